@@ -1,0 +1,1 @@
+"""Sheets, outcomes and the feature table, where imaging and statistics meet."""

@@ -1,0 +1,88 @@
+"""The feature table: one row a case, with what each column means kept beside its name."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from radstudy.runtime.arrays import Floats
+from radstudy.runtime.errors import RadstudyError, listing
+from radstudy.runtime.plain import Plain
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Column(Plain, kind="column"):
+    """A predictor. Its parts are known for extracted features, and never parsed from the name."""
+
+    name: str
+    source: Literal["clinical", "table", "image"]
+    sequence: str | None = None  # None for pure geometry
+    region: str | None = None
+    filter: str | None = None
+    feature: str | None = None
+    categories: tuple[str, ...] = ()  # if any, the values are positions in this list
+    indicator: bool = False  # a 0/1 column that a step made
+
+    @property
+    def clinical(self) -> bool:
+        return self.source == "clinical"
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureTable:
+    """Values by case and column. A missing value is NaN."""
+
+    ids: tuple[str, ...]
+    columns: tuple[Column, ...]
+    values: Floats
+    perturbed: Floats | None = None  # (perturbation, case, column); NaN where not measured
+
+    def rows(self, ids: Sequence[str]) -> "FeatureTable":
+        """The rows of these cases, in this order."""
+        position = {case: row for row, case in enumerate(self.ids)}
+        rows = [position[case] for case in ids]
+        perturbed = None if self.perturbed is None else self.perturbed[:, rows]
+        return FeatureTable(tuple(ids), self.columns, self.values[rows], perturbed)
+
+    def select(self, chosen: Sequence[int] | Sequence[bool]) -> "FeatureTable":
+        """Some of the columns, by position or by a flag for each."""
+        places = np.arange(len(self.columns))[list(chosen)]
+        perturbed = None if self.perturbed is None else self.perturbed[:, :, places]
+        columns = tuple(self.columns[place] for place in places)
+        return FeatureTable(self.ids, columns, self.values[:, places], perturbed)
+
+    def without_clinical(self) -> "FeatureTable":
+        return self.select([not column.clinical for column in self.columns])
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The table with `id` first."""
+        import pandas as pd
+
+        frame = pd.DataFrame(self.values, columns=[column.name for column in self.columns])
+        return pd.concat([pd.Series(self.ids, name="id"), frame], axis=1)
+
+
+def join_tables(ids: Sequence[str], tables: Sequence[FeatureTable]) -> FeatureTable:
+    """Tables side by side, for cases that all of them hold."""
+    parts = [table.rows(ids) for table in tables]
+    columns = tuple(column for part in parts for column in part.columns)
+    counts = Counter(["id", *(column.name for column in columns)])
+    if repeated := [name for name, count in counts.items() if count > 1]:
+        raise RadstudyError(
+            f"more than one column is named {listing(repeated)}. Rename them, or leave them out "
+            "with cohort.exclude."
+        )
+    values = np.hstack([np.empty((len(ids), 0)), *(part.values for part in parts)])
+    copies = max((len(part.perturbed) for part in parts if part.perturbed is not None), default=0)
+    if not copies:
+        return FeatureTable(tuple(ids), columns, values)
+    perturbed = [
+        np.full((copies, *part.values.shape), np.nan) if part.perturbed is None else part.perturbed
+        for part in parts
+    ]
+    return FeatureTable(tuple(ids), columns, values, np.concatenate(perturbed, axis=2))

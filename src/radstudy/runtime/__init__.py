@@ -1,0 +1,1 @@
+"""Plumbing that every layer shares: errors, workers, cache, seeds and safe writes."""

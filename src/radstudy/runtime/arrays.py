@@ -1,0 +1,21 @@
+"""Names for the kinds of array, and the one way that kernels are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call and keep the machine code on disk. Division follows NumPy's rules."""
+    from numba import njit
+
+    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))

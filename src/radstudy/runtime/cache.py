@@ -1,0 +1,49 @@
+"""Results kept on disk under a key made from content and settings, never from a path."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import TypeVar, cast
+from zipfile import BadZipFile
+
+from radstudy.runtime.files import staged_file
+from radstudy.runtime.plain import Plain, load_plain, save_plain
+
+Result = TypeVar("Result", bound=Plain)
+
+
+def digest(*parts: str | bytes) -> str:
+    """One hash of several texts or file contents."""
+    combined = sha256()
+    for part in parts:
+        combined.update(sha256(part.encode() if isinstance(part, str) else part).digest())
+    return combined.hexdigest()
+
+
+@cache
+def _source_digest() -> str:
+    """Changes with any line of radstudy, so that a changed definition is never served."""
+    package = Path(__file__).parent.parent
+    return digest(*(path.read_bytes() for path in sorted(package.rglob("*.py"))))
+
+
+@dataclass(frozen=True)
+class Cache:
+    """A folder of results. Without a folder, everything is computed afresh."""
+
+    folder: Path | None = None
+
+    def fetch(self, key: Callable[[], str], compute: Callable[[], Result]) -> Result:
+        """The stored result for `key()`, or else `compute()`, which is then stored."""
+        if self.folder is None:
+            return compute()
+        path = self.folder / f"{digest(_source_digest(), key())}.zip"
+        try:
+            return cast(Result, load_plain(path))
+        except (FileNotFoundError, BadZipFile):
+            result = compute()
+        with staged_file(path) as staged:
+            save_plain(result, staged)
+        return result

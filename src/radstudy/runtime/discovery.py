@@ -1,0 +1,12 @@
+"""Finds parts that make themselves known when their module is imported."""
+
+from functools import cache
+from importlib import import_module
+from pkgutil import walk_packages
+
+
+@cache
+def import_modules(package: str) -> None:
+    """Import every module below a package, in alphabetical order."""
+    for module in walk_packages(import_module(package).__path__, f"{package}."):
+        import_module(module.name)

@@ -1,0 +1,87 @@
+"""Frozen dataclasses stored as a zip of JSON and `.npy` files. Loading one runs no code."""
+
+import json
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, ClassVar
+from zipfile import ZipFile, ZipInfo
+
+import numpy as np
+
+from radstudy.runtime.arrays import Array
+
+_INDEX = "index.json"
+
+
+class Plain:
+    """Base of a dataclass that can be stored: `class Linear(Plain, kind="linear")`.
+
+    Fields hold numbers, text, None, arrays, tuples, dicts with text keys, or other plain objects.
+    The kind and the field names are the stored format, so released ones must not change.
+    """
+
+    kinds: ClassVar[dict[str, type["Plain"]]] = {}
+    stored_as: ClassVar[str]
+
+    def __init_subclass__(cls, kind: str | None = None) -> None:
+        if kind is not None:
+            if Plain.kinds.setdefault(kind, cls) is not cls:
+                raise TypeError(f"two classes are stored as '{kind}'")
+            cls.stored_as = kind
+
+
+def to_plain(value: Any, arrays: list[Array]) -> Any:
+    """The JSON form of `value`. Its arrays go into `arrays`, and are referred to by position."""
+    if isinstance(value, Plain):
+        names = [field.name for field in fields(value)]  # type: ignore[arg-type]
+        parts = {name: to_plain(getattr(value, name), arrays) for name in names}
+        return {"kind": value.stored_as, "fields": parts}
+    if isinstance(value, np.ndarray):
+        arrays.append(value)
+        return {"array": len(arrays) - 1}
+    if isinstance(value, dict):
+        return {"mapping": {key: to_plain(item, arrays) for key, item in value.items()}}
+    if isinstance(value, tuple | list):
+        return [to_plain(item, arrays) for item in value]
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise TypeError(f"{type(value).__name__} is not plain data")
+
+
+def save_plain(value: Plain, path: Path, version: int = 0) -> None:
+    """Write `value`. Entries carry no date, so equal values give equal files."""
+    arrays: list[Array] = []
+    index = {"version": version, "content": to_plain(value, arrays)}
+    with ZipFile(path, "w") as archive:
+        archive.writestr(ZipInfo(_INDEX), json.dumps(index))
+        for position, array in enumerate(arrays):
+            with archive.open(ZipInfo(f"{position}.npy"), "w") as entry:
+                np.save(entry, array, allow_pickle=False)
+
+
+def stored_version(path: Path) -> int:
+    """The version that `save_plain` was given."""
+    with ZipFile(path) as archive:
+        return int(json.loads(archive.read(_INDEX))["version"])
+
+
+def load_plain(path: Path) -> Any:
+    """Read what `save_plain` wrote. The modules that define its kinds must have been imported."""
+    with ZipFile(path) as archive:
+        return _from_plain(json.loads(archive.read(_INDEX))["content"], archive)
+
+
+def _from_plain(value: Any, archive: ZipFile) -> Any:
+    if isinstance(value, list):
+        return tuple(_from_plain(item, archive) for item in value)
+    if not isinstance(value, dict):
+        return value
+    if "array" in value:
+        with archive.open(f"{value['array']}.npy") as entry:
+            return np.lib.format.read_array(entry, allow_pickle=False)
+    if "mapping" in value:
+        return {key: _from_plain(item, archive) for key, item in value["mapping"].items()}
+    parts = {name: _from_plain(item, archive) for name, item in value["fields"].items()}
+    return Plain.kinds[value["kind"]](**parts)
