@@ -1,0 +1,1 @@
+"""From scans and masks to a feature table."""

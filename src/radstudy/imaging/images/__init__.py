@@ -1,0 +1,1 @@
+"""Images on a grid in patient space, and their readers."""
