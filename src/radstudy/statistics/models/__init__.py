@@ -1,0 +1,1 @@
+"""Steps, learners, and the plain data that fitting them gives."""

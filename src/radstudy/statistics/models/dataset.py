@@ -1,0 +1,64 @@
+"""What a model is fitted on, and what it scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from radstudy.cohort.outcomes import Outcome
+from radstudy.cohort.table import Column
+from radstudy.runtime.arrays import Array, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """All that scoring may see. `values` is (case, column), stored column by column."""
+
+    values: Floats
+    site: Array | None = None  # the site's name
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "values", np.asfortranarray(self.values, dtype=np.float64))
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Cases with their outcomes and patients, and what each column means."""
+
+    cases: Cases
+    columns: tuple[Column, ...]
+    outcome: Outcome
+    patient: Ints  # equal for the lesions, scans and bootstrap copies of one patient
+    perturbed: Floats | None = None  # (perturbation, case, column)
+
+    def __len__(self) -> int:
+        return len(self.patient)
+
+    @property
+    def values(self) -> Floats:
+        return self.cases.values
+
+    @property
+    def site(self) -> Array | None:
+        return self.cases.site
+
+    def cases_at(self, rows: Ints) -> Cases:
+        return Cases(
+            self.values.T.take(rows, axis=1).T, None if self.site is None else self.site[rows]
+        )
+
+    def rows(self, rows: Ints) -> "Dataset":
+        perturbed = None if self.perturbed is None else self.perturbed[:, rows]
+        return Dataset(
+            self.cases_at(rows), self.columns, self.outcome[rows], self.patient[rows], perturbed
+        )
+
+    def select(self, positions: Sequence[int] | Ints) -> "Dataset":
+        """Only these columns."""
+        positions = np.asarray(positions, dtype=np.intp)
+        return replace(
+            self,
+            cases=Cases(self.values[:, positions], self.site),
+            columns=tuple(self.columns[position] for position in positions),
+            perturbed=None if self.perturbed is None else self.perturbed[:, :, positions],
+        )

@@ -1,0 +1,80 @@
+"""A fitted model is plain data: transforms, then a predictor. Validation and predict share it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from radstudy.cohort.table import Column
+from radstudy.runtime.arrays import Array, Floats
+from radstudy.runtime.plain import Plain
+from radstudy.statistics.models.dataset import Cases, Dataset
+
+
+class Transform(Plain, ABC):
+    """A fitted step. What it gives for a row depends on that row alone."""
+
+    @abstractmethod
+    def apply(self, cases: Cases) -> Floats:
+        """The new values, (case, column)."""
+
+    def columns_from(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
+        """What the new columns mean, given the old."""
+        return columns
+
+    def on_cases(self, cases: Cases) -> Cases:
+        return Cases(self.apply(cases), cases.site)
+
+    def on_dataset(self, data: Dataset) -> Dataset:
+        perturbed = data.perturbed
+        if perturbed is not None:
+            perturbed = np.array([self.apply(Cases(copy, data.site)) for copy in perturbed])
+        columns = self.columns_from(data.columns)
+        return replace(data, cases=self.on_cases(data.cases), columns=columns, perturbed=perturbed)
+
+
+class Predictor(Plain, ABC):
+    """A fitted learner."""
+
+    @abstractmethod
+    def score(self, values: Floats) -> Floats:
+        """The probability of the positive class, or a score that rises with risk."""
+
+
+@dataclass(frozen=True, eq=False)
+class Predictors:
+    """The fits of a grid of settings. A subclass may score them all in one pass."""
+
+    members: Sequence[Predictor]
+
+    def scores(self, values: Floats) -> Floats:
+        """(case, member)"""
+        return np.column_stack([member.score(values) for member in self.members])
+
+
+@dataclass(frozen=True, eq=False)
+class Model(Plain, kind="model"):
+    transforms: tuple[Transform, ...]
+    predictor: Predictor
+    settings: dict[str, Any] = field(default_factory=dict)  # the steps and learner that were fitted
+
+    def score(self, cases: Cases) -> Floats:
+        for transform in self.transforms:
+            cases = transform.on_cases(cases)
+        return self.predictor.score(cases.values)
+
+    def predictor_columns(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
+        """The columns that reach the predictor, given those that the model was fitted on."""
+        for transform in self.transforms:
+            columns = transform.columns_from(columns)
+        return columns
+
+
+class Readout(Plain, ABC):
+    """Something that `predict` gives beside the score, such as a risk group."""
+
+    @abstractmethod
+    def columns(self, scores: Floats) -> dict[str, Array]:
+        """By column name, a value for each score."""

@@ -1,0 +1,1 @@
+"""Learners, and the predictors that they fit."""

@@ -1,0 +1,224 @@
+"""The elastic-net path solver, for logistic and Cox regression.
+
+It minimises -loglikelihood / n + sum(l1 * |b| + l2 / 2 * b^2) by proximal Newton steps on a
+working set of columns, each penalty starting from the solution of the one before.
+
+Both likelihoods come through one signature. For logistic regression `risk_set_end` is empty. For
+Cox regression (Breslow's ties) the rows run from the latest time to the earliest, and each entry
+is the number of rows at risk at one event time.
+"""
+
+import numpy as np
+
+from radstudy.runtime.arrays import Floats, Ints, kernel
+
+_MOST_NEWTON_STEPS = 200
+_MOST_SWEEPS = 20_000
+_FEWEST_ADMITTED = 16
+
+
+@kernel
+def solve_path(
+    columns: Floats,
+    event: Floats,
+    risk_set_end: Ints,
+    l1: Floats,
+    l2: Floats,
+    start: Floats,
+    tolerance: float,
+) -> tuple[Floats, Floats]:
+    """The coefficients for each row of the penalties `l1` and `l2`, and the last gradient.
+
+    `columns` is (column, case); an intercept is a column of ones without a penalty.
+    """
+    path = np.zeros(l1.shape)
+    coefficients = start.copy()
+    linear: Floats = coefficients @ columns
+    gradient = columns @ _fit_at(linear, event, risk_set_end)[1]
+    working = np.empty(len(columns), np.int64)
+    for point in range(len(l1)):
+        size = 0
+        for column in range(len(columns)):
+            if coefficients[column] != 0:
+                working[size] = column
+                size += 1
+        solved = False
+        while True:
+            grown = _admit(working, size, gradient, l1[point])
+            if grown == 0 or (solved and grown == size):
+                break
+            size, solved = grown, True
+            linear = _newton(
+                columns,
+                working[:size],
+                event,
+                risk_set_end,
+                l1[point],
+                l2[point],
+                coefficients,
+                linear,
+                tolerance,
+            )
+            gradient = columns @ _fit_at(linear, event, risk_set_end)[1]
+        for column in working[:size]:
+            path[point, column] = coefficients[column]
+    return path, gradient
+
+
+@kernel
+def _admit(working: Ints, size: int, gradient: Floats, l1: Floats) -> int:
+    """Add the columns whose pull most exceeds their penalty. The set at most doubles."""
+    excess = np.abs(gradient) - l1
+    for column in working[:size]:
+        excess[column] = 0.0
+    wanting = 0
+    for column in range(len(excess)):
+        if excess[column] > 0:
+            working[size + wanting] = column
+            wanting += 1
+    admitted = min(wanting, max(size, _FEWEST_ADMITTED))
+    for place in range(size, size + admitted if admitted < wanting else size):
+        for other in range(place + 1, size + wanting):
+            if excess[working[other]] > excess[working[place]]:
+                working[place], working[other] = working[other], working[place]
+    return size + admitted
+
+
+@kernel
+def _newton(
+    columns: Floats,
+    working: Ints,
+    event: Floats,
+    risk_set_end: Ints,
+    l1: Floats,
+    l2: Floats,
+    coefficients: Floats,
+    linear: Floats,
+    tolerance: float,
+) -> Floats:
+    """Solve on the working set. Updates `coefficients`, and returns the new linear predictor."""
+    design = np.empty((len(linear), len(working)))
+    current, lasso, ridge = np.empty(len(working)), np.empty(len(working)), np.empty(len(working))
+    for place, column in enumerate(working):
+        current[place], lasso[place], ridge[place] = coefficients[column], l1[column], l2[column]
+        for row in range(len(linear)):
+            design[row, place] = columns[column, row]
+    loss, residual, weight, hazard = _fit_at(linear, event, risk_set_end)
+    objective = loss + _penalty(current, lasso, ridge)
+    hessian = _hessian(design, weight, hazard, event, risk_set_end)
+    for _ in range(_MOST_NEWTON_STEPS):
+        step = _descend(hessian, residual @ design, current, lasso, ridge, tolerance / 10)
+        change = design @ step
+        size = (weight * change) @ change
+        # Halve the step until the objective falls; without this, some real tables stall.
+        for _ in range(40):
+            loss, residual, weight, hazard = _fit_at(linear + change, event, risk_set_end)
+            trial = loss + _penalty(current + step, lasso, ridge)
+            if trial <= objective + 1e-14:
+                break
+            step, change = step / 2, change / 2
+        linear, current, objective = linear + change, current + step, trial
+        if size < tolerance:
+            break
+        if size > 1e-2:  # after a short step, the old curvature still serves
+            hessian = _hessian(design, weight, hazard, event, risk_set_end)
+    for place, column in enumerate(working):
+        coefficients[column] = current[place]
+    return linear
+
+
+@kernel
+def _penalty(coefficients: Floats, l1: Floats, l2: Floats) -> float:
+    total = 0.0
+    for place, value in enumerate(coefficients):
+        total += l1[place] * abs(value) + l2[place] * value * value / 2
+    return total
+
+
+@kernel
+def _fit_at(
+    linear: Floats, event: Floats, risk_set_end: Ints
+) -> tuple[float, Floats, Floats, Floats]:
+    """The mean loss; each row's residual and weight, over n; and each row's relative hazard."""
+    rows = len(linear)
+    residual, weight, hazard = np.empty(rows), np.empty(rows), np.empty(rows)
+    loss = 0.0
+    if len(risk_set_end) == 0:
+        for row in range(rows):
+            odds = np.exp(-abs(linear[row]))
+            probability = (1.0 if linear[row] > 0 else odds) / (1 + odds)
+            loss += np.log1p(odds) + max(linear[row], 0.0) - event[row] * linear[row]
+            residual[row] = (event[row] - probability) / rows
+            weight[row] = odds / (1 + odds) ** 2 / rows
+        return loss / rows, residual, weight, hazard
+    highest = linear.max()
+    jump = np.zeros(rows)  # of the baseline hazard, at the last row of each risk set
+    row, at_risk = 0, 0.0
+    for end in risk_set_end:
+        events = 0.0
+        while row < end:
+            hazard[row] = np.exp(linear[row] - highest)
+            at_risk += hazard[row]
+            events += event[row]
+            loss -= event[row] * (linear[row] - highest)
+            row += 1
+        loss += events * np.log(at_risk) if at_risk > 1e-290 else np.inf
+        jump[end - 1] = events / at_risk
+    cumulative = 0.0
+    for row in range(rows - 1, -1, -1):
+        cumulative += jump[row]
+        weight[row] = hazard[row] * cumulative / rows if cumulative else 0.0
+        residual[row] = event[row] / rows - weight[row]
+    return loss / rows, residual, weight, hazard
+
+
+@kernel
+def _hessian(
+    design: Floats, weight: Floats, hazard: Floats, event: Floats, risk_set_end: Ints
+) -> Floats:
+    """X'WX, less, for Cox regression, the outer products of the risk sets' means."""
+    rows, size = design.shape
+    terms = np.empty((rows + len(risk_set_end), size))
+    weighted = np.empty(terms.shape)
+    for row in range(rows):
+        for place in range(size):
+            terms[row, place] = design[row, place]
+            weighted[row, place] = weight[row] * design[row, place]
+    total = np.zeros(size)
+    row, at_risk = 0, 0.0
+    for time, end in enumerate(risk_set_end):
+        events = 0.0
+        while row < end:
+            at_risk += hazard[row]
+            events += event[row]
+            for place in range(size):
+                total[place] += hazard[row] * design[row, place]
+            row += 1
+        for place in range(size):
+            terms[rows + time, place] = total[place] / at_risk
+            weighted[rows + time, place] = -events / rows * terms[rows + time, place]
+    return terms.T @ weighted
+
+
+@kernel
+def _descend(
+    hessian: Floats, gradient: Floats, current: Floats, l1: Floats, l2: Floats, tolerance: float
+) -> Floats:
+    """The step to the minimum of the penalised quadratic, by coordinate descent."""
+    proposed = current.copy()
+    for _ in range(_MOST_SWEEPS):
+        largest = 0.0
+        for place in range(len(proposed)):
+            curvature = max(hessian[place, place], 1e-12)
+            pull = gradient[place] + curvature * proposed[place]
+            value = np.sign(pull) * max(abs(pull) - l1[place], 0.0) / (curvature + l2[place])
+            change = value - proposed[place]
+            if change != 0:
+                proposed[place] = value
+                largest = max(largest, curvature * change * change)
+                coupling = hessian[place]
+                for other in range(len(proposed)):
+                    gradient[other] -= change * coupling[other]
+        if largest < tolerance:
+            break
+    return proposed - current

@@ -1,0 +1,78 @@
+"""Steps and learners: the parts of a recipe, as the study file names them.
+
+A part is a group of settings with a `name`. Defining one makes it known to the study file and to
+the contract tests.
+"""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from itertools import product
+from typing import Annotated, Any, ClassVar, Self, TypeVar
+
+from pydantic import Field
+
+from radstudy.runtime.settings import Settings, Several
+from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.fitted import Predictors, Transform
+
+Value = TypeVar("Value")
+_TUNED = "tuned"
+
+Tuned = Annotated[Several[Value], Field(min_length=1), _TUNED]
+"""A setting for which several values may be given, to be chosen among on the training rows."""
+
+
+class Part(Settings):
+    name: str
+    outcomes: ClassVar[tuple[str, ...]] = ("binary", "survival")
+
+    def methods(self) -> str:
+        """Its sentence in a paper's Methods."""
+        return ""
+
+    def lacks(self, data: Dataset) -> str | None:
+        """What this part needs and the cohort cannot give. A preset then goes without the part."""
+        return None
+
+    def candidates(self) -> list[Self]:
+        """A copy for each combination of tuned values, holding just one value of each."""
+        tuned = [key for key, info in type(self).model_fields.items() if _TUNED in info.metadata]
+        grid = product(*([(value,) for value in getattr(self, key)] for key in tuned))
+        return [self.model_copy(update=dict(zip(tuned, values, strict=True))) for values in grid]
+
+
+class Step(Part):
+    """Something learned from the training rows that changes the columns."""
+
+    known: ClassVar[dict[str, type["Step"]]] = {}
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        if isinstance(name := cls.model_fields["name"].default, str):
+            Step.known[name] = cls
+
+    @abstractmethod
+    def fit(self, data: Dataset, seed: int) -> Transform:
+        """Fit one candidate."""
+
+    @classmethod
+    def fit_grid(cls, candidates: Sequence[Self], data: Dataset, seed: int) -> list[Transform]:
+        """Fit several candidates. Override this where they can share work."""
+        return [candidate.fit(data, seed) for candidate in candidates]
+
+
+class Learner(Part):
+    """Turns columns into a score."""
+
+    known: ClassVar[dict[str, type["Learner"]]] = {}
+    has_likelihood: ClassVar[bool] = True  # its scores are probabilities or log hazard ratios
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        if isinstance(name := cls.model_fields["name"].default, str):
+            Learner.known[name] = cls
+
+    @classmethod
+    @abstractmethod
+    def fit_grid(cls, candidates: Sequence[Self], data: Dataset, seed: int) -> Predictors:
+        """Fit the candidates, in their order, sharing what work they can."""

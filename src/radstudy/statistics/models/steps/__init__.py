@@ -1,0 +1,1 @@
+"""Steps that are fitted on training rows before the learner."""

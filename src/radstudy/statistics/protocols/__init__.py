@@ -1,0 +1,1 @@
+"""Whole analyses, built from recipes and plans."""

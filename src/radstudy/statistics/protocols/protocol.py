@@ -1,0 +1,102 @@
+"""A protocol is an analysis that follows the main validation, and adds to its findings."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any, ClassVar
+
+from pydantic import SerializeAsAny
+
+from radstudy.cohort.settings import OutcomeSettings
+from radstudy.runtime.arrays import Floats
+from radstudy.runtime.discovery import import_modules
+from radstudy.runtime.plain import Plain
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.fitted import Model, Readout
+from radstudy.statistics.models.parts import Part
+from radstudy.statistics.protocols.findings import Findings
+from radstudy.statistics.tuning.settings import ModelSettings, load_parts, named_part
+from radstudy.statistics.validation.engine import Evaluation
+from radstudy.statistics.validation.plans import Plan
+from radstudy.statistics.validation.settings import ValidationSettings
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A cohort, and what the study file asks of it."""
+
+    data: Dataset
+    ids: Sequence[str]
+    volume: Floats | None
+    subgroups: Mapping[str, Sequence[str]]  # column -> each case's value, "" if missing
+    outcome: OutcomeSettings
+    model: ModelSettings
+    validation: ValidationSettings
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class SplitFit(Plain, kind="split-fit"):
+    """What each split of `Analysis.evaluations` keeps."""
+
+    model: Model
+    training_scores: Floats
+
+    @classmethod
+    def of(cls, model: Model, training: Dataset) -> "SplitFit":
+        return cls(model, model.score(training.cases))
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """The validated study. Protocols add to `findings`, and to the `readouts` that are locked."""
+
+    design: Design
+    plan: Plan
+    evaluations: dict[str, Evaluation]  # `main` and the baselines
+    model: Model  # fitted on every case
+    findings: Findings
+    readouts: list[Readout] = field(default_factory=list)
+
+
+class Protocol(Part):
+    """Defining one with a `name` makes it known to the study file's `analyses`."""
+
+    known: ClassVar[dict[str, type["Protocol"]]] = {}
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        if isinstance(name := cls.model_fields["name"].default, str):
+            Protocol.known[name] = cls
+
+    @classmethod
+    def is_automatic(cls, design: Design) -> bool:
+        """Whether it runs, with its defaults, in a study that does not ask for it."""
+        return False
+
+    @abstractmethod
+    def run(self, analysis: Analysis, workers: Workers) -> None: ...
+
+
+def load_protocols() -> None:
+    load_parts()
+    import_modules("radstudy.statistics.protocols")
+
+
+NamedProtocol = Annotated[
+    SerializeAsAny[Protocol], named_part("analysis", Protocol.known, load_protocols)
+]
+
+
+def protocols_for(design: Design, asked: Sequence[Protocol]) -> list[Protocol]:
+    """The automatic protocols that suit the study, then those that it asks for."""
+    load_protocols()
+    automatic = [
+        kind.model_validate({})
+        for name, kind in sorted(Protocol.known.items())
+        if design.data.outcome.kind in kind.outcomes
+        and all(protocol.name != name for protocol in asked)
+        and kind.is_automatic(design)
+    ]
+    return [*automatic, *asked]

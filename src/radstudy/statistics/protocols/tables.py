@@ -1,0 +1,75 @@
+"""Result tables that describe the cohort, the held-out scores and the model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from radstudy.cohort.outcomes import Survival
+from radstudy.cohort.table import Column
+from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.fitted import Model
+from radstudy.statistics.models.learners.linear import Linear
+from radstudy.statistics.stats.curves import FALSE_POSITIVE_GRID, kaplan_meier, roc_on_grid
+from radstudy.statistics.validation.engine import Evaluation
+
+
+def predictions(name: str, evaluation: Evaluation, ids: Sequence[str]) -> pd.DataFrame:
+    rows = [
+        (name, result.split.name, ids[row], score)
+        for result in evaluation.results
+        for row, score in zip(result.split.test, result.scores[:, 0], strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["model", "split", "id", "score"])
+
+
+def cohort(data: Dataset) -> pd.DataFrame:
+    """Counts for the whole cohort, then for each site. Events are positive cases, if binary."""
+    groups = [("all", np.ones(len(data), dtype=bool))]
+    if data.site is not None:
+        groups += [(site, data.site == site) for site in np.unique(data.site)]
+    counts = [
+        (name, len(np.unique(data.patient[rows])), rows.sum(), data.outcome.event[rows].sum())
+        for name, rows in groups
+    ]
+    return pd.DataFrame(counts, columns=["subset", "patients", "cases", "events"])
+
+
+def coefficients(model: Model, columns: tuple[Column, ...]) -> pd.DataFrame | None:
+    """The terms of a linear model, largest first."""
+    if not isinstance(model.predictor, Linear):
+        return None
+    terms = zip(model.predictor_columns(columns), model.predictor.coefficients, strict=True)
+    rows = sorted(((c.name, b) for c, b in terms if b), key=lambda term: -abs(term[1]))
+    return pd.DataFrame(
+        [("(intercept)", model.predictor.intercept), *rows], columns=["term", "coefficient"]
+    )
+
+
+def mean_roc(name: str, evaluation: Evaluation) -> pd.DataFrame:
+    """Held-out sensitivity at each false-positive rate, averaged over splits, across all sites."""
+    tested = [(evaluation.data.outcome[r.split.test], r.scores[:, 0]) for r in evaluation.results]
+    curves = [roc_on_grid(outcome, score) for outcome, score in tested if np.ptp(outcome.event * 1)]
+    sensitivity = np.mean(curves, axis=0)
+    return pd.DataFrame(
+        {"model": name, "false_positive_rate": FALSE_POSITIVE_GRID, "sensitivity": sensitivity}
+    )
+
+
+def risk_group_curves(evaluation: Evaluation, outcome: Survival) -> pd.DataFrame:
+    """Kaplan-Meier curves by risk group.
+
+    A case is high-risk if it scored above the training median in most splits that held it out.
+    """
+    votes, tested = np.zeros(len(outcome.time)), np.zeros(len(outcome.time), dtype=bool)
+    for result in evaluation.results:
+        votes[result.split.test] += np.where(
+            result.scores[:, 0] > np.median(result.kept.training_scores), 1, -1
+        )
+        tested[result.split.test] = True
+    curves = []
+    for group, rows in (("low risk", tested & (votes <= 0)), ("high risk", votes > 0)):
+        curve = kaplan_meier(outcome[rows])
+        columns = {"time": curve.times, "at_risk": curve.at_risk, "events": curve.events}
+        curves.append(pd.DataFrame({"group": group, **columns, "survival": curve.survival}))
+    return pd.concat(curves, ignore_index=True)

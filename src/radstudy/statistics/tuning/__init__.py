@@ -1,0 +1,1 @@
+"""Whatever resamples inside a fit."""

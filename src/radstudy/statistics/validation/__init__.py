@@ -1,0 +1,1 @@
+"""Plans of splits, the one split loop, and its summaries."""

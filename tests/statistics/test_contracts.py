@@ -1,0 +1,94 @@
+"""Every step and learner keeps the contracts, and a leaky recipe does not."""
+
+import tomllib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from builders import make_dataset
+from contracts import CONTRACTS
+
+from radstudy.runtime.plain import load_plain, save_plain
+from radstudy.statistics.models.fitted import Transform
+from radstudy.statistics.models.parts import Learner, Step
+from radstudy.statistics.tuning.settings import ModelSettings, load_parts
+from radstudy.statistics.validation.plans import cross_validation
+
+load_parts()
+
+# Smaller settings for parts whose defaults would make hundreds of fits slow.
+QUICK = {
+    name: settings
+    for path in Path(__file__).with_name("quick").glob("*.toml")
+    for name, settings in tomllib.loads(path.read_text("utf-8")).items()
+}
+
+
+def _part(name):
+    return {"name": name, **QUICK.get(name, {})}
+
+
+RECIPES = [
+    pytest.param(kind, ["impute", _part(name)], _part("elastic-net"), id=f"{name}-{kind}")
+    for name, step in Step.known.items()
+    for kind in step.outcomes
+] + [
+    pytest.param(kind, ["impute", "rank"], _part(name), id=f"{name}-{kind}")
+    for name, learner in Learner.known.items()
+    for kind in learner.outcomes
+]
+
+
+def _plan(data, seed):
+    return cross_validation(data, 3, 1, seed)
+
+
+def _recipe(kind, steps, learner):
+    return ModelSettings(steps=steps, learner=learner, tuning_folds=2).recipe(kind)
+
+
+@pytest.mark.parametrize("contract", CONTRACTS)
+@pytest.mark.parametrize(("kind", "steps", "learner"), RECIPES)
+def test_contract(contract, kind, steps, learner):
+    contract(lambda _: _recipe(kind, steps, learner), _plan, make_dataset(kind))
+
+
+@pytest.mark.parametrize(("kind", "steps", "learner"), RECIPES)
+def test_a_stored_model_scores_the_same(kind, steps, learner, tmp_path):
+    data = make_dataset(kind)
+    model = _recipe(kind, steps, learner).fit(data, 0)
+    save_plain(model, tmp_path / "model")
+    np.testing.assert_array_equal(
+        load_plain(tmp_path / "model").score(data.cases), model.score(data.cases)
+    )
+
+
+@dataclass(frozen=True)
+class _CentreOnBatch(Transform, kind="test-centre-on-batch"):
+    columns: np.ndarray
+
+    def apply(self, cases):
+        values = np.nan_to_num(cases.values[:, self.columns])
+        return values - values.mean(axis=0)
+
+
+class _Leaky:
+    """Picks features on the whole cohort, and centres each batch on itself."""
+
+    def __init__(self, everything):
+        event = everything.outcome.event
+        strength = np.abs((event - event.mean()) @ np.nan_to_num(everything.values[:, 2:-1]))
+        self.columns = 2 + np.argsort(-strength)[:8]
+
+    def fit(self, data, seed):
+        model = _recipe("binary", ["impute"], _part("elastic-net")).fit(
+            data.select(self.columns), seed
+        )
+        return replace(model, transforms=(_CentreOnBatch(self.columns), *model.transforms))
+
+
+@pytest.mark.parametrize("contract", CONTRACTS)
+def test_a_leaky_recipe_fails(contract):
+    with pytest.raises(AssertionError):
+        contract(_Leaky, _plan, make_dataset("binary", features=300))

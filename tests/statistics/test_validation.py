@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from builders import make_dataset
+from scipy.special import ndtri
+from scipy.stats import rankdata
+
+from radstudy.statistics.models.steps.impute import Impute
+from radstudy.statistics.models.steps.rank import Rank
+from radstudy.statistics.tuning.settings import ModelSettings
+from radstudy.statistics.validation.engine import evaluate
+from radstudy.statistics.validation.plans import Split, cross_validation
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_folds_are_stratified_and_keep_patients_together(seed):
+    data = make_dataset("survival", seed=seed)
+    plan = cross_validation(data, 5, 2, seed)
+    assert sorted(np.concatenate([split.test for split in plan[:5]])) == list(range(len(data)))
+    assert not np.array_equal(plan[0].test, plan[5].test)
+    events = [len(set(data.patient[s.test][data.outcome.event[s.test]])) for s in plan]
+    assert max(events) - min(events) <= 1
+    for split in plan:
+        assert not set(data.patient[split.train]) & set(data.patient[split.test])
+
+
+def test_the_engine_refuses_a_patient_on_both_sides():
+    data = make_dataset("binary")
+    split = Split("by row", np.arange(60), np.arange(60, 75))
+    with pytest.raises(ValueError, match="both sides"):
+        evaluate(ModelSettings().recipe("binary"), data, (split,))
+
+
+def test_impute_and_rank_match_numpy_and_scipy():
+    data = make_dataset("binary", patients=40)
+    filling = Impute().fit(data, 0)
+    np.testing.assert_allclose(filling.fill, np.nanmedian(data.values, axis=0))
+    data = filling.on_dataset(data)
+    normal_scores = ndtri((rankdata(data.values, axis=0) - 0.5) / len(data))
+    np.testing.assert_allclose(Rank().fit(data, 0).apply(data.cases), normal_scores, atol=1e-12)
