@@ -1,0 +1,58 @@
+"""The commands that make and use a model."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import radstudy
+from radstudy.cli.shared import (
+    Jobs,
+    ModelFile,
+    NoCache,
+    OutputFolder,
+    OutputTable,
+    Scheduler,
+    StudyFile,
+    app,
+    summarise,
+)
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Path("radstudy-demo"),
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    no_cache: NoCache = False,
+) -> None:
+    """Make a small synthetic two-site cohort, and run it as an ordinary study."""
+    summarise(radstudy.demo(folder, jobs=jobs, scheduler=scheduler, cache=not no_cache))
+
+
+@app.command()
+def run(
+    study: StudyFile,
+    output: OutputFolder,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    no_cache: NoCache = False,
+) -> None:
+    """Extract features, validate and lock a model, and write the report."""
+    summarise(radstudy.run(study, output, jobs=jobs, scheduler=scheduler, cache=not no_cache))
+
+
+@app.command()
+def predict(
+    model: ModelFile,
+    study: StudyFile,
+    output: OutputTable,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    no_cache: NoCache = False,
+) -> None:
+    """Score new cases, from images or tables, with a locked model."""
+    scores = radstudy.predict(
+        model, study, output, jobs=jobs, scheduler=scheduler, cache=not no_cache
+    )["score"]
+    typer.echo(f"Scored {scores.count()} of {len(scores)} cases: {output}")

@@ -1,0 +1,1 @@
+"""Draws and renders results; computes nothing."""

@@ -1,0 +1,1 @@
+"""The tables and figures of the report, one module for each topic."""

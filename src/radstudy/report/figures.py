@@ -1,0 +1,28 @@
+"""Draws a figure exhibit as SVG, in the report's one style."""
+
+from io import BytesIO
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
+
+from radstudy.report.exhibit import FigureExhibit, Tables
+
+_OKABE_ITO = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
+_STYLE: Any = {
+    "axes.prop_cycle": cycler(color=_OKABE_ITO),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "svg.hashsalt": "radstudy",
+    "text.parse_math": False,  # users' names stay text
+}
+
+
+def draw(exhibit: FigureExhibit, tables: Tables, settings: dict[str, Any]) -> bytes:
+    with matplotlib.rc_context(_STYLE):
+        figure, file = Figure(figsize=exhibit.size, layout="constrained"), BytesIO()
+        exhibit.draw(figure, tables, settings)
+        figure.savefig(file, format="svg", metadata={"Date": None})
+    return file.getvalue()

@@ -1,0 +1,1 @@
+"""The study file, the public commands and the locked model."""

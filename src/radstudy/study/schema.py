@@ -1,0 +1,97 @@
+"""The study file. Each section is defined in the layer that uses it."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, NonNegativeInt, model_validator
+
+from radstudy.cohort.settings import CohortSettings, OutcomeSettings
+from radstudy.imaging.extraction.settings import ImageRecipe, MaskSettings
+from radstudy.imaging.features.settings import FeatureSettings
+from radstudy.imaging.preprocess.settings import PreprocessSettings
+from radstudy.runtime.cache import Cache
+from radstudy.runtime.errors import RadstudyError, suggestion
+from radstudy.runtime.files import AnyPath, read_bytes
+from radstudy.runtime.settings import Settings, Several
+from radstudy.statistics.protocols.protocol import NamedProtocol
+from radstudy.statistics.tuning.settings import ModelSettings
+from radstudy.statistics.validation.settings import ValidationSettings
+from radstudy.study.preset import with_preset
+
+
+class StudySettings(Settings):
+    """A whole study. Paths are relative to its file."""
+
+    title: str | None = None
+    """The heading of the report."""
+    preset: str | None = None
+    """A paper's settings, which the other keys override."""
+    seed: NonNegativeInt = 0
+    """Decides every random choice."""
+    cohort: CohortSettings
+    outcome: OutcomeSettings | None = None
+    images: dict[str, str] = {}
+    """The file of each sequence. `{id}`, or any other `{column}`, stands for the sheet's value."""
+    mask: MaskSettings | None = None
+    preprocess: PreprocessSettings = Field(default_factory=PreprocessSettings)
+    features: FeatureSettings = Field(default_factory=FeatureSettings)
+    model: ModelSettings = Field(default_factory=ModelSettings)
+    validation: ValidationSettings = Field(default_factory=ValidationSettings)
+    analyses: Several[NamedProtocol] = ()
+    """Further analyses, each a name or a table with a name and settings."""
+    versions: dict[str, str] = {}
+    """A record, in a resolved study file, of the software that ran it."""
+
+    @model_validator(mode="after")
+    def _images_are_complete(self) -> Self:
+        if bool(self.images) != (self.mask is not None):
+            raise ValueError("[images] and [mask] go together; one of them is missing")
+        named = self.preprocess.normalize if isinstance(self.preprocess.normalize, dict) else ()
+        for sequence in named:
+            if self.images and sequence not in self.images:
+                raise ValueError(
+                    f"preprocess.normalize names '{sequence}', which is not in [images]. "
+                    + suggestion(sequence, self.images)
+                )
+        return self
+
+    @property
+    def outcome_columns(self) -> tuple[str, ...]:
+        return () if self.outcome is None else self.outcome.columns
+
+    def image_recipe(self) -> ImageRecipe | None:
+        """The image settings, with each default that depends on a sequence's name spelled out."""
+        if self.mask is None:
+            return None
+        normalize = {name: self.preprocess.normalisation_of(name) for name in self.images}
+        return ImageRecipe(
+            sequences=tuple(self.images),
+            regions=self.mask.regions,
+            drawn_on=self.mask.drawn_on,
+            preprocess=self.preprocess.model_copy(update={"normalize": normalize}),
+            features=self.features,
+        )
+
+
+@dataclass(frozen=True)
+class Study:
+    """Settings, and the folder that their paths start from."""
+
+    settings: StudySettings
+    folder: Path
+    went_without: tuple[tuple[str, str], ...] = ()  # what its preset wanted, and why it is absent
+
+    def cache(self, enabled: bool) -> Cache:
+        return Cache(self.folder / ".radstudy" if enabled else None)
+
+
+def read_study(source: AnyPath) -> Study:
+    path = Path(source)
+    try:
+        given: dict[str, Any] = tomllib.loads(read_bytes(path).decode("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise RadstudyError(f"{path.name} is not a TOML study file in UTF-8: {error}") from error
+    given, went_without = with_preset(given)
+    return Study(StudySettings.parse(given, path.name), path.absolute().parent, went_without)
