@@ -76,7 +76,12 @@ def print_ratio(job: str, peer: str, theirs: float, ours: float, target: float) 
     """One row of the Markdown table that `run.py` begins."""
     ratio = theirs / ours
     verdict = "met" if ratio >= target else "missed"
-    print(
-        f"| {job} | {peer} | {theirs:.3g} s | {ours:.3g} s | {ratio:.1f}x | {target:g}x, {verdict} |",
-        flush=True,
-    )
+    cells = [
+        job,
+        peer,
+        f"{theirs:.3g} s",
+        f"{ours:.3g} s",
+        f"{ratio:.1f}x",
+        f"{target:g}x {verdict}",
+    ]
+    print("|", " | ".join(cells), "|", flush=True)

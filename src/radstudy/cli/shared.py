@@ -9,7 +9,7 @@ import radstudy
 from radstudy.runtime.errors import RadstudyError
 
 if TYPE_CHECKING:
-    from radstudy.study.run import Results
+    from radstudy.study.outputs import Results
 
 app = typer.Typer(
     help=radstudy.__doc__,

@@ -13,7 +13,6 @@ from radstudy.imaging.extraction.cohort import Extraction
 from radstudy.report import figures, overlays
 from radstudy.report.exhibit import EXHIBITS, MODEL_TITLES, FigureExhibit
 from radstudy.runtime.discovery import import_modules
-from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.protocols.findings import Findings
 
 
@@ -22,7 +21,6 @@ class StudyReport:
     settings: dict[str, Any]  # the resolved study file
     findings: Findings
     columns: tuple[Column, ...]
-    model: Model
     extraction: Extraction | None
 
 
@@ -48,7 +46,6 @@ def render_report(report: StudyReport) -> str:
         model_titles=MODEL_TITLES,
         region_colours=overlays.REGION_COLOURS,
         predictors=Counter(column.source for column in report.columns),
-        fitted=report.model.settings,
         cases={} if report.extraction is None else report.extraction.cases,
     )
 

@@ -1,6 +1,7 @@
 """Names for the kinds of array, and the one way that kernels are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -18,4 +19,7 @@ def kernel(function: Function) -> Function:
     """Compile on first call and keep the machine code on disk. Division follows NumPy's rules."""
     from numba import njit
 
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # neither the install nor the home folder can be written to
+        compiled.enable_caching()
+    return cast(Function, compiled)

@@ -4,14 +4,26 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
+from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar, cast
 from zipfile import BadZipFile
 
+from radstudy.runtime.checkpoints import Checkpoints
 from radstudy.runtime.files import staged_file
 from radstudy.runtime.plain import Plain, load_plain, save_plain
 
 Result = TypeVar("Result", bound=Plain)
+
+COMPUTING_LIBRARIES = (
+    "numpy",
+    "scipy",
+    "numba",
+    "nibabel",
+    "SimpleITK",
+    "PyWavelets",
+    "scikit-learn",
+)
 
 
 def digest(*parts: str | bytes) -> str:
@@ -23,10 +35,16 @@ def digest(*parts: str | bytes) -> str:
 
 
 @cache
-def _source_digest() -> str:
+def source_digest() -> str:
     """Changes with any line of radstudy, so that a changed definition is never served."""
     package = Path(__file__).parent.parent
     return digest(*(path.read_bytes() for path in sorted(package.rglob("*.py"))))
+
+
+@cache
+def _software_digest() -> str:
+    """Changes with radstudy, and with the libraries that compute for it."""
+    return digest(source_digest(), *map(version, COMPUTING_LIBRARIES))
 
 
 @dataclass(frozen=True)
@@ -39,7 +57,7 @@ class Cache:
         """The stored result for `key()`, or else `compute()`, which is then stored."""
         if self.folder is None:
             return compute()
-        path = self.folder / f"{digest(_source_digest(), key())}.zip"
+        path = self.folder / f"{digest(_software_digest(), key())}.zip"
         try:
             return cast(Result, load_plain(path))
         except (FileNotFoundError, BadZipFile):
@@ -47,3 +65,9 @@ class Cache:
         with staged_file(path) as staged:
             save_plain(result, staged)
         return result
+
+    def checkpoints(self, key: str) -> Checkpoints | None:
+        """Where the run that `key` stands for keeps its finished work."""
+        if self.folder is None:
+            return None
+        return Checkpoints(self.folder / f"unfinished-{digest(_software_digest(), key)}")

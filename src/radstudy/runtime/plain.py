@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import fields
+from io import BytesIO
 from pathlib import Path
 from typing import Any, ClassVar
 from zipfile import ZipFile, ZipInfo
@@ -9,8 +10,10 @@ from zipfile import ZipFile, ZipInfo
 import numpy as np
 
 from radstudy.runtime.arrays import Array
+from radstudy.runtime.errors import RadstudyError
 
 _INDEX = "index.json"
+_MOST_BYTES, _MOST_INDEX_BYTES = 2**31, 2**27
 
 
 class Plain:
@@ -39,7 +42,7 @@ def to_plain(value: Any, arrays: list[Array]) -> Any:
     if isinstance(value, np.ndarray):
         arrays.append(value)
         return {"array": len(arrays) - 1}
-    if isinstance(value, dict):
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
         return {"mapping": {key: to_plain(item, arrays) for key, item in value.items()}}
     if isinstance(value, tuple | list):
         return [to_plain(item, arrays) for item in value]
@@ -64,13 +67,33 @@ def save_plain(value: Plain, path: Path, version: int = 0) -> None:
 def stored_version(path: Path) -> int:
     """The version that `save_plain` was given."""
     with ZipFile(path) as archive:
-        return int(json.loads(archive.read(_INDEX))["version"])
+        return int(_index(archive)["version"])
 
 
 def load_plain(path: Path) -> Any:
     """Read what `save_plain` wrote. The modules that define its kinds must have been imported."""
     with ZipFile(path) as archive:
-        return _from_plain(json.loads(archive.read(_INDEX))["content"], archive)
+        return _from_plain(_index(archive)["content"], archive)
+
+
+def _index(archive: ZipFile) -> Any:
+    """Sizes are checked before any memory is taken; zipfile reads no more than they state."""
+    size = sum(entry.file_size for entry in archive.infolist())
+    if size > _MOST_BYTES or archive.getinfo(_INDEX).file_size > _MOST_INDEX_BYTES:
+        raise RadstudyError(
+            f"{Path(str(archive.filename)).name} unpacks to {size / 2**20:,.0f} MB, which is too "
+            "large for a file of radstudy's (2,048 MB, of which 128 MB text)"
+        )
+    return json.loads(archive.read(_INDEX))
+
+
+def _read_array(content: bytes) -> Array:
+    """A `.npy` file, whose header cannot ask for more memory than the file has, nor for pickle."""
+    file = BytesIO(content)
+    np.lib.format.read_magic(file)
+    shape, by_column, dtype = np.lib.format.read_array_header_1_0(file)
+    flat = np.frombuffer(content, dtype, offset=file.tell())
+    return flat.reshape(shape, order="F" if by_column else "C").copy(order="K")
 
 
 def _from_plain(value: Any, archive: ZipFile) -> Any:
@@ -79,8 +102,7 @@ def _from_plain(value: Any, archive: ZipFile) -> Any:
     if not isinstance(value, dict):
         return value
     if "array" in value:
-        with archive.open(f"{value['array']}.npy") as entry:
-            return np.lib.format.read_array(entry, allow_pickle=False)
+        return _read_array(archive.read(f"{value['array']}.npy"))
     if "mapping" in value:
         return {key: _from_plain(item, archive) for key, item in value["mapping"].items()}
     parts = {name: _from_plain(item, archive) for name, item in value["fields"].items()}

@@ -1,29 +1,34 @@
-"""The one way that work is spread over cores."""
+"""The one way that work is spread: over this machine's cores, or over a Dask cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from time import perf_counter
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
+from radstudy.runtime.checkpoints import Checkpoints
 from radstudy.runtime.errors import RadstudyError
+from radstudy.runtime.pool import Finished, on_this_machine
 from radstudy.runtime.progress import with_progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_SECONDS_WORTH_A_POOL = 4.0  # starting worker processes costs about half of this
-
 
 @dataclass(frozen=True)
 class Workers:
-    """Up to `jobs` processes; by default one for each core."""
+    """Up to `jobs` processes (by default one for each core), or the workers of a Dask scheduler."""
 
     jobs: int | None = None
     scheduler: str | None = None
+    checkpoints: Checkpoints | None = None
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
             raise RadstudyError(f"jobs must be 1 or more, not {self.jobs}")
+
+    def resuming_from(self, checkpoints: Checkpoints | None) -> "Workers":
+        """Workers that keep their results, which must be plain data, and skip those they find."""
+        return replace(self, checkpoints=checkpoints)
 
     def map(
         self, work: Callable[[Item], Result], items: Sequence[Item], label: str
@@ -31,23 +36,20 @@ class Workers:
         """`work` on each item, in order. It has one thread, so results ignore the core count."""
         from threadpoolctl import threadpool_limits
 
-        with threadpool_limits(1):
-            return list(with_progress(self._results(work, items), len(items), label))
+        stage = None if self.checkpoints is None else self.checkpoints.next_stage()
+        results: dict[int, Result] = {} if stage is None else stage.finished()
+        to_do = [(place, item) for place, item in enumerate(items) if place not in results]
+        with threadpool_limits(1), closing(self._as_finished(work, to_do)) as finished:
+            kept = finished if stage is None else stage.keeping(finished)
+            with closing(kept):
+                results.update(with_progress(kept, len(to_do), label))
+        return [results[place] for place in range(len(items))]
 
-    def _results(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-        # Begin in this process: kernels then compile once, and a short job starts no pool.
-        for done, item in enumerate(items, start=1):
-            started = perf_counter()
-            result = work(item)
-            seconds_left = (perf_counter() - started) * (len(items) - done)
-            yield result
-            if self.jobs != 1 and done > 1 and seconds_left > _SECONDS_WORTH_A_POOL:
-                yield from self._pooled(work, items[done:])
-                return
+    def _as_finished(
+        self, work: Callable[[Any], Any], to_do: Sequence[tuple[int, Any]]
+    ) -> Finished:
+        if self.scheduler is not None:
+            from radstudy.runtime.cluster import on_cluster
 
-    def _pooled(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-        from joblib import Parallel, delayed, parallel_config
-
-        with parallel_config("loky", inner_max_num_threads=1):
-            pool = Parallel(self.jobs or -1, return_as="generator")
-            yield from pool(delayed(work)(item) for item in items)
+            return on_cluster(self.scheduler, work, to_do)
+        return on_this_machine(self.jobs, work, to_do)

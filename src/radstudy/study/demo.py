@@ -10,7 +10,8 @@ from radstudy.runtime.arrays import Array
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.files import AnyPath, staged_folder
 from radstudy.runtime.progress import with_progress
-from radstudy.study.run import Results, run
+from radstudy.study.outputs import Results
+from radstudy.study.run import run
 
 _PATIENTS = 60
 _SHAPE = (72, 84, 64)  # a half-size brain in 1 mm voxels, to keep the demo quick

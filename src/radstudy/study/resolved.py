@@ -10,9 +10,8 @@ from typing import Any
 import tomli_w
 
 from radstudy import __version__
+from radstudy.runtime.cache import COMPUTING_LIBRARIES
 from radstudy.study.schema import Study
-
-_PACKAGES = ("numpy", "scipy", "pandas", "numba", "nibabel", "SimpleITK")
 
 
 def resolved_settings(study: Study) -> dict[str, Any]:
@@ -23,7 +22,7 @@ def resolved_settings(study: Study) -> dict[str, Any]:
     if study.settings.features.bin_width is None:
         settings["features"]["bins"] = study.settings.features.bin_count
     settings["versions"] = {"radstudy": __version__, "python": platform.python_version()}
-    settings["versions"] |= {package: version(package) for package in _PACKAGES}
+    settings["versions"] |= {package: version(package) for package in COMPUTING_LIBRARIES}
     return settings
 
 

@@ -1,7 +1,10 @@
 """The study file. Each section is defined in the layer that uses it."""
 
+import os
 import tomllib
 from dataclasses import dataclass
+from glob import glob
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -84,7 +87,22 @@ class Study:
     went_without: tuple[tuple[str, str], ...] = ()  # what its preset wanted, and why it is absent
 
     def cache(self, enabled: bool) -> Cache:
-        return Cache(self.folder / ".radstudy" if enabled else None)
+        """A study in a folder that cannot be written to runs without one."""
+        return Cache(
+            self.folder / ".radstudy" if enabled and os.access(self.folder, os.W_OK) else None
+        )
+
+    def refuse_overwriting(self, *outputs: AnyPath) -> None:
+        """Stop before an output replaces a sheet that the study reads."""
+        cohort = self.settings.cohort
+        matches = [
+            glob(pattern, root_dir=self.folder, recursive=True)  # noqa: PTH207
+            for pattern in cohort.feature_tables
+        ]
+        sheets = {(self.folder / name).resolve() for name in chain([cohort.table], *matches)}
+        for output in outputs:
+            if Path(output).resolve() in sheets:
+                raise RadstudyError(f"{output} is a sheet that the study reads. Write elsewhere.")
 
 
 def read_study(source: AnyPath) -> Study:

@@ -55,13 +55,15 @@ def evaluate(
 ) -> Evaluation:
     """Fit on each split's training rows, and score its test rows. A split that fails stops all."""
     work = partial(_run_split, recipe, data, seed, keep)
-    results = list(map(work, plan)) if workers is None else workers.map(work, plan, label)
-    return Evaluation(data, results)
+    results = map(work, plan) if workers is None else workers.map(work, plan, label)
+    return Evaluation(
+        data, [SplitResult(split, *result) for split, result in zip(plan, results, strict=True)]
+    )
 
 
 def _run_split(
     recipe: Recipe, data: Dataset, seed: int, keep: Inspection | None, split: Split
-) -> SplitResult:
+) -> tuple[Floats, Any]:
     in_training = np.zeros(data.patient.max() + 1, dtype=bool)
     in_training[data.patient[split.train]] = True
     if in_training[data.patient[split.test]].any():
@@ -76,4 +78,4 @@ def _run_split(
         raise RadstudyError(f"{split.name}: {error}") from error
     if not np.isfinite(scores).all():
         raise RadstudyError(f"{split.name}: a score is not a number. Is 'impute' in model.steps?")
-    return SplitResult(split, scores, None if keep is None else keep(fitted, training))
+    return scores, None if keep is None else keep(fitted, training)

@@ -1,0 +1,61 @@
+"""Finished work, kept on disk until its run ends, so that the same command can go on from it."""
+
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from time import monotonic
+from typing import Any
+from zipfile import BadZipFile
+
+from radstudy.runtime.files import staged_file
+from radstudy.runtime.plain import Plain, load_plain, save_plain
+from radstudy.runtime.pool import Finished
+
+_SECONDS_BETWEEN_SAVES = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class _Saved(Plain, kind="checkpoint"):
+    results: tuple[tuple[int, Any], ...]
+
+
+class Checkpoints:
+    """A folder for one study of one dataset, whose loops thus always come in one order."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._stages = count()
+
+    def next_stage(self) -> "Stage":
+        return Stage(self.folder, next(self._stages))
+
+    def discard(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The results of one loop, by their place in it."""
+
+    folder: Path
+    number: int
+
+    def finished(self) -> dict[int, Any]:
+        results: dict[int, Any] = {}
+        for path in self.folder.glob(f"{self.number}-*.zip"):
+            with suppress(BadZipFile, FileNotFoundError):  # cut short by a power cut; done again
+                results.update(load_plain(path).results)
+        return results
+
+    def keeping(self, finished: Finished) -> Finished:
+        """Pass results on, saving them every few seconds."""
+        unsaved, saved_at = [], monotonic()
+        for result in finished:
+            unsaved.append(result)
+            if monotonic() - saved_at > _SECONDS_BETWEEN_SAVES:
+                with staged_file(self.folder / f"{self.number}-{unsaved[0][0]}.zip") as staged:
+                    save_plain(_Saved(tuple(unsaved)), staged)
+                unsaved, saved_at = [], monotonic()
+            yield result

@@ -1,0 +1,62 @@
+"""Writes what an analysis found: its tables, its figures and its report."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from radstudy.cohort.roster import Roster
+from radstudy.cohort.sheets import write_sheet
+from radstudy.cohort.table import FeatureTable
+from radstudy.imaging.extraction.cohort import Extraction
+from radstudy.report.page import StudyReport, render_report
+from radstudy.statistics.protocols.findings import Findings
+from radstudy.study.resolved import resolved_settings
+from radstudy.study.schema import Study
+
+MAIN_TABLES = ("performance", "predictions")  # the others go into a folder of their own
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """Where a study's files are, and what it found."""
+
+    folder: Path
+    tables: dict[str, pd.DataFrame]
+    warnings: list[str]
+
+    @property
+    def performance(self) -> pd.DataFrame:
+        return self.tables["performance"]
+
+    @property
+    def headline(self) -> pd.Series:
+        """The main model's row of `performance`."""
+        return self.performance.iloc[0]
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
+
+    @property
+    def model(self) -> Path:
+        return self.folder / "model.radstudy"
+
+
+def write_findings(
+    folder: Path,
+    findings: Findings,
+    study: Study,
+    roster: Roster,
+    table: FeatureTable,
+    extraction: Extraction | None,
+    *,
+    locked_elsewhere: bool = False,
+) -> None:
+    """`locked_elsewhere` says that the model was only tested here, and not developed."""
+    findings.add("exclusions", pd.DataFrame(roster.excluded.items(), columns=["id", "reason"]))
+    (folder / "tables").mkdir()
+    for name, result in findings.tables.items():
+        write_sheet(result, folder / ("" if name in MAIN_TABLES else "tables") / f"{name}.csv")
+    report = StudyReport(resolved_settings(study), findings, table.columns, extraction)
+    (folder / "report.html").write_text(render_report(report), "utf-8")
