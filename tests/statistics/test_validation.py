@@ -1,14 +1,18 @@
 import numpy as np
 import pytest
 from builders import make_dataset
+from contracts import CONTRACTS
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from radstudy.statistics.models.steps.impute import Impute
 from radstudy.statistics.models.steps.rank import Rank
+from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.engine import evaluate
 from radstudy.statistics.validation.plans import Split, cross_validation
+from radstudy.statistics.validation.settings import ValidationSettings
+from radstudy.statistics.validation.summary import summarise_metric
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -37,3 +41,34 @@ def test_impute_and_rank_match_numpy_and_scipy():
     data = filling.on_dataset(data)
     normal_scores = ndtri((rankdata(data.values, axis=0) - 0.5) / len(data))
     np.testing.assert_allclose(Rank().fit(data, 0).apply(data.cases), normal_scores, atol=1e-12)
+
+
+SCHEMES = {
+    "cross-validation": {"folds": 3, "repeats": 1},
+    "holdout": {"test_fraction": 0.3},
+    "bootstrap": {"repeats": 4},
+    "external": {"test_sites": ["South"]},
+    "leave-one-site-out": {},
+}
+QUICK = ModelSettings(learner={"name": "elastic-net", "penalty": 0.3})
+
+
+def _scheme(name):
+    return ValidationSettings(scheme=name, **SCHEMES[name])
+
+
+@pytest.mark.parametrize("contract", CONTRACTS)
+@pytest.mark.parametrize("kind", ["binary", "survival"])
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_every_scheme_keeps_the_contracts(scheme, kind, contract):
+    contract(lambda _: QUICK.recipe(kind), _scheme(scheme).plan, make_dataset(kind))
+
+
+@pytest.mark.parametrize("kind", ["binary", "survival"])
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_every_scheme_finds_a_signal_and_gives_an_interval(scheme, kind):
+    settings, data = _scheme(scheme), make_dataset(kind, patients=120, signal=2)
+    assert ValidationSettings(**settings.model_dump(mode="json", exclude_none=True)) == settings
+    evaluation = evaluate(QUICK.recipe(kind), data, settings.plan(data, 0))
+    (estimate,) = summarise_metric(evaluation, HEADLINE[kind], within_site=True)
+    assert 0.5 < estimate.low < estimate.value < estimate.high <= 1

@@ -6,41 +6,80 @@ from dataclasses import astuple
 import numpy as np
 import pandas as pd
 
+from radstudy.runtime.arrays import Floats
 from radstudy.statistics.protocols.findings import Findings
+from radstudy.statistics.stats.intervals import Estimate, plus_632
 from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.validation.engine import Evaluation
-from radstudy.statistics.validation.summary import mean_over_splits, per_split
+from radstudy.statistics.validation.summary import (
+    mean_over_splits,
+    per_split,
+    side_by_side,
+    summarise_differences,
+    summarise_metric,
+)
 
 COLUMNS = ["model", "scheme", "subset", "metric", "estimate", "low", "high"]
 
 
 def add_performance(findings: Findings, evaluations: Mapping[str, Evaluation], scheme: str) -> None:
-    """Add the tables `performance`, and `differences` of `main` from each other model.
+    """Add the tables `performance`, `split_scores`, and `differences` of `main` from the others.
 
     With sites, subset `all` counts only pairs from one site, and `pooled` counts every pair.
     """
     main = evaluations["main"]
-    metric = HEADLINE[main.data.outcome.kind]
-    has_sites = main.data.site is not None
+    metric, has_sites = HEADLINE[main.data.outcome.kind], main.data.site is not None
     performance, differences = [], []
     for subset in ("all", "pooled") if has_sites else ("all",):
         within_site = has_sites and subset == "all"
-        of_main = per_split(main, metric, within_site)[:, 0]
-        if unscored := int(np.isnan(of_main).sum()):
-            findings.warnings.append(
-                f"In {unscored} of {len(of_main)} splits, no two test patients"
-                f"{' from one site' if within_site else ''} can be compared, so those splits "
-                f"add nothing to the {metric.title}."
-            )
-        for name, evaluation in evaluations.items():
-            # Within a site, the site baseline gives everyone one score, so it uses all pairs.
-            values = per_split(evaluation, metric, within_site and name != "site")[:, 0]
-            row = (name, scheme, subset, metric.name)
-            if name != "site" or within_site:
-                performance.append(
-                    row + astuple(mean_over_splits(main, values).within(*metric.bounds))
-                )
-            if name != "main" and not (name == "site" and within_site):
-                differences.append(row + astuple(mean_over_splits(main, of_main - values)))
+        # Within a site, the site baseline gives everyone one score, so it always uses all pairs.
+        names = [name for name in evaluations if not (name == "site" and within_site)]
+        together = side_by_side([evaluations[name] for name in names])
+        rows = [(name, scheme, subset, metric.name) for name in names]
+        for row, estimate in zip(
+            rows, summarise_metric(together, metric, within_site), strict=True
+        ):
+            shown = ("site", scheme, "all", metric.name) if row[0] == "site" else row
+            performance.append(shown + astuple(estimate))
+        gains = summarise_differences(together, metric, within_site) if rows[1:] else []
+        differences += [row + astuple(gain) for row, gain in zip(rows[1:], gains, strict=True)]
+    if main.results[0].split.chosen == "with replacement":
+        performance += [
+            (name, scheme, "all", f"{metric.name}_632plus", *astuple(estimate_632(e, has_sites)))
+            for name, e in evaluations.items()
+            if name != "site"
+        ]
     findings.add("performance", pd.DataFrame(performance, columns=COLUMNS))
     findings.add("differences", pd.DataFrame(differences, columns=COLUMNS))
+    splits = [result.split.name for result in main.results]
+    for name, evaluation in evaluations.items():
+        values = per_split(evaluation, metric, name != "site")[:, 0]
+        findings.add(
+            "split_scores", pd.DataFrame({"model": name, "split": splits, "value": values})
+        )
+        if name == "main" and (unscored := int(np.isnan(values).sum())):
+            findings.warnings.append(
+                f"In {unscored} of {len(splits)} splits, no two test patients"
+                f"{' from one site' if has_sites else ''} can be compared, so those splits add "
+                f"nothing to the {metric.title}."
+            )
+
+
+def per_draw_632(evaluation: Evaluation, within_site: bool) -> Floats:
+    """The headline metric's 0.632+ estimate in each bootstrap draw that kept a `SplitFit`."""
+    data = evaluation.data
+    metric, strata = HEADLINE[data.outcome.kind], data.site if within_site else None
+    apparent = [
+        metric.compute(
+            data.outcome[rows],
+            result.kept.training_scores[:, None],
+            None if strata is None else strata[rows],
+        )[0]
+        for result in evaluation.results
+        for rows in [result.split.train]
+    ]
+    return plus_632(np.array(apparent), per_split(evaluation, metric, within_site)[:, 0])
+
+
+def estimate_632(evaluation: Evaluation, within_site: bool) -> Estimate:
+    return mean_over_splits(evaluation, per_draw_632(evaluation, within_site)).within(0, 1)

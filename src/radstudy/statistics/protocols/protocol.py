@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
 from pydantic import SerializeAsAny
 
 from radstudy.cohort.settings import OutcomeSettings
-from radstudy.runtime.arrays import Floats
+from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.discovery import import_modules
 from radstudy.runtime.plain import Plain
 from radstudy.runtime.workers import Workers
@@ -55,9 +56,19 @@ class Analysis:
     design: Design
     plan: Plan
     evaluations: dict[str, Evaluation]  # `main` and the baselines
-    model: Model  # fitted on every case
+    model: Model  # the one that is locked, fitted on `training`
     findings: Findings
     readouts: list[Readout] = field(default_factory=list)
+
+    @property
+    def training_rows(self) -> Ints:
+        """With one test set, the model that was tested is locked. Otherwise it has every row."""
+        return self.plan[0].train if len(self.plan) == 1 else np.arange(len(self.design.data))
+
+    @property
+    def training(self) -> Dataset:
+        """All that the locked model and its readouts may learn from."""
+        return self.design.data.rows(self.training_rows)
 
 
 class Protocol(Part):

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from radstudy.cohort.outcomes import Survival
+from radstudy.cohort.table import Column
 from radstudy.runtime.seeds import derive_seed
 from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.protocols import tables
 from radstudy.statistics.protocols.baselines import baseline_datasets, baseline_recipe
 from radstudy.statistics.protocols.findings import Findings
@@ -19,7 +22,7 @@ from radstudy.statistics.protocols.protocol import (
     SplitFit,
     protocols_for,
 )
-from radstudy.statistics.validation.engine import evaluate
+from radstudy.statistics.validation.engine import Evaluation, evaluate
 from radstudy.statistics.validation.plans import scarcest_count
 
 # With fewer in the rarer class, or fewer events, even a fixed model's score is uncertain by ±0.1.
@@ -35,20 +38,20 @@ def analyse(design: Design, asked: Sequence[Protocol], workers: Workers) -> Anal
     evaluations = {"main": main}
     for name, columns in baseline_datasets(data, design.volume).items():
         evaluations[name] = evaluate(baseline_recipe(kind), columns, plan, seed, keep=SplitFit.of)
-    (final,) = workers.map(partial(recipe.fit, data), [derive_seed(seed, "final")], "Locking")
+    if len(plan) == 1:
+        final = main.results[0].kept.model
+    else:
+        (final,) = workers.map(partial(recipe.fit, data), [derive_seed(seed, "final")], "Locking")
 
     findings = Findings()
-    if (scarcest := scarcest_count(data)) < _FEWEST_TO_TRUST:
-        counted = "have an event" if kind == "survival" else "are in the rarer class"
-        findings.warnings.append(
-            f"The cohort is too small to trust: only {scarcest} patients {counted}, and a "
-            f"dependable estimate needs at least {_FEWEST_TO_TRUST}. Treat this as a pilot."
-        )
+    warn_if_small(findings, main)
     add_performance(findings, evaluations, design.validation.scheme)
+    _add_methods(findings, design)
     findings.add(
         "predictions", pd.concat([tables.predictions(n, e, ids) for n, e in evaluations.items()])
     )
     findings.add("cohort", tables.cohort(data))
+    findings.add("columns_left", _columns_left(final, data.columns))
     if (terms := tables.coefficients(final, data.columns)) is not None:
         findings.add("coefficients", terms)
     if isinstance(data.outcome, Survival):
@@ -59,3 +62,35 @@ def analyse(design: Design, asked: Sequence[Protocol], workers: Workers) -> Anal
     for protocol in protocols_for(design, asked):
         protocol.run(analysis, workers)
     return analysis
+
+
+def warn_if_small(findings: Findings, evaluation: Evaluation) -> None:
+    data = evaluation.data
+    tested = np.unique(np.concatenate([result.split.test for result in evaluation.results]))
+    if (scarcest := scarcest_count(data, tested)) < _FEWEST_TO_TRUST:
+        who = "cohort" if scarcest == scarcest_count(data) else "test set"
+        counted = "have an event" if data.outcome.kind == "survival" else "are in the rarer class"
+        findings.warnings.append(
+            f"The {who} is too small to trust: only {scarcest} patients {counted}, and a "
+            f"dependable estimate needs at least {_FEWEST_TO_TRUST}. Treat this as a pilot."
+        )
+
+
+def _add_methods(findings: Findings, design: Design) -> None:
+    parts = (*design.model.steps, *design.model.learner, design.validation)
+    findings.methods += [sentence for part in parts if (sentence := part.methods())]
+    if design.data.site is not None:
+        findings.methods.append(
+            "The headline score compares only patients from the same site; the score over all "
+            "pairs is given beside it."
+        )
+    findings.notes += design.validation.notes(design.data)
+    findings.add("scheme", pd.DataFrame({"description": [design.validation.describe()]}))
+
+
+def _columns_left(model: Model, columns: tuple[Column, ...]) -> pd.DataFrame:
+    counts = [("start", len(columns))]
+    for step, transform in zip(model.settings["steps"], model.transforms, strict=True):
+        columns = transform.columns_from(columns)
+        counts.append((step["name"], len(columns)))
+    return pd.DataFrame(counts, columns=["step", "columns"])

@@ -38,6 +38,28 @@ def corrected_mean(per_split: Floats, test_to_train: float) -> Estimate:
     return Estimate(mean, mean - margin, mean + margin)
 
 
+def percentile_interval(value: float, draws: Floats, widening: float = 1.0) -> Estimate:
+    """The middle 95% of the bootstrap draws that have a value, stretched about `value`."""
+    draws = draws[~np.isnan(draws)]
+    if np.isnan(value) or len(draws) < 2:
+        return Estimate(float(value))
+    low, high = (value + widening * (np.quantile(draws, [0.025, 0.975]) - value)).tolist()
+    return Estimate(float(value), min(low, float(value)), max(high, float(value)))
+
+
+def plus_632(apparent: Floats, held_out: Floats) -> Floats:
+    """The 0.632+ estimate (Efron and Tibshirani 1997) of a concordance, for each draw.
+
+    The more of the apparent score above chance is lost on the undrawn patients, the more weight
+    their score gets. It is never below chance, so on pure noise it averages more than 0.5.
+    """
+    held_out = np.maximum(held_out, 0.5)
+    lost = np.clip((apparent - held_out) / np.maximum(apparent - 0.5, 1e-12), 0, 1)
+    weight = 0.632 / (1 - 0.368 * np.where(held_out == 0.5, 1, lost))
+    corrected: Floats = (1 - weight) * apparent + weight * held_out
+    return corrected
+
+
 def delong(outcome: Binary, scores: Floats) -> tuple[Floats, Floats]:
     """The AUC of each column of `scores`, and their covariance (DeLong 1988)."""
     positive, negative = scores[outcome.event].T, scores[~outcome.event].T

@@ -1,20 +1,160 @@
 """The `[validation]` section of the study file."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
-from pydantic import Field, PositiveInt
+import numpy as np
+from pydantic import Field, PositiveInt, model_validator
 
-from radstudy.runtime.settings import Settings
+from radstudy.runtime.errors import RadstudyError, listing
+from radstudy.runtime.settings import Settings, Several
 from radstudy.statistics.models.dataset import Dataset
-from radstudy.statistics.validation.plans import Plan, cross_validation
+from radstudy.statistics.models.sites import SiteName, site_named, site_names
+from radstudy.statistics.validation import plans
+from radstudy.statistics.validation.plans import Plan, Split
+
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "holdout": {"repeats": 1, "test_fraction": 0.2},
+    "bootstrap": {"repeats": 250},
+    "external": {"repeats": 1},
+    "leave-one-site-out": {"repeats": 1},
+}
+_TEST_SITES = "validation.test_sites"
+_SCHEME_OF_KEY = {
+    "test_fraction": "holdout",
+    "test_sites": "external",
+    "both_directions": "external",
+}
 
 
 class ValidationSettings(Settings):
     """How the model is tested on patients that it has not seen."""
 
-    scheme: Literal["cross-validation"] = "cross-validation"
+    scheme: Literal[
+        "cross-validation", "holdout", "bootstrap", "external", "leave-one-site-out"
+    ] = "cross-validation"
+    """With one test set the tested model is locked; otherwise one fitted on every case is."""
     folds: int = Field(default=5, ge=2)
+    """The folds of the cross-validation."""
     repeats: PositiveInt = 5
+    """Cross-validations (5 by default), hold-outs (1) or bootstrap draws (250)."""
+    test_fraction: float | None = Field(default=None, gt=0, lt=1)
+    """The share of patients that a hold-out tests on; 0.2 by default."""
+    test_sites: Several[SiteName] = ()
+    """The sites that the external scheme tests on. It trains on the others."""
+    both_directions: bool = False
+    """Whether the external scheme also trains on the test sites, and tests on the others."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults_of_scheme(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        return {**_DEFAULTS.get(str(given.get("scheme")), {}), **given}
+
+    @model_validator(mode="after")
+    def _keys_suit_scheme(self) -> Self:
+        for key, scheme in _SCHEME_OF_KEY.items():
+            if getattr(self, key) and self.scheme != scheme:
+                raise ValueError(f'\'{key}\' goes with scheme = "{scheme}", not "{self.scheme}"')
+        if self.scheme == "external" and not self.test_sites:
+            raise ValueError(
+                "the external scheme needs 'test_sites'. To test on each site in turn, use "
+                'scheme = "leave-one-site-out".'
+            )
+        return self
+
+    @property
+    def by_site(self) -> bool:
+        """Whether whole sites are held out."""
+        return self.scheme in ("external", "leave-one-site-out")
 
     def plan(self, data: Dataset, seed: int) -> Plan:
-        return cross_validation(data, self.folds, self.repeats, seed)
+        if self.scheme == "cross-validation":
+            return plans.cross_validation(data, self.folds, self.repeats, seed)
+        if self.scheme == "bootstrap":
+            return plans.bootstrap(data, self.repeats, seed)
+        if self.test_fraction is not None:
+            return plans.holdout(data, self.test_fraction, self.repeats, seed)
+        splits = self._site_splits(data)
+        plan = tuple(split for split in splits if plans.can_train(data, split))
+        if not plan:
+            raise RadstudyError(
+                f"validation: to {splits[0].name} leaves too little to train on, because at the "
+                f"other sites {plans.scarcity(data, splits[0].train)}"
+            )
+        return plan
+
+    def _site_splits(self, data: Dataset) -> list[Split]:
+        sites = site_names(data)
+        if len(sites) < 2:
+            found = f"every case is from {sites[0]}" if sites else "cohort.site is not set"
+            raise RadstudyError(f"validation: '{self.scheme}' needs two sites, but {found}")
+        if self.scheme == "leave-one-site-out":
+            return [plans.site_split(data, [site]) for site in sites]
+        tested = sorted({site_named(name, sites, _TEST_SITES) for name in self.test_sites})
+        others = [site for site in sites if site not in tested]
+        if not others:
+            raise RadstudyError(f"{_TEST_SITES} names every site, which leaves none to train on")
+        directions = [tested, others] if self.both_directions else [tested]
+        return [plans.site_split(data, test_sites) for test_sites in directions]
+
+    def notes(self, data: Dataset) -> list[str]:
+        """Who was left out of the splits by site, and why."""
+        notes = []
+        for split in self._site_splits(data) if self.by_site else ():
+            removed = np.delete(data.patient, np.append(split.train, split.test))
+            if not plans.can_train(data, split):
+                notes.append(
+                    f"There is no {split.name}: at the other sites, "
+                    f"{plans.scarcity(data, split.train)}, too few to train on."
+                )
+            elif len(removed):
+                notes.append(
+                    f"For the {split.name}, {len(np.unique(removed))} of its patients were also "
+                    f"seen at another site, so their {len(removed)} cases there left the "
+                    "training set."
+                )
+        return notes
+
+    def describe(self) -> str:
+        """The scheme in a few plain words, to follow "Tested by"."""
+        if self.scheme == "cross-validation":
+            again = f", repeated {self.repeats} times" if self.repeats > 1 else ""
+            return f"{self.folds}-fold cross-validation{again}"
+        if self.scheme == "holdout":
+            often = f", {self.repeats} times over" if self.repeats > 1 else ""
+            return f"holding out a random {self.test_fraction:.0%} of the patients{often}"
+        if self.scheme == "bootstrap":
+            return f"{self.repeats} bootstrap draws of patients, each tested on those not drawn"
+        if self.scheme == "external":
+            reverse = ", and the reverse" if self.both_directions else ""
+            return f"holding out {listing(self.test_sites)} and training on the rest{reverse}"
+        return "holding out each site in turn"
+
+    def methods(self) -> str:
+        """Its sentences in a paper's Methods."""
+        if self.scheme == "bootstrap":
+            summary = (
+                "Scores are means over draws, with 95% intervals from the standard deviation of "
+                "the draws; the 0.632+ estimate was computed in each draw and averaged."
+            )
+        elif self.scheme == "leave-one-site-out" or self.both_directions:
+            summary = (
+                "Scores are means over the test sets, weighted by their cases, with 95% intervals "
+                "from a bootstrap of test patients whose variance was doubled, because each test "
+                "set also served in training."
+            )
+        elif self.scheme == "external" or (self.scheme == "holdout" and self.repeats == 1):
+            summary = (
+                "The 95% intervals are DeLong's for an AUC on independent cases from one site, "
+                "and otherwise from a bootstrap of the test patients. The tested model was locked."
+            )
+        else:
+            summary = "Scores are means over splits, with Nadeau-Bengio corrected 95% intervals."
+        stratified = "" if self.by_site or self.scheme == "bootstrap" else ", stratified by outcome"
+        return (
+            f"The model was tested by {self.describe()}{stratified}. All cases of a patient stayed "
+            "on one side of every split, and every step, including tuning, was fitted on the "
+            f"training side alone. {summary}"
+        )

@@ -1,0 +1,30 @@
+"""The sites of a cohort, and their names as a study file writes them."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import numpy as np
+from pydantic import BeforeValidator
+
+from radstudy.runtime.errors import RadstudyError, suggestion
+from radstudy.statistics.models.dataset import Dataset
+
+SiteName = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
+"""A site in a study file, where one that is a number may be written without quotes."""
+
+
+def site_names(data: Dataset) -> list[str]:
+    return [] if data.site is None else np.unique(data.site).tolist()
+
+
+def as_spelled_in(sites: Sequence[str], name: str) -> str:
+    """The one of `sites` that `name` means, whatever its letter case; or else `name`."""
+    alike = (site for site in sites if site.casefold() == name.strip().casefold())
+    return name if name in sites else next(alike, name)
+
+
+def site_named(name: str, sites: Sequence[str], key: str) -> str:
+    """The site that the study file's `key` names."""
+    if (site := as_spelled_in(sites, name)) not in sites:
+        raise RadstudyError(f"{key}: there is no site '{name}'. {suggestion(name, sites)}")
+    return site
