@@ -3,9 +3,14 @@
 import numpy as np
 
 from radstudy.cohort.outcomes import Binary, Outcome, Survival
-from radstudy.runtime.arrays import Floats, Ints
+from radstudy.runtime.arrays import Array, Floats, Ints, kernel
 
-_PAIRS_AT_ONCE = 2**22
+
+def stratum_rows(strata: Array | None, cases: int) -> list[Ints]:
+    """The rows of each stratum. Without strata, all cases form one."""
+    if strata is None:
+        return [np.arange(cases)]
+    return [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
 
 
 def concordance(outcome: Outcome, scores: Floats, strata: Ints | None = None) -> Floats:
@@ -13,18 +18,33 @@ def concordance(outcome: Outcome, scores: Floats, strata: Ints | None = None) ->
 
     A tie in score counts half. With `strata`, only pairs from the same stratum count.
     """
-    agreeing, pairs = np.zeros(scores.shape[1]), 0
-    groups = (
-        [np.arange(len(scores))] if strata is None else [strata == s for s in np.unique(strata)]
-    )
-    for rows in groups:
-        part = outcome[rows]
+    agreeing, pairs = np.zeros(scores.shape[1]), 0.0
+    for rows in stratum_rows(strata, len(scores)):
+        part, own = (outcome, scores) if strata is None else (outcome[rows], scores[rows])
         if isinstance(part, Binary):
-            more_agreeing, more_pairs = _diagnosis_pairs(part, scores[rows])
+            more_agreeing, more_pairs = _diagnosis_pairs(part, own)
         else:
-            more_agreeing, more_pairs = _survival_pairs(part, scores[rows])
+            balance, outlived_by = pairs_as_earlier(part, own)
+            more_pairs = float(outlived_by.sum())
+            more_agreeing = (balance.sum(axis=1) + more_pairs) / 2
         agreeing, pairs = agreeing + more_agreeing, pairs + more_pairs
     return agreeing / pairs if pairs else np.full(scores.shape[1], np.nan)
+
+
+def concordance_covariance(
+    outcome: Survival, scores: Floats, weight: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """The C of each column of `scores`, and their covariance by the infinitesimal jackknife.
+
+    A pair counts by the `weight` of its earlier case.
+    """
+    weight = np.ones(len(scores)) if weight is None else weight
+    early_balance, early_pairs = (part * weight for part in pairs_as_earlier(outcome, scores))
+    late_balance, late_pairs = pairs_as_later(outcome, scores, weight)
+    pairs = early_pairs.sum() or np.nan
+    somers = early_balance.sum(axis=1) / pairs
+    influence = early_balance + late_balance - np.outer(somers, early_pairs + late_pairs)
+    return (1 + somers) / 2, influence @ influence.T / (2 * pairs) ** 2
 
 
 def placements(scores: Floats, others: Floats) -> Floats:
@@ -33,20 +53,83 @@ def placements(scores: Floats, others: Floats) -> Floats:
     return (ordered.searchsorted(scores, "left") + ordered.searchsorted(scores, "right")) / 2
 
 
-def _diagnosis_pairs(outcome: Binary, scores: Floats) -> tuple[Floats, int]:
+def pairs_as_earlier(outcome: Survival, scores: Floats) -> tuple[Floats, Floats]:
+    """For each case, agreeing less disagreeing pairs (column, case), and the number of pairs.
+
+    An event is compared with everyone seen later, or censored at the same time.
+    """
+    everyone = np.ones(len(scores))
+    balance, pairs = _against_lower_stages(-_stages(outcome), scores, everyone)
+    return balance * outcome.event, pairs * outcome.event
+
+
+def pairs_as_later(outcome: Survival, scores: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """The same pairs, credited to the case that outlived the other and weighted by that other."""
+    balance, pairs = _against_lower_stages(_stages(outcome), scores, weight * outcome.event)
+    return -balance, pairs
+
+
+def _diagnosis_pairs(outcome: Binary, scores: Floats) -> tuple[Floats, float]:
     positive, negative = scores[outcome.event], scores[~outcome.event]
     below = [placements(*column).sum() for column in zip(positive.T, negative.T, strict=True)]
     return np.array(below), len(positive) * len(negative)
 
 
-def _survival_pairs(outcome: Survival, scores: Floats) -> tuple[Floats, int]:
-    """An event is compared with everyone seen later, or censored at the same time."""
-    agreeing, pairs = np.zeros(scores.shape[1]), 0
-    events = np.flatnonzero(outcome.event)
-    for block in np.array_split(events, 1 + len(events) * len(scores) // _PAIRS_AT_ONCE):
-        times = outcome.time[block, None]
-        outlived = (outcome.time > times) | ((outcome.time == times) & ~outcome.event)
-        pairs += int(outlived.sum())
-        for position, column in enumerate(scores.T):
-            agreeing[position] += np.sign(column[block, None] - column)[outlived].sum()
-    return (agreeing + pairs) / 2, pairs
+def _stages(outcome: Survival) -> Ints:
+    """The order of leaving the study, in which events come before censoring at the same time."""
+    return 2 * np.sort(outcome.time).searchsorted(outcome.time) + ~outcome.event
+
+
+def _against_lower_stages(stage: Ints, scores: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    order = stage.argsort()
+    lower = stage[order].searchsorted(stage)
+    columns = np.ascontiguousarray(scores.T, dtype=np.float64)
+    pairs = np.append(0.0, weight[order].cumsum())[lower]
+    return 2 * _outscored(columns, columns.argsort(axis=1), lower, weight) - pairs, pairs
+
+
+@kernel
+def _outscored(columns: Floats, rising: Ints, lower: Ints, weight: Floats) -> Floats:
+    """The weight of the cases of a lower stage that each case outscores, ties counting half.
+
+    Cases enter a Fenwick tree over stages as the score rises. `lower` counts the cases of a
+    lower stage. Tied cases read the tree both before and after they enter.
+    """
+    cases = len(lower)
+    outscored, tree = np.empty(columns.shape), np.empty(cases + 1)
+    for column in range(len(columns)):
+        score, order, found = columns[column], rising[column], outscored[column]
+        for node in range(cases + 1):
+            tree[node] = 0.0
+        first = 0
+        while first < cases:
+            end = first + 1
+            while end < cases and score[order[end]] == score[order[first]]:
+                end += 1
+            for place in range(first, end):
+                found[order[place]] = tree_sum(tree, lower[order[place]])
+            for place in range(first, end):
+                tree_add(tree, lower[order[place]], weight[order[place]])
+            for place in range(first, end if end > first + 1 else first):
+                case = order[place]
+                found[case] = (found[case] + tree_sum(tree, lower[case])) / 2
+            first = end
+    return outscored
+
+
+@kernel
+def tree_sum(tree: Floats, end: int) -> float:
+    """The sum of what a Fenwick tree holds at the positions before `end`."""
+    total = 0.0
+    while end > 0:
+        total += tree[end]
+        end &= end - 1
+    return total
+
+
+@kernel
+def tree_add(tree: Floats, position: int, amount: float) -> None:
+    node = position + 1
+    while node < len(tree):
+        tree[node] += amount
+        node += node & -node

@@ -1,8 +1,10 @@
 """ROC and Kaplan-Meier curves."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
+from scipy.special import ndtri
 
 from radstudy.cohort.outcomes import Outcome, Survival
 from radstudy.runtime.arrays import Floats, Ints
@@ -27,11 +29,53 @@ class KaplanMeier:
     times: Floats
     at_risk: Ints
     events: Ints
+    censored: Ints
     survival: Floats
+
+    def at(self, times: Floats) -> Floats:
+        return step_values(self.times, self.survival, times, before=1.0)
+
+    def relative_error(self) -> Floats:
+        """Greenwood's standard error, as a share of the survival. NaN once nobody survives."""
+        left = np.where(self.survival > 0, self.at_risk - self.events, np.nan)
+        error: Floats = np.sqrt(np.cumsum(self.events / (self.at_risk * left)))
+        return error
+
+    def interval(self, scale: Literal["log-log", "log"] = "log-log") -> tuple[Floats, Floats]:
+        """The pointwise 95% bounds, symmetric on this scale."""
+        margin = ndtri(0.975) * self.relative_error()
+        if scale == "log":
+            return self.survival * np.exp(-margin), np.minimum(self.survival * np.exp(margin), 1)
+        falling = (self.survival > 0) & (self.survival < 1)
+        power = np.exp(margin / np.log(np.where(falling, self.survival, 0.5)))
+        return self.survival ** (1 / power), self.survival**power
+
+    def median(self, scale: Literal["log-log", "log"] = "log-log") -> tuple[float, float, float]:
+        """The median time and its 95% bounds, each NaN if its curve never falls to a half."""
+        low, high = self.interval(scale)
+        return self._halving(self.survival), self._halving(low), self._halving(high)
+
+    def _halving(self, curve: Floats) -> float:
+        """Where the curve rests on a half exactly, the middle of that stretch."""
+        reached, passed = self.times[curve <= 0.5 + 1e-9], self.times[curve < 0.5 - 1e-9]
+        if not len(reached):
+            return np.nan
+        return float((reached[0] + passed[0]) / 2 if len(passed) else reached[0])
 
 
 def kaplan_meier(outcome: Survival) -> KaplanMeier:
     times, position, leaving = np.unique(outcome.time, return_inverse=True, return_counts=True)
     at_risk = leaving[::-1].cumsum()[::-1]
     events = np.bincount(position[outcome.event], minlength=len(times))
-    return KaplanMeier(times, at_risk, events, np.cumprod(1 - events / at_risk))
+    return KaplanMeier(times, at_risk, events, leaving - events, np.cumprod(1 - events / at_risk))
+
+
+def step_values(
+    steps: Floats,
+    values: Floats,
+    times: Floats,
+    before: float,
+    side: Literal["left", "right"] = "right",
+) -> Floats:
+    """A step function at `times` or, with side "left", just before them."""
+    return np.append(before, values)[steps.searchsorted(times, side)]
