@@ -1,0 +1,157 @@
+"""ComBat harmonisation, fitted on training rows and extended to a new site from unlabelled ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from radstudy.runtime.arrays import Floats, Ints
+from radstudy.runtime.errors import listing, suggestion
+from radstudy.runtime.settings import Several
+from radstudy.statistics.models.dataset import Cases, Dataset
+from radstudy.statistics.models.fitted import Model, Transform
+from radstudy.statistics.models.parts import Step
+from radstudy.statistics.models.sites import SiteName, as_spelled_in, site_names
+from radstudy.statistics.stats.combat import Prior, common_scale, site_effect
+
+FEWEST_TO_HARMONISE = 3  # training patients at a site
+FEWEST_TO_ADAPT = 10  # patients at a new site, on whom every later prediction there rests
+
+
+class Combat(Step):
+    """Removes each site's shift and scale from the features. It never sees the outcome.
+
+    Clinical predictors, and the cases of a site that the training rows lack, stay as they are.
+    """
+
+    name: Literal["combat"] = "combat"
+    prior: Prior = "parametric"
+    """How a site's effects are shrunk across features; "none" takes each feature alone."""
+    covariates: Several[str] = ()
+    """Clinical predictors whose effect on the features is kept."""
+    reference: SiteName | None = None
+    """The site that stays as it is, and that the others are brought to; by default their mean."""
+    mean_only: bool = False
+    """Whether to leave each site's variance alone."""
+
+    def methods(self) -> str:
+        prior = "without empirical Bayes" if self.prior == "none" else f"{self.prior} prior"
+        details = [prior, "means only"] if self.mean_only else [prior]
+        if self.covariates:
+            details.append(f"keeping the effects of {listing(self.covariates)}")
+        if self.reference is not None:
+            details.append(f"with {self.reference} as the reference")
+        return (
+            f"Features were harmonised across sites by ComBat ({', '.join(details)}), fitted on "
+            "the training rows without the outcome."
+        )
+
+    def lacks(self, data: Dataset) -> str | None:
+        sites, clinical = site_names(data), [c.name for c in data.columns if c.clinical]
+        if not sites:
+            return "cohort.site is not set"
+        if self.reference is not None and as_spelled_in(sites, self.reference) not in sites:
+            return f"there is no site '{self.reference}'. {suggestion(self.reference, sites)}"
+        if unknown := [name for name in self.covariates if name not in clinical]:
+            return (
+                f"its covariate {listing(unknown)} is not in cohort.clinical. The outcome can "
+                "never be a covariate, because that lifts pure noise above chance."
+            )
+        return None
+
+    def fit(self, data: Dataset, seed: int) -> "Harmonisation":
+        clinical = np.array([column.clinical for column in data.columns], dtype=bool)
+        features = np.flatnonzero(~clinical & [not column.indicator for column in data.columns])
+        named = [bool({c.name, c.feature} & set(self.covariates)) for c in data.columns]
+        kept = np.flatnonzero(clinical & named)
+        known = np.count_nonzero(~np.isnan(data.values[:, kept]), axis=0)
+        typical = np.nansum(data.values[:, kept], axis=0) / np.maximum(known, 1)
+
+        site = np.full(len(data), "") if data.site is None else data.site
+        names = np.unique(site).tolist()
+        reference = names[0] if len(names) == 1 else as_spelled_in(names, self.reference or "")
+        harmonised = [n for n in names if len(set(data.patient[site == n])) >= FEWEST_TO_HARMONISE]
+        target = site == reference if reference in harmonised else np.ones(len(data), dtype=bool)
+        centre, slopes, spread = common_scale(
+            data.values[:, features],
+            site[:, None] == np.array(names),
+            np.nan_to_num(data.values[:, kept] - typical),
+            target,
+        )
+        blank = Harmonisation(
+            features, kept, typical, centre, slopes, spread, self.prior, self.mean_only, {}
+        )
+        return blank.with_sites(data.cases, [name for name in harmonised if name != reference])
+
+
+@dataclass(frozen=True, eq=False)
+class Harmonisation(Transform, kind="harmonisation"):
+    features: Ints
+    covariates: Ints
+    typical: Floats  # the mean of each covariate, which also stands in for a missing one
+    centre: Floats
+    slopes: Floats  # (covariate, feature)
+    spread: Floats  # 0 for a feature that varies within no site
+    prior: Prior
+    mean_only: bool
+    effects: dict[str, Floats]  # site -> its shift and its scale, for each standardised feature
+
+    def apply(self, cases: Cases) -> Floats:
+        values = cases.values.copy(order="F")
+        for site, (shift, scale) in self.effects.items():
+            if cases.site is not None and (rows := cases.site == site).any():
+                expected, standard = self._standardised(cases.values[rows])
+                adjusted = expected + self._unit * (standard - shift) / scale
+                values[np.ix_(rows, self.features)] = adjusted
+        return values
+
+    def with_sites(self, cases: Cases, sites: Sequence[str]) -> "Harmonisation":
+        """Also harmonises these sites, to the same target, by what their `cases` show."""
+        effects = dict(self.effects)
+        for site in sites:
+            _, standard = self._standardised(cases.values[cases.site == site])
+            effects[site] = np.empty((2, len(self.features)))
+            # Without a spread there is no common scale on which to share a prior.
+            for columns, prior, mean_only in (
+                (self.spread > 0, self.prior, self.mean_only),
+                (self.spread == 0, "none", True),
+            ):
+                shift, variance = site_effect(standard[:, columns], prior, mean_only)
+                effects[site][:, columns] = shift, np.sqrt(variance)
+        return replace(self, effects=effects)
+
+    @property
+    def _unit(self) -> Floats:
+        return np.where(self.spread > 0, self.spread, 1.0)
+
+    def _standardised(self, values: Floats) -> tuple[Floats, Floats]:
+        """What the covariates lead one to expect of each feature, and its distance from that."""
+        covariates = np.nan_to_num(values[:, self.covariates] - self.typical)
+        expected = self.centre + covariates @ self.slopes
+        return expected, (values[:, self.features] - expected) / self._unit
+
+
+def is_harmonised(model: Model) -> bool:
+    return any(isinstance(transform, Harmonisation) for transform in model.transforms)
+
+
+def training_target(training: Dataset, step: Combat | None = None) -> Harmonisation:
+    """The training rows as one site, for a model without ComBat to bring a new site to."""
+    as_one_site = replace(training, cases=Cases(training.values))
+    return (step or Combat()).fit(as_one_site, 0)
+
+
+def adapted(model: Model, target: Harmonisation, cases: Cases, sites: Sequence[str]) -> Model:
+    """The model, harmonised to these sites too. One without ComBat begins with `target`."""
+    if not is_harmonised(model):
+        step = Combat(prior=target.prior, mean_only=target.mean_only).model_dump(mode="json")
+        settings = model.settings | {"steps": (step, *model.settings["steps"])}
+        model = replace(model, transforms=(target, *model.transforms), settings=settings)
+    transforms = []
+    for transform in model.transforms:
+        if isinstance(transform, Harmonisation):
+            transform = transform.with_sites(cases, sites)
+        transforms.append(transform)
+        cases = transform.on_cases(cases)
+    return replace(model, transforms=tuple(transforms))
