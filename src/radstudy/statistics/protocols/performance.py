@@ -8,13 +8,12 @@ import pandas as pd
 
 from radstudy.runtime.arrays import Floats
 from radstudy.statistics.protocols.findings import Findings
-from radstudy.statistics.stats.intervals import Estimate, plus_632
 from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.summary import (
-    mean_over_splits,
     per_split,
     side_by_side,
+    summarise_632,
     summarise_differences,
     summarise_metric,
 )
@@ -43,12 +42,6 @@ def add_performance(findings: Findings, evaluations: Mapping[str, Evaluation], s
             performance.append(shown + astuple(estimate))
         gains = summarise_differences(together, metric, within_site) if rows[1:] else []
         differences += [row + astuple(gain) for row, gain in zip(rows[1:], gains, strict=True)]
-    if main.results[0].split.chosen == "with replacement":
-        performance += [
-            (name, scheme, "all", f"{metric.name}_632plus", *astuple(estimate_632(e, has_sites)))
-            for name, e in evaluations.items()
-            if name != "site"
-        ]
     findings.add("performance", pd.DataFrame(performance, columns=COLUMNS))
     findings.add("differences", pd.DataFrame(differences, columns=COLUMNS))
     splits = [result.split.name for result in main.results]
@@ -65,21 +58,9 @@ def add_performance(findings: Findings, evaluations: Mapping[str, Evaluation], s
             )
 
 
-def per_draw_632(evaluation: Evaluation, within_site: bool) -> Floats:
-    """The headline metric's 0.632+ estimate in each bootstrap draw that kept a `SplitFit`."""
-    data = evaluation.data
-    metric, strata = HEADLINE[data.outcome.kind], data.site if within_site else None
-    apparent = [
-        metric.compute(
-            data.outcome[rows],
-            result.kept.training_scores[:, None],
-            None if strata is None else strata[rows],
-        )[0]
-        for result in evaluation.results
-        for rows in [result.split.train]
-    ]
-    return plus_632(np.array(apparent), per_split(evaluation, metric, within_site)[:, 0])
-
-
-def estimate_632(evaluation: Evaluation, within_site: bool) -> Estimate:
-    return mean_over_splits(evaluation, per_draw_632(evaluation, within_site)).within(0, 1)
+def add_632(findings: Findings, name: str, evaluation: Evaluation, apparent: Floats) -> None:
+    """Add a model's 0.632+ estimate to `performance`."""
+    metric = f"{HEADLINE[evaluation.data.outcome.kind].name}_632plus"
+    estimate = summarise_632(evaluation, apparent, within_site=name != "site")
+    row = (name, "bootstrap", "all", metric, *astuple(estimate))
+    findings.add("performance", pd.DataFrame([row], columns=COLUMNS))

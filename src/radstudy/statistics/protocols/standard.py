@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.table import Column
 from radstudy.runtime.seeds import derive_seed
 from radstudy.runtime.workers import Workers
@@ -14,7 +13,7 @@ from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.protocols import tables
 from radstudy.statistics.protocols.baselines import baseline_datasets, baseline_recipe
 from radstudy.statistics.protocols.findings import Findings
-from radstudy.statistics.protocols.performance import add_performance
+from radstudy.statistics.protocols.performance import add_632, add_performance
 from radstudy.statistics.protocols.protocol import (
     Analysis,
     Design,
@@ -46,6 +45,10 @@ def analyse(design: Design, asked: Sequence[Protocol], workers: Workers) -> Anal
     findings = Findings()
     warn_if_small(findings, main)
     add_performance(findings, evaluations, design.validation.scheme)
+    if design.validation.scheme == "bootstrap":
+        for name, evaluation in evaluations.items():
+            whole = final if name == "main" else baseline_recipe(kind).fit(evaluation.data, seed)
+            add_632(findings, name, evaluation, whole.score(evaluation.data.cases))
     _add_methods(findings, design)
     findings.add(
         "predictions", pd.concat([tables.predictions(n, e, ids) for n, e in evaluations.items()])
@@ -54,9 +57,7 @@ def analyse(design: Design, asked: Sequence[Protocol], workers: Workers) -> Anal
     findings.add("columns_left", _columns_left(final, data.columns))
     if (terms := tables.coefficients(final, data.columns)) is not None:
         findings.add("coefficients", terms)
-    if isinstance(data.outcome, Survival):
-        findings.add("kaplan_meier", tables.risk_group_curves(main, data.outcome))
-    else:
+    if kind == "binary":
         findings.add("roc", pd.concat([tables.mean_roc(n, e) for n, e in evaluations.items()]))
     analysis = Analysis(design, plan, evaluations, final, findings)
     for protocol in protocols_for(design, asked):
@@ -85,7 +86,9 @@ def _add_methods(findings: Findings, design: Design) -> None:
             "pairs is given beside it."
         )
     findings.notes += design.validation.notes(design.data)
-    findings.add("scheme", pd.DataFrame({"description": [design.validation.describe()]}))
+    findings.add(
+        "scheme", pd.DataFrame({"description": [f"Tested by {design.validation.describe()}."]})
+    )
 
 
 def _columns_left(model: Model, columns: tuple[Column, ...]) -> pd.DataFrame:

@@ -47,14 +47,14 @@ def percentile_interval(value: float, draws: Floats, widening: float = 1.0) -> E
     return Estimate(float(value), min(low, float(value)), max(high, float(value)))
 
 
-def plus_632(apparent: Floats, held_out: Floats) -> Floats:
+def plus_632(apparent: float, held_out: Floats) -> Floats:
     """The 0.632+ estimate (Efron and Tibshirani 1997) of a concordance, for each draw.
 
     The more of the apparent score above chance is lost on the undrawn patients, the more weight
     their score gets. It is never below chance, so on pure noise it averages more than 0.5.
     """
     held_out = np.maximum(held_out, 0.5)
-    lost = np.clip((apparent - held_out) / np.maximum(apparent - 0.5, 1e-12), 0, 1)
+    lost = np.clip((apparent - held_out) / max(apparent - 0.5, 1e-12), 0, 1)
     weight = 0.632 / (1 - 0.368 * np.where(held_out == 0.5, 1, lost))
     corrected: Floats = (1 - weight) * apparent + weight * held_out
     return corrected

@@ -15,8 +15,9 @@ from radstudy.statistics.stats.intervals import (
     delong_difference,
     delong_interval,
     percentile_interval,
+    plus_632,
 )
-from radstudy.statistics.stats.metrics import AUC, Metric
+from radstudy.statistics.stats.metrics import AUC, HEADLINE, Metric
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.plans import drawn_copies
 
@@ -102,6 +103,18 @@ def summarise_differences(
         return np.asarray(values[0] - values[1:])
 
     return summarise(evaluation, differences)
+
+
+def summarise_632(evaluation: Evaluation, apparent: Floats, within_site: bool = False) -> Estimate:
+    """The headline metric of a bootstrap, corrected for its smaller training sets.
+
+    `apparent` is each case's score from the model that was fitted on all of them.
+    """
+    data = evaluation.data
+    metric = HEADLINE[data.outcome.kind]
+    (fitted,) = metric.compute(data.outcome, apparent[:, None], data.site if within_site else None)
+    corrected = plus_632(fitted, per_split(evaluation, metric, within_site)[:, 0])
+    return mean_over_splits(evaluation, corrected).within(*metric.bounds)
 
 
 def side_by_side(evaluations: Sequence[Evaluation]) -> Evaluation:
