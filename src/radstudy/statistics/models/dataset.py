@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from radstudy.cohort.outcomes import Outcome
 from radstudy.cohort.table import Column
-from radstudy.runtime.arrays import Array, Floats, Ints
+from radstudy.runtime.arrays import Array, Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,20 @@ class Dataset:
     @property
     def site(self) -> Array | None:
         return self.cases.site
+
+    @cached_property
+    def clinical(self) -> Bools:
+        """For each column, whether it is clinical. Filters and penalties leave those alone."""
+        return np.array([column.source == "clinical" for column in self.columns], dtype=bool)
+
+    @cached_property
+    def feature_positions(self) -> Ints:
+        """The columns that are not clinical."""
+        return np.flatnonzero(~self.clinical)
+
+    @property
+    def feature_values(self) -> Floats:
+        return self.values.T[self.feature_positions].T if self.clinical.any() else self.values
 
     def cases_at(self, rows: Ints) -> Cases:
         return Cases(

@@ -1,7 +1,7 @@
 """A fitted model is plain data: transforms, then a predictor. Validation and predict share it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -42,6 +42,24 @@ class Predictor(Plain, ABC):
     def score(self, values: Floats) -> Floats:
         """The probability of the positive class, or a score that rises with risk."""
 
+    def importance(self, values: Floats) -> Floats | None:
+        """Its own measure of each column's weight, if it has one. `values` are training rows."""
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Deferred(Sequence[Predictor]):
+    """Members that are made only when asked for, since tuning needs just their scores."""
+
+    length: int
+    make: Callable[[int], Predictor]
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, position: Any) -> Any:
+        return self.make(range(self.length)[position])
+
 
 @dataclass(frozen=True, eq=False)
 class Predictors:
@@ -59,6 +77,7 @@ class Model(Plain, kind="model"):
     transforms: tuple[Transform, ...]
     predictor: Predictor
     settings: dict[str, Any] = field(default_factory=dict)  # the steps and learner that were fitted
+    tuning_scores: Floats | None = None  # each candidate's estimate on the training rows
 
     def score(self, cases: Cases) -> Floats:
         for transform in self.transforms:

@@ -11,6 +11,7 @@ from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import Field
 
+from radstudy.runtime.arrays import Ints
 from radstudy.runtime.settings import Settings, Several
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Predictors, Transform
@@ -22,6 +23,14 @@ Tuned = Annotated[Several[Value], Field(min_length=1), _TUNED]
 """A setting for which several values may be given, to be chosen among on the training rows."""
 
 
+def spoken(values: Sequence[float]) -> str:
+    """A tuned setting, as a Methods sentence gives it."""
+    if len(values) > 5:
+        return f"{min(values):g} to {max(values):g} ({len(values)} values, tuned)"
+    *others, last = (f"{value:g}" for value in values)
+    return f"{', '.join(others)} or {last} (tuned)" if others else last
+
+
 class Part(Settings):
     name: str
     outcomes: ClassVar[tuple[str, ...]] = ("binary", "survival")
@@ -29,6 +38,9 @@ class Part(Settings):
     def methods(self) -> str:
         """Its sentence in a paper's Methods."""
         return ""
+
+    def supports(self, outcome: str) -> bool:
+        return outcome in self.outcomes
 
     def lacks(self, data: Dataset) -> str | None:
         """What this part needs and the cohort cannot give. A preset then goes without the part."""
@@ -45,6 +57,8 @@ class Step(Part):
     """Something learned from the training rows that changes the columns."""
 
     known: ClassVar[dict[str, type["Step"]]] = {}
+    # It treats each column alone and ignores the outcome, so tuning need not fit it in every fold.
+    is_columnwise: ClassVar[bool] = False
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
@@ -76,3 +90,13 @@ class Learner(Part):
     @abstractmethod
     def fit_grid(cls, candidates: Sequence[Self], data: Dataset, seed: int) -> Predictors:
         """Fit the candidates, in their order, sharing what work they can."""
+
+    @classmethod
+    def fit_on_subsets(
+        cls, candidates: Sequence[Self], data: Dataset, subsets: Sequence[Ints]
+    ) -> Predictors | None:
+        """Each candidate on each subset of the columns, if the learner can share that work.
+
+        The fits run through the candidates for one subset after another, and score all columns.
+        """
+        return None

@@ -2,15 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from radstudy.runtime.arrays import Floats
+from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Cases, Dataset
-from radstudy.statistics.models.fitted import Model, Predictors, Transform
+from radstudy.statistics.models.fitted import Model, Predictor, Predictors, Transform
 from radstudy.statistics.models.parts import Learner, Step
+from radstudy.statistics.models.steps.select import Selection
+
+
+class Entry(NamedTuple):
+    """A pipeline's place on a leaderboard."""
+
+    feature_set: str = ""
+    reducer: str = ""
+    learner: str = ""
 
 
 @dataclass(frozen=True)
@@ -19,12 +30,31 @@ class Pipeline:
 
     steps: tuple[Step, ...]
     learner: Learner
+    entry: Entry = Entry()
 
     def candidates(self) -> list["Pipeline"]:
         """One pipeline for each combination of tuned values."""
         learners = self.learner.candidates()
         grid = product(*(step.candidates() for step in self.steps))
-        return [Pipeline(steps, learner) for steps in grid for learner in learners]
+        return [Pipeline(steps, learner, self.entry) for steps in grid for learner in learners]
+
+    def model(self, transforms: tuple[Transform, ...], predictor: Predictor) -> Model:
+        """The fitted parts of this candidate, with its settings beside them."""
+        settings = {
+            "steps": tuple(step.model_dump(mode="json") for step in self.steps),
+            "learner": self.learner.model_dump(mode="json"),
+            "entry": self.entry._asdict(),
+        }
+        return Model(transforms, predictor, settings)
+
+
+@dataclass(frozen=True, eq=False)
+class Leaf:
+    """Training rows after some fitted steps, and the pipelines whose learners begin there."""
+
+    transforms: tuple[Transform, ...]
+    data: Dataset
+    positions: list[int]
 
 
 class Grid:
@@ -42,6 +72,10 @@ class Grid:
     def fit(self, data: Dataset, seed: int) -> "FittedGrid":
         return FittedGrid(self.pipelines, self._root.fit(data, seed))
 
+    def leaves(self, data: Dataset, seed: int) -> Iterator[Leaf]:
+        """Fit the steps alone."""
+        return self._root.leaves((), data, seed)
+
 
 @dataclass(frozen=True, eq=False)
 class FittedGrid:
@@ -56,14 +90,9 @@ class FittedGrid:
 
     def model(self, position: int) -> Model:
         """One of the pipelines, as plain data."""
-        pipeline = self.pipelines[position]
-        settings = {
-            "steps": tuple(step.model_dump(mode="json") for step in pipeline.steps),
-            "learner": pipeline.learner.model_dump(mode="json"),
-        }
         return next(
-            Model(transforms, predictors.members[positions.index(position)], settings)
-            for transforms, positions, predictors in self.root.leaves()
+            self.pipelines[position].model(before, predictors.members[positions.index(position)])
+            for before, positions, predictors in self.root.leaves()
             if position in positions
         )
 
@@ -74,17 +103,57 @@ class _Branch:
         self.learners: dict[type[Learner], dict[int, Learner]] = {}
 
     def fit(self, data: Dataset, seed: int) -> "_FittedBranch":
-        # Seeds follow the kinds of part, so a pipeline fits the same whatever stands beside it.
         fitted = _FittedBranch([], [])
-        for step_kind, branches in self.steps.items():
-            step_seed = derive_seed(seed, next(iter(branches)).name)
-            transforms = step_kind.fit_grid(list(branches), data, step_seed)
-            for transform, branch in zip(transforms, branches.values(), strict=True):
+        for step_kind, transforms, branches in self._fit_steps(data, seed):
+            if shared := self._fit_on_selections(step_kind, transforms, data):
+                fitted.predictors.append(shared)
+                continue
+            for transform, branch in zip(transforms, branches, strict=True):
                 fitted.branches.append((transform, branch.fit(transform.on_dataset(data), seed)))
         for learner_kind, learners in self.learners.items():
             predictors = learner_kind.fit_grid(list(learners.values()), data, seed)
             fitted.predictors.append((list(learners), predictors))
         return fitted
+
+    def leaves(self, before: tuple[Transform, ...], data: Dataset, seed: int) -> Iterator[Leaf]:
+        if self.learners:
+            yield Leaf(before, data, [place for kind in self.learners.values() for place in kind])
+        for _, transforms, branches in self._fit_steps(data, seed):
+            for transform, branch in zip(transforms, branches, strict=True):
+                yield from branch.leaves((*before, transform), transform.on_dataset(data), seed)
+
+    def _fit_steps(
+        self, data: Dataset, seed: int
+    ) -> Iterator[tuple[type[Step], list[Transform], list["_Branch"]]]:
+        # Seeds follow the kinds of part, so a pipeline fits the same whatever stands beside it.
+        for kind, branches in self.steps.items():
+            step_seed = derive_seed(seed, next(iter(branches)).name)
+            yield kind, kind.fit_grid(list(branches), data, step_seed), list(branches.values())
+
+    def _fit_on_selections(
+        self, step_kind: type[Step], transforms: list[Transform], data: Dataset
+    ) -> tuple[list[int], Predictors] | None:
+        """All top-k sets in one pass, where the same learner follows each and is able to."""
+        subsets: list[Ints] = [t.kept for t in transforms if isinstance(t, Selection)]
+        if len(subsets) != len(transforms) or step_kind not in self._shared_learners:
+            return None
+        positions, learners = self._shared_learners[step_kind]
+        predictors = type(learners[0]).fit_on_subsets(learners, data, subsets)
+        return None if predictors is None else (positions, predictors)
+
+    @cached_property
+    def _shared_learners(self) -> dict[type[Step], tuple[list[int], list[Learner]]]:
+        """For a step whose several candidates all end in one learner: positions, and its grid."""
+        shared = {}
+        for step_kind, branches in self.steps.items():
+            if len(branches) > 1 and all(
+                not b.steps and len(b.learners) == 1 for b in branches.values()
+            ):
+                ends = [next(iter(branch.learners.values())) for branch in branches.values()]
+                learners = list(ends[0].values())
+                if all(list(end.values()) == learners for end in ends):
+                    shared[step_kind] = [place for end in ends for place in end], learners
+        return shared
 
 
 @dataclass(frozen=True, eq=False)

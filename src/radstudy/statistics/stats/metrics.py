@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -33,6 +34,17 @@ def _log_loss(outcome: Outcome, scores: Floats, strata: Ints | None) -> Floats:
     return loss
 
 
+def _brier(outcome: Outcome, scores: Floats, strata: Ints | None) -> Floats:
+    return np.asarray(((scores - outcome.event[:, None]) ** 2).mean(axis=0))
+
+
+def _called_right(among: bool | None, outcome: Outcome, scores: Floats, _: Ints | None) -> Floats:
+    """The share of right calls at a probability of 0.5, in one class or in both."""
+    right = (scores >= 0.5) == outcome.event[:, None]
+    right = right if among is None else right[outcome.event == among]
+    return np.asarray(right.mean(axis=0)) if len(right) else np.full(scores.shape[1], np.nan)
+
+
 def _partial_loss(outcome: Outcome, scores: Floats, strata: Ints | None) -> Floats:
     """Breslow's negative log partial likelihood, per case, of log hazard ratios."""
     assert isinstance(outcome, Survival)
@@ -49,6 +61,11 @@ LOG_LOSS = Metric("log_loss", "Log-loss", "binary", _log_loss, False, (0.0, np.i
 PARTIAL_LOSS = Metric(
     "partial_loss", "Partial log-loss", "survival", _partial_loss, False, (0.0, np.inf)
 )
+BRIER = Metric("brier", "Brier score", "binary", _brier, False)
+ACCURACY = Metric("accuracy", "Accuracy", "binary", partial(_called_right, None))
+SENSITIVITY = Metric("sensitivity", "Sensitivity", "binary", partial(_called_right, True))
+SPECIFICITY = Metric("specificity", "Specificity", "binary", partial(_called_right, False))
 
+CLASSIFICATION = (BRIER, ACCURACY, SENSITIVITY, SPECIFICITY)
 HEADLINE = {"binary": AUC, "survival": C_INDEX}
 LIKELIHOOD = {"binary": LOG_LOSS, "survival": PARTIAL_LOSS}

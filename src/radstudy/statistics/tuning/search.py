@@ -1,43 +1,101 @@
 """Chooses among candidate pipelines by running the split loop on the training rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
-from radstudy.runtime.errors import RadstudyError
+from radstudy.cohort.table import Column
+from radstudy.runtime.arrays import Floats
 from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.pipeline import Grid, Pipeline
-from radstudy.statistics.stats.metrics import HEADLINE, LIKELIHOOD
+from radstudy.statistics.stats.metrics import Metric
+from radstudy.statistics.tuning.resampling import TuningSettings
 from radstudy.statistics.validation.engine import evaluate
-from radstudy.statistics.validation.plans import cross_validation, scarcest_count
 from radstudy.statistics.validation.summary import per_split
 
 
 class Search:
-    """A recipe: the best candidate of the pipelines, fitted again on all training rows."""
+    """A recipe: the best candidate of the pipelines, fitted again on all training rows.
 
-    def __init__(self, pipelines: Sequence[Pipeline], folds: int = 5) -> None:
-        self.grid = Grid(
-            [candidate for pipeline in pipelines for candidate in pipeline.candidates()]
-        )
-        self.folds = folds
+    The pipelines may depend on the columns, as a feature set for each sequence does.
+    """
+
+    def __init__(
+        self, pipelines: Callable[[tuple[Column, ...]], Sequence[Pipeline]], tuning: TuningSettings
+    ) -> None:
+        self._pipelines, self._tuning = pipelines, tuning
+        self._latest: tuple[tuple[Column, ...], Candidates] | None = None
+
+    def candidates(self, columns: tuple[Column, ...]) -> "Candidates":
+        if self._latest is None or self._latest[0] != columns:
+            self._latest = columns, Candidates(self._pipelines(columns), self._tuning)
+        return self._latest[1]
 
     def fit(self, data: Dataset, seed: int) -> Model:
-        best = self.grid.pipelines[self._best(data, seed) if len(self.grid.pipelines) > 1 else 0]
-        return Grid([best]).fit(data, seed).model(0)
+        return self.candidates(data.columns).fit(data, seed)
 
-    def _best(self, data: Dataset, seed: int) -> int:
-        """Of equally good candidates, the first."""
-        folds = min(self.folds, scarcest_count(data))
-        if folds < 2:
-            raise RadstudyError(
-                "the training rows have too few events or cases of one class to tune on"
-            )
-        likelihood = all(pipeline.learner.has_likelihood for pipeline in self.grid.pipelines)
-        metric = (LIKELIHOOD if likelihood else HEADLINE)[data.outcome.kind]
-        seed = derive_seed(seed, "tuning")
-        evaluation = evaluate(self.grid, data, cross_validation(data, folds, 1, seed), seed)
-        totals = np.nansum(per_split(evaluation, metric), axis=0)
-        return int(totals.argmax() if metric.higher_is_better else totals.argmin())
+
+class Candidates:
+    """Every combination of tuned values, in the order of a model's `tuning_scores`.
+
+    Each is cut into a head, fitted once on the training rows, and a tail, fitted in every tuning
+    split too.
+    """
+
+    def __init__(self, pipelines: Sequence[Pipeline], tuning: TuningSettings) -> None:
+        self.tuning = tuning
+        self.pipelines = [
+            candidate
+            for pipeline in pipelines
+            for candidate in _at_most(tuning.tuning_candidates, pipeline.candidates())
+        ]
+        self._learners = [pipeline.learner for pipeline in pipelines]
+        heads, self._tails = [], []
+        for pipeline in self.pipelines:
+            head = pipeline.steps
+            if tuning.tuning_refits_steps:
+                head = tuple(takewhile(lambda step: step.is_columnwise, head))
+            heads.append(replace(pipeline, steps=head))
+            self._tails.append(replace(pipeline, steps=pipeline.steps[len(head) :]))
+        self._heads = Grid(heads)
+        self._grids: dict[int, Grid] = {}  # of the tails that share a head, by their first position
+
+    def metric(self, outcome: str) -> Metric:
+        return self.tuning.metric(outcome, self._learners)
+
+    def best(self, scores: Floats, outcome: str, among: Sequence[int] | None = None) -> int:
+        """The position of the best candidate by its tuning score. Of equals, the first."""
+        positions = np.arange(len(scores)) if among is None else np.sort(among)
+        signed = scores[positions] * (1 if self.metric(outcome).higher_is_better else -1)
+        return int(positions[np.nan_to_num(signed.round(12), nan=-np.inf).argmax()])
+
+    def fit(self, data: Dataset, seed: int) -> Model:
+        if len(self.pipelines) == 1:
+            return Grid(self.pipelines).fit(data, seed).model(0)
+        outcome, tuning_seed = data.outcome.kind, derive_seed(seed, "tuning")
+        metric, plan = self.metric(outcome), self.tuning.tuning_plan(data, tuning_seed)
+        scores, tried = np.full(len(self.pipelines), np.nan), []
+        for leaf in self._heads.leaves(data, seed):
+            if (first := leaf.positions[0]) not in self._grids:
+                self._grids[first] = Grid([self._tails[place] for place in leaf.positions])
+            by_split = per_split(evaluate(self._grids[first], leaf.data, plan, tuning_seed), metric)
+            scored = np.count_nonzero(~np.isnan(by_split), axis=0)
+            scores[leaf.positions] = np.nansum(by_split, axis=0) / np.where(scored, scored, np.nan)
+            tried += leaf.positions
+            if (best := self.best(scores, outcome, tried)) in leaf.positions:
+                leading = leaf
+        tail = Grid([self._tails[best]]).fit(leading.data, seed).model(0)
+        model = self.pipelines[best].model(leading.transforms + tail.transforms, tail.predictor)
+        return replace(model, tuning_scores=scores)
+
+
+def _at_most(count: int | None, candidates: list[Pipeline]) -> list[Pipeline]:
+    """The same random sample in every split, so that their tuning scores line up."""
+    if count is None or count >= len(candidates):
+        return candidates
+    drawn = np.random.default_rng(0).choice(len(candidates), count, replace=False)
+    return [candidates[place] for place in np.sort(drawn)]

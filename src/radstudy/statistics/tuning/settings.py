@@ -1,62 +1,145 @@
 """The `[model]` section of the study file."""
 
-from collections.abc import Callable, Mapping
-from typing import Annotated, Any
+from collections import Counter
+from collections.abc import Sequence
+from typing import Self
 
-from pydantic import BeforeValidator, Field, SerializeAsAny
+from pydantic import Field, model_validator
 
-from radstudy.runtime.discovery import import_modules
+from radstudy.cohort.table import Column
 from radstudy.runtime.errors import RadstudyError, suggestion
-from radstudy.runtime.settings import Settings, Several
+from radstudy.runtime.settings import Several
+from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.parts import Learner, Part, Step
-from radstudy.statistics.models.pipeline import Pipeline
+from radstudy.statistics.models.pipeline import Entry, Pipeline
 from radstudy.statistics.models.steps.encode import Encode
+from radstudy.statistics.models.steps.select import Keep
+from radstudy.statistics.tuning.alternatives import FeatureSet, Reducer, WrittenReducer
+from radstudy.statistics.tuning.naming import NamedLearner, NamedStep
+from radstudy.statistics.tuning.naming import load_parts as load_parts
+from radstudy.statistics.tuning.naming import named_part as named_part
+from radstudy.statistics.tuning.resampling import TuningSettings
 from radstudy.statistics.tuning.search import Search
 
 
-def load_parts() -> None:
-    """Import every module that may define a step, a learner or a stored kind."""
-    import_modules("radstudy.statistics.models")
-    import_modules("radstudy.statistics.tuning")
+class ModelSettings(TuningSettings):
+    """The recipe that is fitted afresh in every split.
 
-
-def named_part(
-    kind: str, known: Mapping[str, type[Part]], load: Callable[[], None] = load_parts
-) -> BeforeValidator:
-    """A part is written as its name, or as a table with its name and settings."""
-
-    def build(given: Any) -> Any:
-        if isinstance(given, Part):
-            return given
-        load()
-        table = given if isinstance(given, Mapping) else {"name": given}
-        name = str(table.get("name", ""))
-        if name not in known:
-            raise ValueError(f"there is no {kind} named '{name}'. {suggestion(name, known)}")
-        return known[name].model_validate(table)
-
-    return BeforeValidator(build)
-
-
-NamedStep = Annotated[SerializeAsAny[Step], named_part("step", Step.known)]
-NamedLearner = Annotated[SerializeAsAny[Learner], named_part("learner", Learner.known)]
-
-
-class ModelSettings(Settings):
-    """The recipe that is fitted afresh in every split."""
+    Several learners, reducers or feature sets make a leaderboard of all their combinations. Its
+    winner is chosen on the training rows, like any tuned value.
+    """
 
     steps: Several[NamedStep] = Field(default=("impute", "rank"), validate_default=True)
     """Applied in order. A list of values for a setting is tuned."""
+    reducers: Several[WrittenReducer] = ()
+    """Alternatives that follow `steps`: each a step, "none", or a table with `steps`."""
     learner: Several[NamedLearner] = Field(
         default=("elastic-net",), validate_default=True, min_length=1
     )
     """With several, the choice among them is made on the training rows too."""
-    tuning_folds: int = Field(default=5, ge=2)
-    """The folds of the cross-validation inside each training set."""
+    feature_sets: Several[FeatureSet] = ()
+    """Alternative sets of features, by sequence, region or column name."""
+
+    @model_validator(mode="after")
+    def _names_are_known(self) -> Self:
+        for reducer in self.reducers:
+            for name in set(reducer.without) - set(Learner.known):
+                raise ValueError(f"there is no learner '{name}'. {suggestion(name, Learner.known)}")
+        for feature_set in self.feature_sets:
+            for name in set(feature_set.adjust) - set(Step.known):
+                raise ValueError(f"there is no step '{name}'. {suggestion(name, Step.known)}")
+            for step in self._all_steps():
+                feature_set.adjusted(step)
+        if all(one.name in r.without for one in self.learner for r in self.reducers or [Reducer()]):
+            raise ValueError("every learner is in every reducer's `without`")
+        return self
+
+    def _all_steps(self) -> list[Step]:
+        return [*self.steps, *(step for reducer in self.reducers for step in reducer.steps)]
+
+    def parts(self) -> list[Part]:
+        return [*self._all_steps(), *self.learner]
 
     def recipe(self, outcome: str) -> Search:
-        for part in (*self.steps, *self.learner):
-            if outcome not in part.outcomes:
+        for part in self.parts():
+            if not part.supports(outcome):
                 raise RadstudyError(f"model: '{part.name}' cannot be used with a {outcome} outcome")
-        steps = (Encode(), *self.steps)
-        return Search([Pipeline(steps, learner) for learner in self.learner], self.tuning_folds)
+        self.metric(outcome, self.learner)
+        return Search(self.pipelines, self)
+
+    def pipelines(self, columns: tuple[Column, ...]) -> list[Pipeline]:
+        """One for each entry of the leaderboard."""
+        sets, reducers = self._sets_for(columns), self.reducers or (Reducer(),)
+        pipelines = []
+        for set_title, feature_set in zip(_distinct([s.title for s in sets]), sets, strict=True):
+            first = (Encode(),) if feature_set.keep == Keep() else (feature_set.keep, Encode())
+            for title, reducer in zip(
+                _distinct([r.title for r in reducers]), reducers, strict=True
+            ):
+                steps = (*first, *map(feature_set.adjusted, (*self.steps, *reducer.steps)))
+                names = _distinct([learner.name for learner in self.learner])
+                pipelines += [
+                    Pipeline(steps, learner, Entry(set_title, title, name))
+                    for name, learner in zip(names, self.learner, strict=True)
+                    if learner.name not in reducer.without
+                ]
+        return pipelines
+
+    def _sets_for(self, columns: tuple[Column, ...]) -> list[FeatureSet]:
+        """Of sets that hold the same columns, the first. If none can be had, all features."""
+        distinct: dict[tuple[bool, ...], FeatureSet] = {}
+        for written in self.feature_sets:
+            for feature_set in written.expanded(columns):
+                distinct.setdefault(tuple(map(feature_set.keep.matches, columns)), feature_set)
+        return [*distinct.values()] or [FeatureSet()]
+
+    def for_cohort(self, data: Dataset) -> tuple[Self, list[tuple[str, str]]]:
+        """These settings less what the cohort cannot support; and what that was, with why."""
+        steps = {step: why for step in self._all_steps() if (why := step.lacks(data))}
+        sets = [(one, one.lacks(data.columns)) for one in self.feature_sets]
+        reducers = tuple(
+            reducer.model_copy(update={"steps": tuple(s for s in reducer.steps if s not in steps)})
+            for reducer in self.reducers
+        )
+        supported = {
+            "steps": tuple(step for step in self.steps if step not in steps),
+            "reducers": reducers,
+            "feature_sets": tuple(one for one, why in sets if not why),
+        }
+        absent = [(f"the step '{step.name}'", why) for step, why in steps.items()]
+        absent += [(f"the feature set '{one.title}'", why) for one, why in sets if why]
+        return self.model_copy(update=supported), absent
+
+    def methods(self, data: Dataset) -> list[str]:
+        """The recipe's sentences in a paper's Methods."""
+        sentences = [step.methods() for step in self.steps]
+        sets = self._sets_for(data.columns)
+        if self.feature_sets:
+            sentences.append(f"The feature sets were: {'; '.join(one.title for one in sets)}.")
+        if len(self.reducers) > 1:
+            titles = ", ".join(reducer.title for reducer in self.reducers)
+            sentences.append(f"The alternative feature reductions were: {titles}.")
+        for step in self._all_steps()[len(self.steps) :]:
+            sentences.append(step.methods())
+        for one in sets:
+            changed = [one.adjusted(s).methods() for s in self._all_steps() if s.name in one.adjust]
+            sentences += [f"For {one.title}: {text[:1].lower()}{text[1:]}" for text in changed]
+        sentences += [learner.methods() for learner in self.learner]
+        pipelines = self.pipelines(data.columns)
+        if len(pipelines) > 1 or len(pipelines[0].candidates()) > 1:
+            chosen = f" and the best of the {len(pipelines)} combinations" * (len(pipelines) > 1)
+            sentences.append(
+                f"Tuned values{chosen} were chosen by {self.tuning_in_words()} within each "
+                f"training set (criterion: {self.metric(data.outcome.kind, self.learner).title})."
+            )
+        return list(dict.fromkeys(filter(None, sentences)))
+
+
+def _distinct(titles: Sequence[str]) -> list[str]:
+    """A title that occurs more than once is numbered."""
+    total, seen = Counter(titles), Counter[str]()
+    numbered = []
+    for title in titles:
+        seen[title] += 1
+        numbered.append(f"{title} {seen[title]}" if total[title] > 1 else title)
+    return numbered

@@ -18,6 +18,7 @@ class Encode(Step):
     A category that the training rows lack scores as the commonest one.
     """
 
+    is_columnwise = True
     name: Literal["encode"] = "encode"
 
     def fit(self, data: Dataset, seed: int) -> Transform:
@@ -45,6 +46,8 @@ class Encoding(Transform, kind="encoding"):
         return np.vstack([np.delete(cases.values.T, self.categorical, axis=0), indicators.T]).T
 
     def columns_from(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
+        if not len(self.categorical):
+            return columns
         made = [
             replace(
                 columns[place],

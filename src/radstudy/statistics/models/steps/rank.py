@@ -18,7 +18,11 @@ _KNOTS = 64  # a power of two, for the search in `_interpolate`
 class Rank(Step):
     """A value becomes the normal score of its rank among the training rows."""
 
+    is_columnwise = True
     name: Literal["rank"] = "rank"
+
+    def methods(self) -> str:
+        return "Each predictor was replaced by the normal score of its rank in the training rows."
 
     def fit(self, data: Dataset, seed: int) -> Transform:
         ordered = np.sort(data.values.T, axis=1)
