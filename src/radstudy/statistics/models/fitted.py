@@ -42,6 +42,11 @@ class Predictor(Plain, ABC):
     def score(self, values: Floats) -> Floats:
         """The probability of the positive class, or a score that rises with risk."""
 
+    @property
+    def patient_rows(self) -> int:
+        """How many training rows it holds."""
+        return 0
+
     def importance(self, values: Floats) -> Floats | None:
         """Its own measure of each column's weight, if it has one. `values` are training rows."""
         return None

@@ -1,7 +1,7 @@
 """Steps followed by a learner, and fitting many such pipelines with their common work shared."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -30,7 +30,7 @@ class Pipeline:
 
     steps: tuple[Step, ...]
     learner: Learner
-    entry: Entry = Entry()
+    entry: Entry = field(default_factory=Entry)
 
     def candidates(self) -> list["Pipeline"]:
         """One pipeline for each combination of tuned values."""

@@ -30,8 +30,8 @@ class Reducer(Settings):
 def _as_reducer(given: Any) -> Any:
     if given == "none":
         return {}
-    is_steps = (
-        isinstance(given, str | list | Step) or isinstance(given, Mapping) and "name" in given
+    is_steps = isinstance(given, str | list | Step) or (
+        isinstance(given, Mapping) and "name" in given
     )
     return {"steps": given} if is_steps else given
 
@@ -69,9 +69,9 @@ class FeatureSet(Settings):
         present = _sequences(columns)
         if self.sequences is not None and not present:
             return "the study has no features that are known to come from a sequence"
-        if self.sequences != "each":
-            if absent := [name for name in self.sequences or () if name not in present]:
-                return f"the study does not have {' or '.join(absent)}"
+        wanted = () if self.sequences == "each" else self.sequences or ()
+        if absent := [name for name in wanted if name not in present]:
+            return f"the study does not have {' or '.join(absent)}"
         keep = self.keep
         if keep != Keep() and not any(keep.matches(c) for c in columns if not c.clinical):
             return "no feature belongs to it"

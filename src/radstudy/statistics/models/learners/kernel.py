@@ -52,6 +52,10 @@ class KernelExpansion(Predictor, kind="kernel-expansion"):
     kernel: Kernel
     link: Link
 
+    @property
+    def patient_rows(self) -> int:
+        return len(self.support)
+
     def score(self, values: Floats) -> Floats:
         similarity = self.kernel.of(*geometry(self.scaling.of(values), self.support))
         return linked(np.vecdot(similarity, self.weights) + self.intercept, self.link)
@@ -111,9 +115,11 @@ def _without_checks() -> Iterator[None]:
     from sklearn import config_context
     from sklearn.exceptions import ConvergenceWarning
 
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            yield
+    with (
+        config_context(assume_finite=True, skip_parameter_validation=True),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
+        yield
 
 
 def _classify(matrix: Floats, label: Ints, cost: float) -> tuple[Floats, float]:

@@ -26,9 +26,11 @@ class DenseNet(Predictor, kind="dense-net"):
     hidden: Floats  # (column, unit), then a row of biases
     output: Floats  # a weight for each unit, then the bias
     link: Link
+    activation: Literal["logistic", "cosine"] = "logistic"
 
     def score(self, values: Floats) -> Floats:
-        units = expit(self.scaling.of(values) @ self.hidden[:-1] + self.hidden[-1])
+        activate = expit if self.activation == "logistic" else np.cos
+        units = activate(self.scaling.of(values) @ self.hidden[:-1] + self.hidden[-1])
         return linked(np.vecdot(units, self.output[:-1]) + self.output[-1], self.link)
 
 
@@ -46,7 +48,7 @@ class NetProblem:
         self._columns, self._target, self._link = values.shape[1], target, link
 
     def by_bfgs(self, size: int, decay: float, iterations: int, seed: int) -> DenseNet:
-        """Minimises the summed log-loss, or half squared error, plus decay x the squared weights."""
+        """Minimises the summed log-loss (or half squared error) + decay x squared weights."""
         from scipy.optimize import minimize
 
         rows, target, cut = self._rows, self._target, self._rows.shape[1] * size

@@ -52,6 +52,7 @@ class Encoding(Transform, kind="encoding"):
             replace(
                 columns[place],
                 name=f"{columns[place].name} = {columns[place].categories[code]}",
+                feature=columns[place].name,
                 categories=(),
                 indicator=True,
             )

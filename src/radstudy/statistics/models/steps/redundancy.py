@@ -50,7 +50,7 @@ class CorrelationFilter(Step):
 
 
 def correlated(values: Floats, threshold: float) -> Bools:
-    """The columns that are too like one with a lower mean correlation. Of equals, the last stays."""
+    """The columns too like one with a lower mean correlation. Of equals, the last stays."""
     unit = z_scores(values).T / np.sqrt(len(values))
     count = len(unit)
     total, above = np.empty(count), []
@@ -104,7 +104,7 @@ def independent_columns(values: Floats) -> Ints:
 
 
 class Pca(Step):
-    """The fewest principal components of the standardised features that hold a share of variance."""
+    """The fewest principal components of the z-scored features that hold a share of variance."""
 
     name: Literal["pca"] = "pca"
     variance: Tuned[Share] = (0.95,)
@@ -125,7 +125,7 @@ class Pca(Step):
 
 
 def principal_axes(centred: Floats) -> tuple[Floats, Floats]:
-    """Unit axes (column, axis) that span the rows, and the sum of squares on each, largest first."""
+    """Unit axes (column, axis) that span the rows, and their sums of squares, largest first."""
     wide = centred.shape[1] > len(centred)
     squares, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
     real = np.flatnonzero(squares > 1e-11 * squares.max(initial=0))[::-1]
