@@ -1,0 +1,1 @@
+"""Forests, boosting and single trees, on one grower and one predictor."""

@@ -1,0 +1,90 @@
+"""The predictor of every tree learner."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy.special import expit
+
+from radstudy.runtime.arrays import Array, Floats, Ints, kernel
+from radstudy.statistics.models.fitted import Predictor
+from radstudy.statistics.models.learners.trees.inputs import NO_LIMIT, refuse_missing
+
+
+@dataclass(frozen=True, eq=False)
+class Trees(Predictor, kind="trees"):
+    """The score is `link(intercept + the sum of the leaves reached / divisor)`."""
+
+    nodes: Array  # records of `grower.NODE`, tree after tree
+    roots: Ints  # where each tree begins, and where the last one ends
+    width: int  # the number of columns
+    intercept: float = 0.0
+    divisor: float = 1.0
+    link: Literal["logistic", "identity"] = "identity"
+    bag_seed: int | None = None  # a forest's bags can be drawn again from this, so it keeps none
+    chosen: dict[str, Any] = field(default_factory=dict)  # the settings that won out of bag
+
+    def __len__(self) -> int:
+        return len(self.roots) - 1
+
+    def score(self, values: Floats) -> Floats:
+        refuse_missing(values)
+        linear = self.intercept + self.leaf_sums(values, np.empty((0, 0))) / self.divisor
+        return expit(linear) if self.link == "logistic" else linear
+
+    def leaf_sums(self, values: Floats, bags: Floats, splits: int = NO_LIMIT) -> Floats:
+        """For each row, the sum over the trees whose bag, if any are given, does not hold it."""
+        return _leaf_sums(self.nodes, self.roots, np.ascontiguousarray(values.T), bags, splits)
+
+    def most_splits(self) -> int:
+        return int(np.diff(self.roots).max()) // 2
+
+    def importance(self, values: Floats | None = None) -> Floats:
+        """Each column's share of what the splits gained; all 0 if there is no split."""
+        splits = self.nodes[self.nodes["left"] > 0]
+        gains = np.bincount(splits["column"], splits["gain"], self.width)
+        return gains / (gains.sum() or 1.0)
+
+    def first(self, trees: int) -> Self:
+        """The first trees, with the same divisor."""
+        roots = self.roots[: trees + 1]
+        return replace(self, nodes=self.nodes[: roots[-1]], roots=roots)
+
+    def cut_back(self, splits: int) -> Self:
+        """Each tree as it stood after this many splits."""
+        if self.most_splits() <= splits:
+            return self
+        sizes = np.diff(self.roots)
+        nodes = self.nodes[np.arange(len(self.nodes)) - self.roots[:-1].repeat(sizes) <= 2 * splits]
+        nodes["left"][nodes["left"] > 2 * splits] = 0
+        return replace(
+            self, nodes=nodes, roots=np.append(0, sizes.clip(max=2 * splits + 1).cumsum())
+        )
+
+    def with_gains_shared_out(self, weights: Floats) -> Self:
+        """Rescale the gains so that each tree's splits add up to its weight."""
+        nodes = self.nodes.copy()
+        gains = np.where(nodes["left"] > 0, nodes["gain"], 0.0)
+        totals = np.add.reduceat(gains, self.roots[:-1])
+        scale = np.divide(weights, totals, out=np.zeros(len(self)), where=totals > 0)
+        nodes["gain"] = gains * scale.repeat(np.diff(self.roots))
+        return replace(self, nodes=nodes)
+
+
+@kernel
+def leaf_value(nodes: Array, root: int, columns: Floats, row: int, splits: int) -> float:
+    """What one tree, after at most this many splits, predicts for a row of (column, row) values."""
+    node = nodes[root]
+    while 0 < node["left"] <= 2 * splits:
+        node = nodes[root + node["left"] + (columns[node["column"], row] > node["threshold"])]
+    return float(node["value"])
+
+
+@kernel
+def _leaf_sums(nodes: Array, roots: Ints, columns: Floats, bags: Floats, splits: int) -> Floats:
+    sums = np.zeros(columns.shape[1])
+    for tree in range(len(roots) - 1):
+        for row in range(len(sums)):
+            if len(bags) == 0 or bags[tree, row] == 0:
+                sums[row] += leaf_value(nodes, roots[tree], columns, row, splits)
+    return sums

@@ -1,0 +1,160 @@
+"""Random forests and random survival forests, bagged by patient."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from math import isqrt, prod
+from typing import Annotated, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from radstudy.cohort.outcomes import Survival
+from radstudy.runtime.seeds import derive_seed
+from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.fitted import Predictors
+from radstudy.statistics.models.learners.trees.bagging import grow_forest, mean_out_of_bag
+from radstudy.statistics.models.learners.trees.ensemble import Trees
+from radstudy.statistics.models.learners.trees.inputs import (
+    ENTROPY,
+    LOG_RANK,
+    NO_LIMIT,
+    VARIANCE,
+    Rules,
+    Table,
+    bootstrap_bags,
+)
+from radstudy.statistics.models.learners.trees.settings import Count, Limit, as_number, described
+from radstudy.statistics.models.parts import Learner, Tuned
+from radstudy.statistics.stats.concordance import concordance
+
+Features = Count | Annotated[float, Field(gt=0, lt=1)] | Literal["sqrt", "all"]
+_TUNABLE = ("trees", "features_per_split", "leaf_size", "splits", "depth", "criterion")
+_USUAL_LEAF_SIZE = {"binary": 1, "survival": 3}
+
+
+class Forest(Learner):
+    """A random forest, or a random survival forest. Each tree's bag is a bootstrap of patients."""
+
+    name: Literal["forest"] = "forest"
+    has_likelihood: ClassVar[bool] = False
+    trees: Tuned[Count] = (500,)
+    """The number of trees."""
+    features_per_split: Tuned[Features] = ("sqrt",)
+    """The columns tried at each node: a count, a share below 1, "sqrt" or "all"."""
+    leaf_size: Tuned[Count | Literal["usual"]] = ("usual",)
+    """The fewest rows in a leaf. "usual" is 1 for a diagnosis and 3 for survival."""
+    splits: Tuned[Limit] = ("unlimited",)
+    """The most splits in a tree. The best are made first."""
+    depth: Tuned[Limit] = ("unlimited",)
+    """The most splits between the root and a leaf."""
+    criterion: Tuned[Literal["gini", "entropy"]] = ("gini",)
+    """For a diagnosis. Survival trees split on the log-rank test."""
+    out_of_bag_evaluations: Count | None = None
+    """Tune on the out-of-bag AUC or C of this many random combinations, without inner folds."""
+
+    def methods(self) -> str:
+        sentence = (
+            "A random forest was grown on bootstrap samples of patients, with log-rank splits in "
+            f"place of the criterion for a survival outcome ({described(self)})."
+        )
+        if self.out_of_bag_evaluations:
+            sentence += (
+                f" Of up to {self.out_of_bag_evaluations} random combinations of these settings, "
+                "the one with the best out-of-bag concordance was kept."
+            )
+        return sentence
+
+    def candidates(self) -> list[Self]:
+        return [self] if self.out_of_bag_evaluations else super().candidates()
+
+    def drawn_candidates(self, seed: int) -> list[Self]:
+        """The combinations that the out-of-bag search evaluates."""
+        shape = [len(getattr(self, key)) for key in _TUNABLE]
+        count = min(self.out_of_bag_evaluations or 1, prod(shape))
+        drawn = np.random.default_rng(derive_seed(seed, "search")).choice(prod(shape), count, False)
+        return [
+            self.model_copy(
+                update={
+                    key: (getattr(self, key)[at],) for key, at in zip(_TUNABLE, places, strict=True)
+                }
+                | {"out_of_bag_evaluations": None}
+            )
+            for places in zip(*np.unravel_index(drawn, shape), strict=True)
+        ]
+
+    def rules(self, data: Dataset) -> Rules:
+        """How one candidate's trees grow on these rows."""
+        width, wanted = len(data.columns), self.features_per_split[0]
+        if isinstance(wanted, str):
+            wanted = isqrt(width) if wanted == "sqrt" else width
+        features = wanted if isinstance(wanted, int) else round(wanted * width)
+        criterion = VARIANCE if self.criterion[0] == "gini" else ENTROPY
+        leaf_size = self.leaf_size[0]
+        return Rules(
+            criterion=LOG_RANK if isinstance(data.outcome, Survival) else criterion,
+            features=max(1, min(features, width)),
+            leaf_size=_USUAL_LEAF_SIZE[data.outcome.kind] if leaf_size == "usual" else leaf_size,
+            depth=as_number(self.depth[0]),
+            splits=as_number(self.splits[0]),
+        )
+
+    @classmethod
+    def fit_grid(cls, candidates: Sequence[Self], data: Dataset, seed: int) -> Predictors:
+        nursery = _Nursery(data, max(max(candidate.trees) for candidate in candidates), seed)
+        fitted = {
+            candidate: nursery.best_out_of_bag(candidate.drawn_candidates(seed))
+            for candidate in candidates
+            if candidate.out_of_bag_evaluations
+        }
+        for candidate, forest in nursery.grow([c for c in candidates if c not in fitted]):
+            fitted[candidate] = _own_part(candidate, forest)
+        return Predictors([fitted[candidate] for candidate in candidates])
+
+
+class _Nursery:
+    """Grows the candidates of one training set on one sorted table and one set of bags."""
+
+    def __init__(self, data: Dataset, most_trees: int, seed: int) -> None:
+        self.data, self.seed = data, derive_seed(seed, "forest")
+        self.table = Table.of(data.values, data.outcome)
+        self.bags = bootstrap_bags(data.patient, most_trees, self.seed)
+
+    def grow(self, candidates: Sequence[Forest]) -> Iterator[tuple[Forest, Trees]]:
+        """Each candidate, with a forest that holds at least its trees and its splits.
+
+        Candidates that differ only in these two share a forest, each of whose trees grows just as
+        far as some candidate needs.
+        """
+        families: dict[Rules, list[Forest]] = {}
+        for candidate in candidates:
+            rules = candidate.rules(self.data)._replace(splits=NO_LIMIT)
+            families.setdefault(rules, []).append(candidate)
+        for rules, family in families.items():
+            splits = np.zeros(max(candidate.trees[0] for candidate in family), np.int64)
+            for candidate in family:
+                needed = splits[: candidate.trees[0]]
+                np.maximum(needed, as_number(candidate.splits[0]), out=needed)
+            forest = grow_forest(self.table, rules, self.bags[: len(splits)], self.seed, splits)
+            for candidate in family:
+                yield candidate, replace(forest, bag_seed=self.seed)
+
+    def best_out_of_bag(self, candidates: Sequence[Forest]) -> Trees:
+        """Like the headline, this compares only patients from the same site where it can."""
+        best = None
+        for candidate, forest in self.grow(candidates):
+            trees, splits = forest.first(candidate.trees[0]), as_number(candidate.splits[0])
+            scores = mean_out_of_bag(trees, self.data.values, self.bags, splits)[:, None]
+            merit = concordance(self.data.outcome, scores, self.data.site)[0]
+            if np.isnan(merit):
+                merit = concordance(self.data.outcome, scores)[0]
+            if best is None or merit > best[0]:
+                best = merit, candidate, forest
+        assert best is not None
+        _, winner, forest = best
+        chosen = {key: getattr(winner, key)[0] for key in _TUNABLE}
+        return replace(_own_part(winner, forest), chosen=chosen)
+
+
+def _own_part(candidate: Forest, forest: Trees) -> Trees:
+    part = forest.first(candidate.trees[0]).cut_back(as_number(candidate.splits[0]))
+    return replace(part, divisor=len(part))

@@ -1,0 +1,77 @@
+"""What the grower is given: a table sorted once, the rules of growth, and bags of patients."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from radstudy.cohort.outcomes import Outcome, Survival
+from radstudy.runtime.arrays import Floats, Ints
+from radstudy.runtime.errors import RadstudyError
+
+# On a target of 0 and 1 the Gini impurity is twice the variance, so one criterion serves both.
+VARIANCE, ENTROPY, LOG_RANK = range(3)
+NO_LIMIT = 2**31 - 1
+
+
+class Rules(NamedTuple):
+    """How a tree grows. Sizes count rows, whatever their weights."""
+
+    criterion: int = VARIANCE  # entropy needs whole-number weights
+    features: int = NO_LIMIT  # the columns tried at each node
+    leaf_size: int = 1
+    split_size: int = 2
+    depth: int = NO_LIMIT
+    splits: int = NO_LIMIT
+    least_decrease: float = 0.0  # in impurity, averaged over the whole tree's weight
+    random_splits: bool = False  # one threshold for each column, drawn by chance
+
+
+class Table(NamedTuple):
+    """Training rows with every column sorted, once for all the trees that grow on them."""
+
+    values: Floats  # (column, row)
+    order: Ints  # (column, place): the row at that place
+    place: Ints  # (column, row): the inverse
+    target: Floats  # a number, or 1 for a positive case or an event
+    stage: Ints  # how many distinct event times the row lived to see; 0 without survival times
+    by_stage: Ints  # the rows, from the first to leave to the last
+
+    @classmethod
+    def of(cls, values: Floats, target: Outcome | Floats) -> Self:
+        refuse_missing(values)
+        columns = np.array(values.T, dtype=np.float64, order="C")
+        order = np.argsort(columns, axis=1)
+        place = np.empty(order.shape, np.uint32)
+        np.put_along_axis(place, order, np.arange(len(values), dtype=np.uint32), axis=1)
+        stage = np.zeros(len(values), np.intp)
+        if isinstance(target, Survival):
+            if not target.event.any():
+                raise RadstudyError("there are no events among the training cases")
+            stage = np.searchsorted(np.unique(target.time[target.event]), target.time, "right")
+        numbers = target if isinstance(target, np.ndarray) else target.event
+        by_stage = np.argsort(stage, kind="stable").astype(np.uint32)
+        return cls(columns, order.astype(np.uint32), place, numbers.astype(float), stage, by_stage)
+
+
+def refuse_missing(values: Floats) -> None:
+    """A missing value would silently take one branch."""
+    if np.isnan(values).any():
+        raise RadstudyError("the learner met missing values. Add 'impute' to model.steps.")
+
+
+def bootstrap_bags(patient: Ints, trees: int, seed: int) -> Floats:
+    """(tree, row): how often the row's patient was drawn. More trees only add bags at the end."""
+    patients, patient = np.unique(patient, return_inverse=True)
+    count = len(patients)
+    drawn = np.random.default_rng(seed).integers(count, size=(trees, count))
+    drawn += count * np.arange(trees)[:, None]
+    times = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+    return times.astype(float).take(patient, axis=1)
+
+
+def subsample_bags(patient: Ints, trees: int, share: float, seed: int) -> Floats:
+    """(tree, row): 1 for the rows of a share of the patients, drawn without replacement."""
+    patients, patient = np.unique(patient, return_inverse=True)
+    bags = np.zeros((trees, len(patients)))
+    bags[:, : max(1, int(share * len(patients)))] = 1
+    return np.random.default_rng(seed).permuted(bags, axis=1).take(patient, axis=1)
