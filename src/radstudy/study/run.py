@@ -54,10 +54,9 @@ def run(
 def _design(study: Study, cohort: TrainingCohort) -> tuple[Design, list[tuple[str, str]]]:
     """What to analyse, and the steps of a preset that this cohort cannot support."""
     settings = study.settings
-    lacking = {step: why for step in settings.model.steps if (why := step.lacks(cohort.data))}
+    model, absent = settings.model.for_cohort(cohort.data)
     if settings.preset is None:
-        raise_all([f"the step '{step.name}' cannot run: {why}" for step, why in lacking.items()])
-    steps = tuple(step for step in settings.model.steps if step not in lacking)
+        raise_all([f"{what} cannot be used: {why}" for what, why in absent])
     assert settings.outcome is not None
     design = Design(
         cohort.data,
@@ -65,11 +64,11 @@ def _design(study: Study, cohort: TrainingCohort) -> tuple[Design, list[tuple[st
         cohort.volume,
         {name: cohort.roster.sheet.text(name) for name in settings.cohort.subgroups},
         settings.outcome,
-        settings.model.model_copy(update={"steps": steps}),
+        model,
         settings.validation,
         settings.seed,
     )
-    return design, [(f"the step '{step.name}'", why) for step, why in lacking.items()]
+    return design, absent
 
 
 def _content(design: Design) -> tuple[object, ...]:

@@ -1,0 +1,54 @@
+"""What a locked model remembers of its training cohort, to put a new case's score in context."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from radstudy.runtime.arrays import Floats
+from radstudy.runtime.plain import Plain
+from radstudy.statistics.models.dataset import Cases
+from radstudy.statistics.models.fitted import Model
+from radstudy.statistics.models.learners.linear import Linear
+
+_COLUMNS_AT_ONCE = 256
+
+
+def extreme_share(values: Floats) -> Floats:
+    """For each case, the share of columns in which it lies outside the range of all the others."""
+    count = np.zeros(len(values))
+    for extreme in (np.fmin, np.fmax):
+        at_extreme = values == extreme.reduce(values)
+        count += at_extreme[:, at_extreme.sum(axis=0) == 1].sum(axis=1)
+    return count / max(values.shape[1], 1)
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingProfile(Plain, kind="training-profile"):
+    typical: Floats  # the median of each column that reaches the predictor
+    score_quantiles: Floats  # the training scores at 5%, 10%, ... 95%
+    usual_outside: float  # 95% of training cases have no greater `extreme_share`
+
+    @classmethod
+    def of(cls, model: Model, training: Cases) -> "TrainingProfile":
+        values = _predictor_values(model, training)
+        quantiles = np.quantile(model.predictor.score(values), np.arange(1, 20) / 20)
+        usual = np.quantile(extreme_share(training.values), 0.95, method="higher")
+        return cls(np.median(values, axis=0), quantiles, float(usual))
+
+    def effects(self, model: Model, cases: Cases) -> Floats:
+        """(case, predictor's column): the score, less what it would be with that column typical."""
+        values, predictor = _predictor_values(model, cases), model.predictor
+        used = np.flatnonzero(predictor.coefficients if isinstance(predictor, Linear) else np.ones(values.shape[1]))
+        effects = np.zeros(values.shape)
+        for row, score in enumerate(predictor.score(values)):
+            for columns in np.array_split(used, 1 + len(used) // _COLUMNS_AT_ONCE):
+                changed = np.tile(values[row], (len(columns), 1))
+                changed[np.arange(len(columns)), columns] = self.typical[columns]
+                effects[row, columns] = score - predictor.score(np.asfortranarray(changed))
+        return effects
+
+
+def _predictor_values(model: Model, cases: Cases) -> Floats:
+    for transform in model.transforms:
+        cases = transform.on_cases(cases)
+    return cases.values
