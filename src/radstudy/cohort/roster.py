@@ -20,6 +20,7 @@ class Roster:
     ids: tuple[str, ...]
     excluded: Mapping[str, str] = field(default_factory=dict)  # case -> reason
     unselected: frozenset[str] = frozenset()  # those of `excluded` that the row filter removed
+    same_scan: tuple[tuple[str, ...], ...] = ()  # groups of cases that have an image in common
 
     def without(self, reasons: Mapping[str, str]) -> "Roster":
         """Leave cases out, remembering why."""
@@ -37,7 +38,28 @@ class Roster:
         return {case: why for case, why in self.excluded.items() if case not in self.unselected}
 
     def patients(self, settings: CohortSettings) -> list[str]:
-        """The patient of each case."""
+        """The patient of each case. Cases that have an image in common are one patient."""
+        declared = self._declared_patients(settings)
+        patient_of = dict(zip(self.ids, declared, strict=True))
+        tied: dict[str, set[str]] = {}
+        for cases in self.same_scan:
+            patients = {patient_of[case] for case in cases if case in patient_of}
+            patients = patients.union(*(tied.get(patient, ()) for patient in patients))
+            tied |= dict.fromkeys(patients, patients)
+        return [min(tied.get(patient, [patient])) for patient in declared]
+
+    def warnings(self, settings: CohortSettings) -> list[str]:
+        """On cases that the sheet takes for different patients, although they share an image."""
+        patient_of = dict(zip(self.ids, self._declared_patients(settings), strict=True))
+        groups = [[case for case in cases if case in patient_of] for cases in self.same_scan]
+        return [
+            f"The cases {listing(cases)} have the same image. They count as one patient, on one "
+            "side of every split. If that is a mistake in the files, mend it."
+            for cases in groups
+            if len({patient_of[case] for case in cases}) > 1
+        ]
+
+    def _declared_patients(self, settings: CohortSettings) -> list[str]:
         if settings.patient is None:
             return list(self.ids)
         if not isinstance(settings.patient, PatientPattern):

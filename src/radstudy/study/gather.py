@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from radstudy.cohort.predictors import matches_any, sheet_predictors, table_predictors
-from radstudy.cohort.roster import Roster
+from radstudy.cohort.roster import Roster, filled_column
 from radstudy.cohort.table import FeatureTable
-from radstudy.imaging.extraction.cohort import Extraction, extract_cohort, missing_files
-from radstudy.imaging.extraction.settings import CaseFiles, ImageRecipe
+from radstudy.imaging.extraction.cohort import Extraction, extract_cohort
+from radstudy.imaging.extraction.inspection import for_the_report, inspect_cohort, verify_cohort
+from radstudy.imaging.extraction.settings import CaseFiles, ImageFile, ImageRecipe, ImageWithin
+from radstudy.imaging.images.lesions import LesionColumn
+from radstudy.imaging.images.masks import as_part
 from radstudy.runtime.cache import Cache
 from radstudy.runtime.errors import raise_all
 from radstudy.runtime.workers import Workers
@@ -40,11 +43,29 @@ def gather_images(
     """Add the features of the images, if there is a recipe for them. This is the long work."""
     if recipe is None:
         return gathered
-    roster = gathered.roster
-    roster = without_bad_cases(study, roster, missing_files(case_files(study, roster, recipe)))
-    extraction = extract_cohort(case_files(study, roster, recipe), recipe, workers, cache)
+    cases = case_files(study, gathered.roster, recipe)
+    regions, problems = inspect_cohort(cases, recipe, workers, cache)
+    if problems and study.settings.cohort.on_bad_case == "stop":
+        # Nothing will be measured, so read the other scans now, and list every problem at once.
+        problems |= verify_cohort([case for case in cases if case.id in regions], workers)[1]
+    roster = without_bad_cases(study, gathered.roster, problems)
+    sound = [(case, regions[case.id]) for case in cases if case.id in regions]
+    extraction = extract_cohort(sound, recipe, workers, cache)
     roster = without_bad_cases(study, roster, extraction.problems)
-    return Gathered(roster, [*gathered.tables, extraction.table], extraction)
+    scans = {case: result.fingerprints for case, result in extraction.cases.items()}
+    return Gathered(
+        with_shared_scans(roster, scans), [*gathered.tables, extraction.table], extraction
+    )
+
+
+def with_shared_scans(roster: Roster, fingerprints: Mapping[str, Mapping[str, str]]) -> Roster:
+    """Tie together the cases that have a scan in common, as one patient."""
+    holders: dict[str, list[str]] = {}
+    for case, by_sequence in fingerprints.items():
+        for fingerprint in dict.fromkeys(by_sequence.values()):
+            holders.setdefault(fingerprint, []).append(case)
+    groups = dict.fromkeys(tuple(cases) for cases in holders.values() if len(cases) > 1)
+    return replace(roster, same_scan=tuple(groups))
 
 
 def without_excluded(study: Study, table: FeatureTable) -> FeatureTable:
@@ -56,16 +77,22 @@ def without_excluded(study: Study, table: FeatureTable) -> FeatureTable:
 def without_bad_cases(study: Study, roster: Roster, problems: Mapping[str, str]) -> Roster:
     """Stop and list the cases, unless the study file says to go on without them."""
     if study.settings.cohort.on_bad_case == "stop":
-        listed = [f"case {case}: {problem}" for case, problem in problems.items()]
-        raise_all(listed, 'To leave such cases out, set cohort.on_bad_case = "exclude".')
-    return roster.without(problems)
+        advice = 'To leave such cases out, set cohort.on_bad_case = "exclude".'
+        raise_all(case_problems(roster, problems), advice)
+    return roster.without({case: for_the_report(problem) for case, problem in problems.items()})
+
+
+def case_problems(roster: Roster, problems: Mapping[str, str]) -> list[str]:
+    """The problems as the user sees them, in the order of the sheet."""
+    return [f"case {case}: {problems[case]}" for case in roster.ids if case in problems]
 
 
 def case_files(study: Study, roster: Roster, recipe: ImageRecipe) -> list[CaseFiles]:
     """Each case's files, from the study's path patterns."""
-    assert study.settings.mask is not None
+    mask = study.settings.mask
+    assert mask is not None
 
-    def paths(pattern: str) -> list[Path]:
+    def filled(pattern: str) -> list[str]:
         pieces = re.split(r"\{([^{}]+)\}", pattern)  # text and column names, by turns
         columns = [
             [piece] * len(roster.ids)
@@ -73,18 +100,32 @@ def case_files(study: Study, roster: Roster, recipe: ImageRecipe) -> list[CaseFi
             else (roster.ids if piece == "id" else roster.sheet.text(piece))
             for place, piece in enumerate(pieces)
         ]
-        return [study.folder / "".join(parts) for parts in zip(*columns, strict=True)]
+        return ["".join(parts) for parts in zip(*columns, strict=True)]
 
-    images = {sequence: paths(study.settings.images[sequence]) for sequence in recipe.sequences}
-    masks = paths(study.settings.mask.path)
+    def paths(pattern: str) -> list[Path]:
+        return [study.folder / text for text in filled(pattern)]
+
+    def image_files(given: str | ImageWithin) -> list[ImageFile]:
+        within = ImageWithin(path=given) if isinstance(given, str) else given
+        series = [None] * len(roster.ids) if within.series is None else filled(str(within.series))
+        return [
+            ImageFile(path, within.channel, None if name is None else as_part(name))
+            for path, name in zip(paths(within.path), series, strict=True)
+        ]
+
+    images = {name: image_files(study.settings.images[name]) for name in recipe.sequences}
+    masks = {name: paths(pattern) for name, pattern in mask.files.items()}
     patterns = recipe.preprocess.support_files() | study.settings.preprocess.support_files()
     support = {key: paths(pattern) for key, pattern in patterns.items()}
+    way = mask.lesions if isinstance(mask.lesions, LesionColumn) else recipe.lesions
+    labels = filled_column(roster.sheet, way.column) if isinstance(way, LesionColumn) else None
     return [
         CaseFiles(
             case,
-            {sequence: files[row] for sequence, files in images.items()},
-            masks[row],
+            {name: files[row] for name, files in images.items()},
+            {name: files[row] for name, files in masks.items()},
             {key: files[row] for key, files in support.items()},
+            None if labels is None else as_part(labels[row]),
         )
         for row, case in enumerate(roster.ids)
     ]

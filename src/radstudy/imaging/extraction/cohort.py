@@ -1,18 +1,28 @@
 """From the files of a cohort to its feature table."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from radstudy.cohort.table import FeatureTable
 from radstudy.imaging.extraction.case import Measurement, feature_columns, measure_case
+from radstudy.imaging.extraction.inspection import (
+    CaseRegions,
+    by_case,
+    fingerprints,
+    inspect_case,
+    open_images,
+    read_scans,
+    reading,
+)
 from radstudy.imaging.extraction.overlay import Overlay, overlay_of
 from radstudy.imaging.extraction.settings import CaseFiles, ImageRecipe
-from radstudy.imaging.images.masks import regions_of
-from radstudy.imaging.images.read import content_digest, read_image
-from radstudy.imaging.preprocess.prepare import StepCheck, prepare
+from radstudy.imaging.images.acquisition import Acquisition, from_grid
+from radstudy.imaging.images.grid import Image
+from radstudy.imaging.images.read import open_image
+from radstudy.imaging.preprocess.prepare import PreparedCase, StepCheck, prepare
 from radstudy.runtime.cache import Cache, digest
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.plain import Plain
@@ -24,6 +34,8 @@ class MeasuredCase(Plain, kind="measured-case"):
     measurement: Measurement
     overlay: Overlay
     checks: tuple[StepCheck, ...]
+    fingerprints: dict[str, str]  # of each sequence's voxels; a blank image has none
+    acquisition: dict[str, Acquisition]  # by sequence
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -39,23 +51,14 @@ class Extraction:
     problems: dict[str, str]
 
 
-def missing_files(cases: Sequence[CaseFiles]) -> dict[str, str]:
-    """By case, the files that do not exist. This is quick, so it comes before the long work."""
-    problems = {}
-    for case in cases:
-        files = {**case.images, **case.support, "mask": case.mask}
-        if absent := [f"{name} file {path}" for name, path in files.items() if not path.exists()]:
-            problems[case.id] = f"there is no {', and no '.join(absent)}"
-    return problems
-
-
 def extract_cohort(
-    cases: Sequence[CaseFiles], recipe: ImageRecipe, workers: Workers, cache: Cache
+    cases: Sequence[tuple[CaseFiles, CaseRegions]],
+    recipe: ImageRecipe,
+    workers: Workers,
+    cache: Cache,
 ) -> Extraction:
     results = workers.map(partial(_attempt, recipe, cache), cases, "Measuring")
-    by_id = {case.id: result for case, result in zip(cases, results, strict=True)}
-    measured = {case: result for case, result in by_id.items() if not isinstance(result, str)}
-    problems = {case: result for case, result in by_id.items() if isinstance(result, str)}
+    measured, problems = by_case([case for case, _ in cases], results)
     columns = feature_columns(recipe)
     rows = [case.measurement for case in measured.values()]
     values = np.array([row.values for row in rows]).reshape(-1, len(columns))
@@ -66,28 +69,61 @@ def extract_cohort(
     return Extraction(table, measured, problems)
 
 
-def _attempt(recipe: ImageRecipe, cache: Cache, case: CaseFiles) -> MeasuredCase | str:
+def _attempt(
+    recipe: ImageRecipe, cache: Cache, inspected: tuple[CaseFiles, CaseRegions]
+) -> MeasuredCase | str:
     """The case measured, or what the user must mend first."""
+    case, regions = inspected
 
     def key() -> str:
-        paths = [
-            *(case.images[sequence] for sequence in recipe.sequences),
-            case.mask,
-            *case.support.values(),
-        ]
-        return digest(recipe.model_dump_json(), *map(content_digest, paths))
+        parts = [recipe.model_dump_json(), regions.digest()]
+        for sequence, stored in opened.items():
+            file = case.images[sequence]
+            with reading(sequence, file.path):
+                parts += [stored.digest(), repr((file.channel, stored.acquisition))]
+        for name, path in case.support.items():
+            with reading(name, path):
+                parts += [name, open_image(path).digest()]
+        return digest(*parts)
+
+    def measure() -> MeasuredCase:
+        images = read_scans(case, opened)
+        prepared = _prepared(case, images, regions, recipe, cache)
+        measurement = measure_case(prepared, recipe)
+        notes = [f"{name}: {note}" for name, stored in opened.items() for note in stored.notes]
+        return MeasuredCase(
+            replace(measurement, notes=(*notes, *regions.notes, *measurement.notes)),
+            overlay_of([*prepared.images.values()], [*prepared.regions.values()]),
+            prepared.checks,
+            fingerprints(images),
+            {name: from_grid(stored.grid) | stored.acquisition for name, stored in opened.items()},
+        )
 
     try:
-        return cache.fetch(key, partial(_measure, case, recipe))
+        opened = open_images(case)
+        return cache.fetch(key, measure)
     except RadstudyError as error:
         return str(error)
 
 
-def _measure(case: CaseFiles, recipe: ImageRecipe) -> MeasuredCase:
-    regions = regions_of(read_image(case.mask), recipe.regions)
-    images = {sequence: read_image(case.images[sequence]) for sequence in recipe.sequences}
-    support = {key: read_image(path) for key, path in case.support.items()}
-    prepared = prepare(images, regions, support, recipe.preprocess, recipe.drawn_on)
-    measurement = measure_case(prepared, recipe)
-    overlay = overlay_of([*prepared.images.values()], [*prepared.regions.values()])
-    return MeasuredCase(measurement, overlay, prepared.checks)
+def prepare_case(case: CaseFiles, recipe: ImageRecipe, cache: Cache) -> PreparedCase:
+    """One case read, checked and preprocessed, but not measured."""
+    regions = inspect_case(recipe, cache, case)
+    if isinstance(regions, str):
+        raise RadstudyError(regions)
+    return _prepared(case, read_scans(case, open_images(case)), regions, recipe, cache)
+
+
+def _prepared(
+    case: CaseFiles,
+    images: Mapping[str, Image],
+    found: CaseRegions,
+    recipe: ImageRecipe,
+    cache: Cache,
+) -> PreparedCase:
+    support = {}
+    for name, path in case.support.items():
+        with reading(name, path):
+            support[name] = open_image(path).image()
+    regions = {name: region.image() for name, region in found.regions.items()}
+    return prepare(images, regions, support, recipe.preprocess, recipe.drawn_on)

@@ -1,56 +1,155 @@
-"""Label maps, and the named regions within them."""
+"""Regions as unions and differences of the structures of one or more masks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, TypeAlias
 
 import numpy as np
+from pydantic import Field, PositiveInt
 
-from radstudy.imaging.images.grid import Grid, Image, bounding_box, mapped
+from radstudy.imaging.images.grid import Grid, Image, mapped
+from radstudy.imaging.images.resample import coincide, resample_mask
+from radstudy.imaging.images.stored import require_within_limits
+from radstudy.imaging.images.structures import Mask, Structure, label_map
+from radstudy.runtime.arrays import Bools
 from radstudy.runtime.errors import RadstudyError, listing
+from radstudy.runtime.settings import Settings, Several
 
-_LABEL_ROUNDING = 1e-3
-_MOST_LABELS = 255
 DEFAULT_REGION = "tumour"
+ONLY_FILE = "mask"  # the name of a study's mask file, when it has one for each case
+
+Part: TypeAlias = int | str
+Parts = Annotated[Several[PositiveInt | str], Field(min_length=1)]
 
 
-def regions_of(mask: Image, labels: Mapping[str, Sequence[int]]) -> dict[str, Image]:
-    """A yes/no image of each region, cropped alike. Without `labels`, the mask is one region."""
-    box = bounding_box(mask.voxels)
-    if box is None:
+class Difference(Settings):
+    """A region with parts taken away."""
+
+    of: Parts
+    """Labels, structure names, mask files or other regions."""
+    minus: Parts
+    """What to take away from them."""
+
+
+RegionSpec: TypeAlias = Difference | Parts
+
+
+@dataclass(frozen=True, eq=False)
+class _Formula:
+    """A union of structures and other formulas, less another."""
+
+    added: Sequence["Structure | _Formula"]
+    removed: Sequence["Structure | _Formula"] = ()
+
+    def structures(self) -> Iterable[Structure]:
+        for term in (*self.added, *self.removed):
+            yield from term.structures() if isinstance(term, _Formula) else [term]
+
+    def voxels(self, drawn: Mapping[Structure, Bools], shape: tuple[int, ...]) -> Bools:
+        inside = np.zeros(shape, dtype=bool)
+        for terms, value in ((self.added, True), (self.removed, False)):
+            for term in terms:
+                part = term.voxels(drawn, shape) if isinstance(term, _Formula) else drawn.get(term)
+                if part is not None:
+                    inside = inside | part if value else inside & ~part
+        return inside
+
+
+def regions_of(mask: Image, specs: Mapping[str, RegionSpec]) -> dict[str, Image]:
+    """The regions of a label map. Without `specs`, it is one region."""
+    return build_regions({ONLY_FILE: label_map(mask)}, specs)[0]
+
+
+def build_regions(
+    masks: Mapping[str, Mask],
+    specs: Mapping[str, RegionSpec],
+    extra: Sequence[Sequence[Structure]] = (),
+) -> tuple[dict[str, Image], list[Bools]]:
+    """A yes/no image of each region on one small grid, and there too each union in `extra`.
+
+    Without `specs`, the one region is the first of `extra`, or else the mask's only structure.
+    """
+    if not any(mask.structures for mask in masks.values()):
         raise RadstudyError("the mask is empty")
-    mask = mask.crop(mask.grid.box_around(mask.grid.crop(box), margin=1))
-    voxels = mask.voxels
-    if voxels.dtype.kind == "f":
-        voxels = np.nan_to_num(voxels)
-    present = np.unique(voxels[voxels != 0])
-    if not labels and len(present) == 1:
-        return {DEFAULT_REGION: Image(voxels != 0, mask.grid)}
-    if voxels.dtype.kind == "f":
-        if np.abs(present - present.round()).max(initial=0) > _LABEL_ROUNDING:
-            raise RadstudyError(
-                "the mask holds fractions, so it looks like a probability map or a scan. "
-                "Threshold it, or check that image and mask are not swapped."
-            )
-        voxels = voxels.round()
-    found = sorted({round(float(label)) for label in present} - {0})
-    if len(found) > _MOST_LABELS:
+    first = next(iter(masks.values()))
+    formulas = {name: _formula(name, specs, masks, ()) for name in specs}
+    formulas = formulas or {DEFAULT_REGION: _Formula((extra and extra[0]) or first.only())}
+    unions = [_Formula(structures) for structures in extra]
+    used = dict.fromkeys(
+        s for formula in (*formulas.values(), *unions) for s in formula.structures()
+    )
+    images = {structure: image for structure in used if (image := structure.draw()) is not None}
+    empty = RadstudyError(
+        f"the mask is empty for {listing(map(repr, parts_of(specs.values())))}. {first.holdings()}"
+        if specs
+        else "the mask is empty"
+    )
+    if not images:
+        raise empty
+    grid = _covering([image.grid for image in images.values()])
+    drawn = {structure: resample_mask(image, grid) for structure, image in images.items()}
+    regions = {name: Image(f.voxels(drawn, grid.shape), grid) for name, f in formulas.items()}
+    if not any(region.voxels.any() for region in regions.values()):
+        raise empty
+    return regions, [union.voxels(drawn, grid.shape) for union in unions]
+
+
+def parts_of(specs: Iterable[RegionSpec]) -> list[Part]:
+    """Every label and name that the regions mention."""
+    lists = [(*s.of, *s.minus) if isinstance(s, Difference) else s for s in specs]
+    return list(dict.fromkeys(part for parts in lists for part in parts))
+
+
+def _formula(
+    name: str, specs: Mapping[str, RegionSpec], masks: Mapping[str, Mask], within: Collection[str]
+) -> _Formula:
+    def terms(parts: Sequence[Part]) -> list[Structure | _Formula]:
+        found: list[Structure | _Formula] = []
+        for part in parts:
+            if isinstance(part, str) and part in specs and part not in (*masks, *within, name):
+                found.append(_formula(part, specs, masks, (*within, name)))
+            else:
+                found += _structures(part, masks)
+        return found
+
+    spec = specs[name]
+    if isinstance(spec, Difference):
+        return _Formula(terms(spec.of), terms(spec.minus))
+    return _Formula(terms(spec))
+
+
+def _structures(part: Part, masks: Mapping[str, Mask]) -> list[Structure]:
+    """What a label, a name, a file's name or `file:label` stands for."""
+    if list(masks) == [ONLY_FILE]:
+        return masks[ONLY_FILE].find(part)
+    file, _, inner = str(part).partition(":")
+    if file not in masks:
         raise RadstudyError(
-            f"the mask holds {len(found)} values, like a scan. Are image and mask swapped?"
+            f"mask.regions mentions {part!r}, but with several mask files a part is a file's name "
+            f"({listing(masks)}), another region, or 'file:label'"
         )
-    if not labels:
-        if len(found) != 1:
-            raise RadstudyError(
-                f"the mask holds the labels {listing(found)}. Say which to measure."
-            )
-        labels = {DEFAULT_REGION: found}
-    wanted = sorted({label for values in labels.values() for label in values})
-    if not set(wanted) & set(found):
-        raise RadstudyError(
-            f"the mask is empty for the labels {listing(wanted)}; it holds {listing(found)}"
-        )
-    return {
-        name: Image(np.logical_or.reduce([voxels == label for label in values]), mask.grid)
-        for name, values in labels.items()
-    }
+    try:
+        return masks[file].find(as_part(inner)) if inner else masks[file].only()
+    except RadstudyError as error:
+        raise RadstudyError(f"{file}: {error}") from error
+
+
+def as_part(text: str) -> Part:
+    """A label if the text is a whole number, and otherwise a name."""
+    whole = text.strip().removesuffix(".0")
+    return int(whole) if whole.isdecimal() else text.strip()
+
+
+def _covering(grids: Sequence[Grid]) -> Grid:
+    """The finest of the grids, grown to hold them all with an empty rim."""
+    finest = min(grids, key=lambda grid: round(grid.voxel_volume, 4))
+    corners = np.concatenate([grid.corners_in(finest) for grid in grids]).round(1)
+    coarsest = max(0 if coincide(grid, finest) else grid.spacing.max() for grid in grids)
+    rim = 1 + np.ceil(coarsest / finest.spacing)
+    starts, stops = np.floor(corners.min(axis=0)) - rim, np.ceil(corners.max(axis=0)) + rim + 1
+    grid = finest.crop(tuple(slice(int(a), int(b)) for a, b in zip(starts, stops, strict=True)))
+    require_within_limits(grid.shape, 1)
+    return grid
 
 
 def require_inside(region: Image, grid: Grid, sequence: str) -> None:
@@ -63,6 +162,6 @@ def require_inside(region: Image, grid: Grid, sequence: str) -> None:
     beyond = np.linalg.norm((points - np.clip(points, -0.5, last)) * grid.spacing, axis=1)
     if (outside := beyond > 0.01).any():
         raise RadstudyError(
-            f"{outside.mean():.0%} of the mask lies outside {sequence}, by up to "
+            f"{max(outside.mean(), 0.01):.0%} of the mask lies outside {sequence}, by up to "
             f"{beyond.max():.1f} mm. Is it drawn on another scan, or has it lost its header?"
         )

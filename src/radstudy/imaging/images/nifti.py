@@ -1,51 +1,179 @@
 """NIfTI, through nibabel: ITK reads a truncated file without a word, and turns NaN into 0."""
 
+import gzip
+import logging
+import re
+import zlib
+from functools import cached_property
+from io import BytesIO
+from math import prod
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from radstudy.imaging.images.acquisition import from_sidecar
 from radstudy.imaging.images.grid import Grid, Image
+from radstudy.imaging.images.stored import DAMAGED, StoredImage, require_real
+from radstudy.runtime.arrays import Array, Floats
+from radstudy.runtime.cache import digest
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.files import read_bytes
 
 _RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
-_MILLIMETRES = {"meter": 1000.0, "micron": 0.001}
+_MILLIMETRES = {1: 1000.0, 3: 0.001}  # by NIfTI's codes for metres and microns
 _NIFTI2_HEADER_SIZE = 540
+_GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_ERRORS = (gzip.BadGzipFile, EOFError, zlib.error)
+_BEST_COMPRESSION = 1032  # that the deflate format can reach
+_MOST_EXTRA_BYTES = 1 << 26  # before or after the voxels
+_FORMS_AGREE = 0.1  # voxels; a qform rounds an oblique direction far more than an sform does
 
 
-def read_nifti(path: Path) -> Image:
-    import deflate
-    import nibabel
+class NiftiFile(StoredImage):
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with path.open("rb") as file:
+            self._gzipped = file.read(2) == _GZIP_MAGIC
+            stored_size = file.seek(0, 2)
+            file.seek(max(stored_size - 4, 0))
+            stated_size = int.from_bytes(file.read(), "little") if self._gzipped else stored_size
+            file.seek(0)
+            try:
+                start = (gzip.open(file) if self._gzipped else file).read(_NIFTI2_HEADER_SIZE)  # noqa: SIM115
+            except _GZIP_ERRORS as error:
+                raise RadstudyError(DAMAGED) from error
+        self._header, self._scaling, affine = _parse_header(start)
+        self._dtype = self._header.get_data_dtype()
+        require_real(self._dtype)
+        sizes = self._header.get_data_shape()
+        grid = _grid(sizes, affine, self._header)
+        super().__init__(grid, prod(sizes[3:]), self._dtype.itemsize)
+        self.notes = _notes(self._header, grid)
+        self.acquisition = from_sidecar(
+            path.with_name(re.sub(r"(?i)\.nii(\.gz)?$", ".json", path.name))
+        )
+
+        self._offset = max(self._header.get_data_offset(), self._header.single_vox_offset)
+        self._size = self._offset + prod(sizes) * self._dtype.itemsize
+        most = stored_size * (_BEST_COMPRESSION if self._gzipped else 1)
+        if self._size > most or self._offset > _MOST_EXTRA_BYTES:
+            raise RadstudyError(DAMAGED)
+        if stated_size != self._size:  # cut short, or only unusual: reading it tells which
+            self.volumes = self._load()
+
+    @cached_property
+    def _content(self) -> bytes:
+        return read_bytes(self._path)
+
+    def digest(self) -> str:
+        return digest(self._content)
+
+    def _load(self) -> Array:
+        content = (
+            _inflated(self._content, self._size) if self._gzipped else bytearray(self._content)
+        )
+        del self._content
+        shape = (self.volume_count, *self.grid.shape)
+        voxels = np.frombuffer(content, self._dtype, prod(shape), self._offset).reshape(shape)
+        slope, intercept = self._scaling
+        if slope is None or (slope, intercept) == (1, 0):
+            return _native(voxels)
+        scaled = np.multiply(voxels, slope, dtype=np.float64)
+        scaled += intercept
+        return np.asarray(scaled)
+
+
+def _parse_header(start: bytes) -> tuple[Any, tuple[float | None, float | None], Floats]:
+    """The header, with its slope and intercept, and its affine."""
+    from nibabel import Nifti1Header, Nifti2Header
     from nibabel.spatialimages import HeaderDataError
     from nibabel.wrapstruct import WrapStructError
 
-    content = read_bytes(path)
+    kind = Nifti2Header if Nifti2Header.may_contain_header(start) else Nifti1Header
     try:
-        if path.suffix.lower() == ".gz":
-            content = deflate.gzip_decompress(content)
-        size = content[:4]
-        second = _NIFTI2_HEADER_SIZE in (int.from_bytes(size), int.from_bytes(size, "little"))
-        return from_nibabel(
-            (nibabel.Nifti2Image if second else nibabel.Nifti1Image).from_bytes(content)
-        )
-    except (
-        deflate.DeflateError,
-        HeaderDataError,
-        WrapStructError,
-        OSError,
-        ValueError,
-    ) as error:
-        raise RadstudyError("it is cut short, damaged or not NIfTI. Copy it again.") from error
+        header = kind(start[: kind.sizeof_hdr], check=False)
+        header.check_fix(logger=logging.Logger("unheard", logging.CRITICAL))
+        return header, header.get_slope_inter(), header.get_best_affine()
+    except (HeaderDataError, WrapStructError, ValueError) as error:
+        raise RadstudyError("it is damaged, or not NIfTI. Copy it again.") from error
 
 
-def from_nibabel(image: Any) -> Image:
-    voxels = np.asanyarray(image.dataobj)
-    if any(size != 1 for size in voxels.shape[3:]):
-        raise RadstudyError(f"it holds several volumes (shape {voxels.shape}). Give one 3D volume.")
-    voxels = voxels.reshape((*voxels.shape, 1, 1)[:3], order="F").T
-    affine = _RAS_TO_LPS @ image.affine[:, [2, 1, 0, 3]]
-    if hasattr(image.header, "get_xyzt_units"):
-        affine[:3] *= _MILLIMETRES.get(image.header.get_xyzt_units()[0], 1.0)
-    native = voxels.astype(voxels.dtype.newbyteorder("="), copy=False)
-    return Image(native, Grid(native.shape, affine))
+def _inflated(content: bytes, size: int) -> bytearray:
+    """At least `size` bytes, checked against the file's checksum."""
+    import deflate
+
+    # libdeflate is four times as quick as zlib, but reads a single member of a known size.
+    if int.from_bytes(content[-4:], "little") == size:
+        try:
+            inflated: bytearray = deflate.gzip_decompress(content, size)
+        except deflate.DeflateError as error:
+            raise RadstudyError(DAMAGED) from error
+    else:
+        try:
+            inflated = bytearray(
+                gzip.GzipFile(fileobj=BytesIO(content)).read(size + _MOST_EXTRA_BYTES)
+            )
+        except _GZIP_ERRORS as error:
+            raise RadstudyError(DAMAGED) from error
+    if not size <= len(inflated) < size + _MOST_EXTRA_BYTES:
+        raise RadstudyError(DAMAGED)
+    return inflated
+
+
+def _grid(sizes: tuple[int, ...], affine: Floats, header: Any) -> Grid:
+    affine = _RAS_TO_LPS @ affine[:, [2, 1, 0, 3]]
+    if "xyzt_units" in getattr(header, "keys", tuple)():
+        affine[:3] *= _MILLIMETRES.get(int(header["xyzt_units"]) % 8, 1.0)
+    return Grid(tuple(int(size) for size in (*sizes, 1, 1)[2::-1]), affine)
+
+
+def _notes(header: Any, grid: Grid) -> tuple[str, ...]:
+    if not (header["qform_code"] and header["sform_code"]):
+        return ()
+    try:
+        by_qform = _grid(grid.shape[::-1], header.get_qform(), header)
+    except (ValueError, RadstudyError):
+        return ("its qform is unusable; the sform was used",)
+    apart = by_qform.corners_in(grid) - grid.corners_in(grid)
+    if np.abs(apart).max() < _FORMS_AGREE:
+        return ()
+    distance = np.linalg.norm(apart * grid.spacing, axis=1).max()
+    return (f"its qform and sform disagree by up to {distance:.1f} mm; the sform was used",)
+
+
+def _native(voxels: Array) -> Array:
+    require_real(voxels.dtype)
+    return voxels.astype(voxels.dtype.newbyteorder("="), copy=False)
+
+
+class NibabelImage(StoredImage):
+    """An image that the user opened with nibabel."""
+
+    def __init__(self, image: Any) -> None:
+        self._image = image
+        affine = image.header.get_best_affine() if image.affine is None else image.affine
+        grid = _grid(image.shape, affine, image.header)
+        super().__init__(grid, prod(image.shape[3:]), image.get_data_dtype().itemsize)
+
+    def _load(self) -> Array:
+        try:
+            voxels = np.asanyarray(self._image.dataobj)
+        except (*_GZIP_ERRORS, OSError) as error:
+            raise RadstudyError(DAMAGED) from error
+        return _native(voxels.T.reshape(self.volume_count, *self.grid.shape))
+
+
+def write_nifti(image: Image, path: Path) -> None:
+    """Write an image with a header that holds its geometry and nothing else."""
+    import deflate
+    import nibabel
+
+    affine = (_RAS_TO_LPS @ image.grid.affine)[:, [2, 1, 0, 3]]
+    voxels = image.voxels.astype(np.uint8) if image.voxels.dtype == bool else image.voxels
+    nifti = nibabel.Nifti1Image(voxels.T, affine, dtype=voxels.dtype)
+    nifti.set_qform(affine, "scanner")
+    nifti.set_sform(affine, "scanner")
+    nifti.header.set_xyzt_units("mm")
+    content = nifti.to_bytes()
+    path.write_bytes(deflate.gzip_compress(content, 3) if path.suffix == ".gz" else content)

@@ -1,7 +1,8 @@
-"""Turns whatever a user gives as an image into an `Image`, once, at the edge."""
+"""Turns whatever a user gives as an image or a mask into radstudy's own types, once, at the edge."""
 
-import re
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,55 +10,127 @@ from typing import Any
 import numpy as np
 
 from radstudy.imaging.images.grid import Grid, Image
-from radstudy.imaging.images.itk import from_itk, read_with_itk
-from radstudy.imaging.images.nifti import from_nibabel, read_nifti
-from radstudy.runtime.cache import digest
+from radstudy.imaging.images.itk import ItkFile, ItkImage
+from radstudy.imaging.images.lost_header import require_header
+from radstudy.imaging.images.masks import ONLY_FILE, RegionSpec, build_regions
+from radstudy.imaging.images.nifti import NibabelImage, NiftiFile
+from radstudy.imaging.images.slicer import slicer_segments
+from radstudy.imaging.images.stored import StoredImage, require_real, require_within_limits
+from radstudy.imaging.images.structures import Mask, label_map
 from radstudy.runtime.errors import RadstudyError, listing
-from radstudy.runtime.files import read_bytes
 
-_READERS = {
-    ".nii": read_nifti,
-    ".nii.gz": read_nifti,
-    ".nrrd": read_with_itk,
-    ".nhdr": read_with_itk,
-    ".mha": read_with_itk,
-    ".mhd": read_with_itk,
-}
+NIFTI_ENDINGS = (".nii", ".nii.gz")
+ITK_ENDINGS = (".nrrd", ".nhdr", ".mha", ".mhd")
+
+
+@contextmanager
+def naming(what: str) -> Iterator[None]:
+    """Begin the message of any error with what was being read."""
+    try:
+        yield
+    except RadstudyError as error:
+        raise RadstudyError(f"{what}: {error}") from error
+    except OSError as error:
+        raise RadstudyError(f"{what}: it cannot be read: {error.strerror}") from error
+
+
+def open_image(path: Path, series: str | int | None = None) -> StoredImage:
+    """Read the header of an image file, or of a DICOM series in a folder."""
+    if path.name.lower().endswith(NIFTI_ENDINGS):
+        return NiftiFile(path)
+    if path.name.lower().endswith(ITK_ENDINGS):
+        return ItkFile(path)
+    raise RadstudyError(
+        f"it is not in a known image format (DICOM, {listing(NIFTI_ENDINGS + ITK_ENDINGS)})"
+    )
+
+
+def read_mask(path: Path, image: Grid | None, sequence: str) -> tuple[Mask, tuple[str, ...]]:
+    """A mask of any format, and notes on it. `image` is the scan that it was drawn on."""
+    return _mask_of(open_image(path), image, sequence)
+
+
+def _mask_of(
+    stored: StoredImage, image: Grid | None, sequence: str
+) -> tuple[Mask, tuple[str, ...]]:
+    if image is not None:
+        require_header(stored.grid, image, sequence)
+    segments = slicer_segments(stored) if isinstance(stored, ItkFile) else None
+    if segments is None and stored.volume_count > 1:
+        raise RadstudyError(
+            f"it holds several volumes ({stored.volume_count}), but a mask is one label map. "
+            "Is it a scan, or a probability map for each class?"
+        )
+    return segments or label_map(stored.image()), stored.notes
 
 
 def read_image(path: Path) -> Image:
-    """Read a scan or a mask from a file."""
-    if not path.exists():
-        raise RadstudyError(f"{path} does not exist")
-    for ending, reader in _READERS.items():
-        if path.name.lower().endswith(ending):
-            try:
-                return reader(path)
-            except RadstudyError as error:
-                raise RadstudyError(f"{path.name}: {error}") from error
-    raise RadstudyError(f"{path.name} is not in a known image format ({listing(_READERS)})")
+    """Read a scan or a label map from a file."""
+    return as_image(path)
 
 
-def content_digest(path: Path) -> str:
-    """A hash that changes whenever the image does."""
-    if re.search(r"\.(nhdr|mhd)$", path.name, re.IGNORECASE):  # the voxels lie in other files
-        image = read_image(path)
-        return digest(read_bytes(path), image.voxels.tobytes())
-    return digest(read_bytes(path))
-
-
-def as_image(source: Any, spacing: float | Sequence[float] | None = None) -> Image:
+def as_image(
+    source: Any,
+    spacing: float | Sequence[float] | None = None,
+    channel: int | None = None,
+    series: str | int | None = None,
+) -> Image:
     """A path, a SimpleITK or nibabel image, or an array with its `spacing`."""
     if isinstance(source, Image):
         return source
+    if isinstance(source, np.ndarray) and source.ndim == 3:
+        if spacing is None or np.size(spacing) not in (1, 3) or not np.min(spacing) > 0:
+            raise RadstudyError(
+                "an array needs spacing=, its voxel size in mm along each of its axes"
+            )
+        require_real(source.dtype)
+        require_within_limits(source.shape, 1)
+        return Image(source, Grid.upright(source.shape, spacing))
+    name = _name_of(source, "image")
+    with naming(name):
+        stored = _opened(source, series)
+        _warn(name, stored.notes)
+        return stored.image(channel)
+
+
+def as_regions(source: Any, image: Image, specs: dict[str, RegionSpec]) -> dict[str, Image]:
+    """The regions of a mask in any format, or of an array in the order of `image`'s own."""
+    if isinstance(source, np.ndarray):
+        if source.shape != image.grid.shape:
+            raise RadstudyError(
+                f"the mask has the shape {source.shape}, but the image has {image.grid.shape}"
+            )
+        source = Image(source, image.grid)
+    if isinstance(source, Image):
+        return build_regions({ONLY_FILE: label_map(source)}, specs)[0]
+    name = _name_of(source, "mask")
+    with naming(name):
+        if isinstance(source, str | PathLike):
+            mask, notes = read_mask(Path(source), image.grid, "the image")
+        else:
+            mask, notes = _mask_of(_opened(source), image.grid, "the image")
+        _warn(name, notes)
+        return build_regions({ONLY_FILE: mask}, specs)[0]
+
+
+def _opened(source: Any, series: str | int | None = None) -> StoredImage:
     if isinstance(source, str | PathLike):
-        return read_image(Path(source))
+        return open_image(Path(source), series)
     if hasattr(source, "GetDirection"):
-        return from_itk(source)
+        return ItkImage(source, source.GetNumberOfComponentsPerPixel())
     if hasattr(source, "dataobj"):
-        return from_nibabel(source)
-    if not isinstance(source, np.ndarray) or source.ndim != 3:
-        raise RadstudyError("an image must be a path, a SimpleITK or nibabel image, or a 3D array")
-    if spacing is None or np.size(spacing) not in (1, 3) or np.min(spacing) <= 0:
-        raise RadstudyError("an array needs spacing=, its voxel size in mm along each of its axes")
-    return Image(source, Grid.upright(source.shape, spacing))
+        return NibabelImage(source)
+    raise RadstudyError("it must be a path, a SimpleITK or nibabel image, or a 3D array")
+
+
+def _name_of(source: Any, role: str) -> str:
+    if not isinstance(source, str | PathLike):
+        return f"the {role}"
+    if not Path(source).exists():
+        raise RadstudyError(f"{source} does not exist")
+    return Path(source).name or str(source)
+
+
+def _warn(name: str, notes: Sequence[str]) -> None:
+    for note in notes:
+        warnings.warn(f"{name}: {note}", stacklevel=3)

@@ -1,0 +1,227 @@
+"""What a case's mask and its images' headers show, before any scan's voxels are read."""
+
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from math import prod
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from radstudy.imaging.extraction.settings import CaseFiles, ImageRecipe
+from radstudy.imaging.images.fingerprint import fingerprint
+from radstudy.imaging.images.grid import Grid, Image
+from radstudy.imaging.images.lesions import lesion_regions
+from radstudy.imaging.images.masks import ONLY_FILE, parts_of, require_inside
+from radstudy.imaging.images.read import ITK_ENDINGS, naming, open_image, read_mask
+from radstudy.imaging.images.stored import ASIDE, StoredImage
+from radstudy.imaging.images.structures import Mask
+from radstudy.runtime.arrays import Array, Floats
+from radstudy.runtime.cache import Cache, digest
+from radstudy.runtime.errors import RadstudyError
+from radstudy.runtime.files import read_bytes
+from radstudy.runtime.plain import Plain
+from radstudy.runtime.workers import Workers
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False)
+class PackedMask(Plain, kind="packed-mask"):
+    """A yes/no image in a few kilobytes, so that a whole cohort's can wait in memory."""
+
+    shape: tuple[int, ...]
+    affine: Floats
+    bits: Array
+    millilitres: float
+
+    @classmethod
+    def of(cls, mask: Image) -> "PackedMask":
+        bits = np.frombuffer(zlib.compress(np.packbits(mask.voxels).tobytes(), 1), np.uint8)
+        millilitres = np.count_nonzero(mask.voxels) * mask.grid.voxel_volume / 1000
+        return cls(mask.grid.shape, mask.grid.affine, bits, float(millilitres))
+
+    def image(self) -> Image:
+        bits = np.frombuffer(zlib.decompress(self.bits.tobytes()), np.uint8)
+        voxels = np.unpackbits(bits, count=prod(self.shape)).view(bool)
+        return Image(voxels.reshape(self.shape), Grid(self.shape, self.affine))
+
+    def digest(self) -> str:
+        return digest(repr(self.shape), self.affine.tobytes(), self.bits.tobytes())
+
+
+@dataclass(frozen=True, eq=False)
+class CaseRegions(Plain, kind="case-regions"):
+    regions: dict[str, PackedMask]
+    lesions: PackedMask  # all that the mask shows, measured or not
+    labels: tuple[int, ...]  # all that a plain label map holds
+    notes: tuple[str, ...]
+
+    def digest(self) -> str:
+        masks = (*self.regions.values(), self.lesions)
+        return digest(*self.notes, *(mask.digest() for mask in masks))
+
+
+@contextmanager
+def reading(what: str, path: Path) -> Iterator[None]:
+    """Name the file in any error. Its path has a line of its own, which no report shows."""
+    try:
+        with naming(what):
+            if not path.exists():
+                raise RadstudyError("there is no such file")
+            yield
+    except RadstudyError as error:
+        raise RadstudyError(f"{error}{ASIDE}{path}") from error
+
+
+def open_images(case: CaseFiles, problems: list[str] | None = None) -> dict[str, StoredImage]:
+    """The header of each sequence. Channels of one file share it, and so read it once."""
+    by_file: dict[tuple[Path, int | str | None], StoredImage] = {}
+    opened = {}
+    for sequence, file in case.images.items():
+        with collecting(problems), reading(sequence, file.path):
+            if (key := (file.path, file.series)) not in by_file:
+                by_file[key] = open_image(*key)
+            by_file[key].require_channel(file.channel)
+            opened[sequence] = by_file[key]
+    return opened
+
+
+@contextmanager
+def collecting(problems: list[str] | None) -> Iterator[None]:
+    """Add an error's message to `problems` and go on, if there is such a list."""
+    try:
+        yield
+    except RadstudyError as error:
+        if problems is None:
+            raise
+        problems.append(str(error))
+
+
+def for_the_report(problem: str) -> str:
+    """A problem without its paths and names from headers, which stand on indented lines."""
+    return "; ".join(
+        line.strip() for line in problem.splitlines() if not line.startswith(ASIDE[1:])
+    )
+
+
+def inspect_cohort(
+    cases: Sequence[CaseFiles], recipe: ImageRecipe, workers: Workers, cache: Cache
+) -> tuple[dict[str, CaseRegions], dict[str, str]]:
+    """By id, the regions of the sound cases, and the problems of the others."""
+    return by_case(cases, workers.map(partial(inspect_case, recipe, cache), cases, "Checking"))
+
+
+def verify_cohort(
+    cases: Sequence[CaseFiles], workers: Workers
+) -> tuple[dict[str, dict[str, str]], dict[str, str]]:
+    """Read every scan to its end. By id, each sequence's fingerprint, or else the problems."""
+    return by_case(cases, workers.map(_verify, cases, "Reading"))
+
+
+def by_case(
+    cases: Sequence[CaseFiles], results: Sequence[Result | str]
+) -> tuple[dict[str, Result], dict[str, str]]:
+    """Parts results from problems, which are text."""
+    pairs = [(case.id, result) for case, result in zip(cases, results, strict=True)]
+    return (
+        {case: result for case, result in pairs if not isinstance(result, str)},
+        {case: result for case, result in pairs if isinstance(result, str)},
+    )
+
+
+def read_scans(case: CaseFiles, opened: Mapping[str, StoredImage]) -> dict[str, Image]:
+    images = {}
+    for sequence, stored in opened.items():
+        file = case.images[sequence]
+        with reading(sequence, file.path):
+            images[sequence] = stored.image(file.channel)
+    return images
+
+
+def fingerprints(images: Mapping[str, Image]) -> dict[str, str]:
+    return {name: found for name, image in images.items() if (found := fingerprint(image))}
+
+
+def _verify(case: CaseFiles) -> dict[str, str] | str:
+    try:
+        return fingerprints(read_scans(case, open_images(case)))
+    except RadstudyError as error:
+        return str(error)
+
+
+def inspect_case(recipe: ImageRecipe, cache: Cache, case: CaseFiles) -> CaseRegions | str:
+    """The case's regions, or everything that is wrong with its mask and headers."""
+    problems: list[str] = []
+    grids = {name: stored.grid for name, stored in open_images(case, problems).items()}
+    for key, path in case.support.items():
+        with collecting(problems), reading(key, path):
+            open_image(path).require_channel(None)
+    holders = {name: grids[name] for name in _holding_the_mask(recipe) if name in grids}
+    with collecting(problems):
+        regions = _cached_regions(case, recipe, holders, cache)
+    return "\n  ".join(problems) or regions
+
+
+def _holding_the_mask(recipe: ImageRecipe) -> tuple[str, ...]:
+    """The sequences in whose space the mask lies as it is, first the one it was drawn on."""
+    if recipe.drawn_on is not None:
+        return (recipe.drawn_on,)
+    return recipe.sequences[:1]
+
+
+def _cached_regions(
+    case: CaseFiles, recipe: ImageRecipe, grids: Mapping[str, Grid], cache: Cache
+) -> CaseRegions:
+    def key() -> str:
+        settings = recipe.model_dump_json(include={"regions", "lesions"})
+        places = [f"{name}{grid.shape}{grid.affine.tolist()}" for name, grid in grids.items()]
+        contents = []
+        for name, path in case.masks.items():
+            with reading(name, path):
+                contents.append(_mask_digest(path))
+        return digest(settings, repr((case.lesion, list(case.masks))), *places, *contents)
+
+    return cache.fetch(key, partial(_regions, case, recipe, grids))
+
+
+def _mask_digest(path: Path) -> str:
+    if path.name.lower().endswith(ITK_ENDINGS):
+        return open_image(path).digest()
+    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    return digest(*(read_bytes(file) for file in files if file.is_file()))
+
+
+def _regions(case: CaseFiles, recipe: ImageRecipe, grids: Mapping[str, Grid]) -> CaseRegions:
+    sequence = next(iter(grids), "")
+    masks, notes = {}, []
+    for name, path in case.masks.items():
+        with reading(name, path):
+            masks[name], found = read_mask(path, grids.get(sequence), sequence)
+        notes += [f"{name}: {note}" for note in found]
+    regions, lesions = lesion_regions(masks, recipe.regions, recipe.lesions, case.lesion)
+    for sequence, grid in grids.items():
+        for region in regions.values():
+            require_inside(region, grid, sequence)
+    return CaseRegions(
+        {name: PackedMask.of(region) for name, region in regions.items()},
+        PackedMask.of(lesions),
+        () if case.lesion is not None else _labels(masks.get(ONLY_FILE), recipe),
+        tuple(notes),
+    )
+
+
+def _labels(mask: Mask | None, recipe: ImageRecipe) -> tuple[int, ...]:
+    if mask is None or mask.is_named:
+        return ()
+    labels = tuple(structure.label for structure in mask.structures)
+    used = set(parts_of(recipe.regions.values()))
+    if {1, 4} <= used and 3 not in used and 3 in labels and max(labels) == 3:
+        raise RadstudyError(
+            "the regions use the label 4, but the mask has 3 in its place, as BraTS masks have "
+            "since 2023. Relabel the mask, or list both labels in mask.regions."
+        )
+    return labels

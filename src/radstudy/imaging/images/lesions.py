@@ -1,0 +1,86 @@
+"""One lesion out of a mask that holds several."""
+
+from collections.abc import Mapping
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from radstudy.imaging.images.grid import Image, bounding_box
+from radstudy.imaging.images.masks import Part, RegionSpec, build_regions
+from radstudy.imaging.images.structures import Mask
+from radstudy.runtime.arrays import Array, Bools
+from radstudy.runtime.errors import RadstudyError
+from radstudy.runtime.settings import Settings
+
+_SURROUNDINGS = ("oedema", "edema", "whole")  # regions that may run from one lesion to the next
+
+
+class LesionColumn(Settings):
+    """Several lesions in one mask, each with its own row in the sheet."""
+
+    column: str
+    """The column that gives each row's label, or structure name, in the mask."""
+
+
+Lesions: TypeAlias = Literal["together", "largest"] | LesionColumn
+
+
+def lesion_regions(
+    masks: Mapping[str, Mask], specs: Mapping[str, RegionSpec], way: Lesions, label: Part | None
+) -> tuple[dict[str, Image], Image]:
+    """The regions to measure, and every lesion of the masks, measured or not.
+
+    `label` is the label or name, in the first mask, that the sheet gives this row's lesion.
+    """
+    first = next(iter(masks.values()))
+    chosen = [] if label is None else first.find(label)
+    if label is not None and not chosen:
+        raise RadstudyError(f"the mask has no lesion {label!r}. {first.holdings()}")
+    # Every label is some lesion, but a named structure may be anything, such as the brain.
+    labelled = [] if first.is_named else first.structures
+    regions, (lesion, lesions) = build_regions(masks, specs, [chosen, labelled])
+    everything = Image(lesions | lesion | _union(regions), next(iter(regions.values())).grid)
+    if chosen:
+        regions = _belonging_to(lesion, lesions & ~lesion, regions)
+    elif way == "largest":
+        regions = _largest(regions)
+    return regions, everything
+
+
+def _largest(regions: Mapping[str, Image]) -> dict[str, Image]:
+    """The regions of the largest connected piece of tumour."""
+    tumour = _union({n: r for n, r in regions.items() if n.casefold() not in _SURROUNDINGS})
+    if not tumour.any():
+        tumour = _union(regions)
+    pieces = _pieces(tumour)
+    sizes = np.bincount(pieces[tumour])
+    steps = next(iter(regions.values())).grid.affine[:3, :3]
+
+    def position(piece: int) -> list[float]:
+        return list((steps @ np.argwhere(pieces == piece).mean(axis=0)).round(3))
+
+    # A tie goes by position in the patient, so that the order of storage cannot decide it.
+    lesion = pieces == min(np.flatnonzero(sizes == sizes.max()).tolist(), key=position)
+    return _belonging_to(lesion, tumour & ~lesion, regions)
+
+
+def _belonging_to(lesion: Bools, others: Bools, regions: Mapping[str, Image]) -> dict[str, Image]:
+    """What of the regions is connected to the lesion, other than through other lesions."""
+    pieces = _pieces((_union(regions) | lesion) & ~others)
+    kept = np.isin(pieces, np.unique(pieces[lesion]))
+    box = bounding_box(kept & _union(regions))
+    if box is None:
+        raise RadstudyError("the mask is empty for this lesion in every one of mask.regions")
+    box = tuple(slice(part.start - 1, part.stop + 1) for part in box)  # regions have an empty rim
+    return {name: Image(r.voxels & kept, r.grid).crop(box) for name, r in regions.items()}
+
+
+def _union(regions: Mapping[str, Image]) -> Bools:
+    return np.asarray(np.logical_or.reduce([region.voxels for region in regions.values()]))
+
+
+def _pieces(voxels: Bools) -> Array:
+    """Numbers the pieces whose voxels touch by a face, an edge or a corner."""
+    from scipy.ndimage import label
+
+    return np.asarray(label(voxels, np.ones((3, 3, 3)))[0])

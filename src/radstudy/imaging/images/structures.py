@@ -1,0 +1,129 @@
+"""Masks of every format as one thing: structures, each with a label and perhaps a name."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import partial
+
+import numpy as np
+
+from radstudy.imaging.images.grid import Grid, Image, bounding_box
+from radstudy.imaging.images.stored import ASIDE
+from radstudy.runtime.arrays import Array
+from radstudy.runtime.errors import RadstudyError, listing
+
+_LABEL_ROUNDING = 1e-3
+_FEW_LABELS = 20  # with more, a mask may be a scan
+_SWAPPED = "Are image and mask swapped?"
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    label: int
+    name: str | None  # a plain label map has no names
+    draw: Callable[[], Image | None]  # its yes/no image, or None if it has no voxel
+
+    def __str__(self) -> str:
+        return str(self.label) if self.name is None else f"{self.label} '{self.name}'"
+
+
+@dataclass(frozen=True, eq=False)
+class Mask:
+    """The structures of one file. They may overlap."""
+
+    structures: Sequence[Structure]
+
+    @property
+    def is_named(self) -> bool:
+        return any(structure.name is not None for structure in self.structures)
+
+    def find(self, wanted: int | str) -> list[Structure]:
+        """By label, or by a name in any letter case, in which `*` stands for any text."""
+        if isinstance(wanted, int):
+            return [structure for structure in self.structures if structure.label == wanted]
+        pattern = wanted.strip().casefold().replace("[", "[[]").replace("?", "[?]")
+        found = [
+            structure
+            for structure in self.structures
+            if structure.name is not None
+            and fnmatchcase(structure.name.strip().casefold(), pattern)
+        ]
+        if "*" not in wanted and not found:
+            raise RadstudyError(f"the mask has no structure named '{wanted}'. {self.holdings()}")
+        if "*" not in wanted and len(found) > 1:
+            raise RadstudyError(
+                f"the mask has {len(found)} structures named '{wanted}'. Give the number of one, "
+                f"or '{wanted}*' for all. {self.holdings()}"
+            )
+        return found
+
+    def only(self) -> list[Structure]:
+        """The one structure that has voxels, if there is any."""
+        filled = self.structures
+        if self.is_named:
+            filled = [structure for structure in filled if structure.draw() is not None]
+        if len(filled) > 1:
+            kind = "structures" if self.is_named else "labels"
+            raise RadstudyError(
+                f"the mask has several {kind}. Say which to measure. {self.holdings()}"
+            )
+        return list(filled)
+
+    def holdings(self) -> str:
+        """A sentence for a message. Names are free text, so they stand on a line of their own."""
+        if self.is_named:
+            return f"{ASIDE}It holds {listing(self.structures, most=40)}."
+        return f"It holds the labels {listing(self.structures, most=20) or 'none'}."
+
+
+def label_map(image: Image) -> Mask:
+    """An image in which each value other than 0 is a structure."""
+    if image.voxels.dtype.kind == "f":
+        cropped = tight(Image(np.abs(image.voxels) > 0, image.grid))
+        image = image if cropped is None else image.crop(image.grid.box_around(cropped.grid))
+        image = Image(np.nan_to_num(image.voxels, posinf=0, neginf=0), image.grid)
+    if (cropped := tight(image)) is None:
+        return Mask(())
+    voxels = cropped.voxels
+    values = np.unique(voxels[voxels != 0]).astype(float)
+    if len(values) == 1:
+        voxels, values = (voxels != 0), np.array([max(round(values[0]), 1)])
+        return Mask([Structure(int(values[0]), None, partial(Image, voxels, cropped.grid))])
+    if np.abs(values - values.round()).max() > _LABEL_ROUNDING:
+        if values[0] >= -_LABEL_ROUNDING and values[-1] <= 1 + _LABEL_ROUNDING:
+            raise RadstudyError(
+                "the mask holds fractions between 0 and 1, so it looks like a probability map. "
+                "Threshold it."
+            )
+        raise RadstudyError(
+            f"the mask holds fractions from {values[0]:.3g} to {values[-1]:.3g}, like a scan or "
+            f"an interpolated label map. {_SWAPPED}"
+        )
+    labels = sorted({round(value) for value in values.tolist()} - {0})
+    if voxels.dtype.kind == "f":
+        voxels = voxels.round()
+    if len(labels) > _FEW_LABELS and _is_speckled(voxels):
+        raise RadstudyError(
+            f"the mask holds {len(labels):,} values that change from voxel to voxel, like a scan "
+            f"or a probability map. {_SWAPPED}"
+        )
+    return Mask(
+        [Structure(label, None, partial(_having, voxels, label, cropped.grid)) for label in labels]
+    )
+
+
+def _is_speckled(voxels: Array) -> bool:
+    """Whether touching voxels often differ, as they seldom do where a person drew labels."""
+    left, right = voxels[..., :-1], voxels[..., 1:]
+    touching = (left != 0) & (right != 0)
+    return bool(np.count_nonzero(touching & (left != right)) > 0.4 * np.count_nonzero(touching))
+
+
+def _having(voxels: Array, label: int, grid: Grid) -> Image:
+    return Image(voxels == label, grid)
+
+
+def tight(image: Image) -> Image | None:
+    """The image cropped to its non-zero voxels, if it has any."""
+    box = bounding_box(image.voxels)
+    return None if box is None else image.crop(box)
