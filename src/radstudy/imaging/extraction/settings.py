@@ -1,4 +1,4 @@
-"""The `[images]` and `[mask]` sections of the study file, and the recipe from images to features."""
+"""The `[images]` and `[mask]` sections of the study file, and the recipe for features."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Turns whatever a user gives as an image or a mask into radstudy's own types, once, at the edge."""
+"""Turns whatever a user gives as an image or a mask into our own types, once, at the edge."""
 
 import warnings
 from collections.abc import Iterator, Sequence
