@@ -9,9 +9,8 @@ from radstudy.cohort.outcomes import Survival
 from radstudy.statistics.stats import cox
 from radstudy.statistics.stats.censoring import (
     auc_over_time,
-    brier_score,
+    brier_scores,
     event_weights,
-    integrated_auc,
     uno_c,
 )
 from radstudy.statistics.stats.comparisons import (
@@ -26,6 +25,7 @@ from radstudy.statistics.stats.curves import kaplan_meier
 from radstudy.statistics.stats.icc import icc
 
 TERMS = ["x1", "x2", "x3", "group"]
+HORIZON = np.array([7.0])
 
 
 @pytest.fixture(scope="module")
@@ -166,7 +166,7 @@ def test_uno(table, outcome, expected, entry, until):
 
 def test_auc_over_time(table, outcome, expected):
     theirs = expected["td_auc"]
-    areas = auc_over_time(outcome, table[["risk"]].to_numpy(), np.array(theirs["times"]))
+    areas = auc_over_time(outcome, table[["risk"]].to_numpy()).at(np.array(theirs["times"]))
     assert_allclose(areas[:, 0], theirs["auc_G_left"])
 
 
@@ -180,7 +180,7 @@ def test_pair_counts_equal_their_definitions(seed):
     assert_allclose(concordance(outcome, scores, strata), agreeing[outlived & together].mean(0))
     pairs = np.outer(event_weights(outcome) * (time <= 7), time > 7) * together
     assert_allclose(
-        auc_over_time(outcome, scores, np.array([7.0]), strata)[0],
+        auc_over_time(outcome, scores, strata).at(HORIZON)[0],
         np.tensordot(pairs, agreeing) / pairs.sum(),
     )
 
@@ -191,16 +191,16 @@ def test_without_censoring_the_weighted_scores_are_plain_ones():
     outcome, scores, _ = _random(2, followed=1)
     risks = scores[:, :1] / 8
     assert_allclose(
-        brier_score(outcome, risks, None, 7), brier_score_loss(outcome.time <= 7, risks)
+        brier_scores(outcome, 1 - risks, HORIZON), brier_score_loss(outcome.time <= 7, risks)
     )
     areas = [roc_auc_score(outcome.time <= t, risks) for t in outcome.time[outcome.time <= 9]]
-    assert_allclose(integrated_auc(outcome, risks, until=9), np.mean(areas))
+    assert_allclose(auc_over_time(outcome, risks).integrated(9), np.mean(areas))
 
 
 def test_the_brier_score_of_the_kaplan_meier_risk_is_its_variance():
     outcome, _, _ = _random(3)
-    (risk,) = 1 - kaplan_meier(outcome).at(np.array([7.0]))
-    assert_allclose(brier_score(outcome, np.full((60, 1), risk), None, 7), risk * (1 - risk))
+    (risk,) = 1 - kaplan_meier(outcome).at(HORIZON)
+    assert_allclose(brier_scores(outcome, np.full((60, 1), 1 - risk), HORIZON), risk * (1 - risk))
 
 
 def test_cohort_tests():

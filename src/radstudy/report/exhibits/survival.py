@@ -2,21 +2,178 @@
 
 from typing import Any
 
-from matplotlib.figure import Figure
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure, FigureBase
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from radstudy.report.exhibit import Tables, show_figure
+from radstudy.report.exhibit import MODEL_TITLES, Tables, show_figure, show_table
+
+_GROUP_COLOURS = {"low": "C0", "high": "C1"}
+
+
+def draw_risk_groups(figure: FigureBase, curves: pd.DataFrame, unit: str, title: str = "") -> None:
+    """Kaplan-Meier curves with their bands, censoring marks, log-rank p and numbers at risk."""
+    axes, counts = figure.subplots(2, sharex=True, height_ratios=[6, 1])
+    end = curves["time"].max() or 1
+    ticks = [tick for tick in MaxNLocator(6).tick_values(0, end) if tick <= end]
+    groups = curves.groupby("group", sort=False)
+    for line, (group, curve) in enumerate(groups):
+        colour, times = _GROUP_COLOURS[group], [0, *curve["time"]]
+        axes.step(times, [1, *curve["survival"]], where="post", color=colour, label=f"{group} risk")
+        bounds = ([1, *curve[bound].ffill()] for bound in ("low", "high"))
+        axes.fill_between(times, *bounds, step="post", color=colour, alpha=0.15, linewidth=0)
+        censored = curve[curve["censored"] > 0]
+        axes.plot(censored["time"], censored["survival"], "|", color=colour, markersize=5)
+        for tick in ticks:
+            at_risk = next(iter(curve.loc[curve["time"] >= tick, "at_risk"]), 0)
+            counts.text(tick, line, str(at_risk), color=colour, ha="center", va="center", size=9)
+    p = curves["p"].iloc[0]
+    axes.legend(title="" if np.isnan(p) else f"Log-rank p = {p:.2g}", loc="upper right")
+    axes.set(xlabel=f"Time ({unit})", ylabel="Survival", ylim=(0, 1.02), xticks=ticks)
+    axes.set_title(title, size="medium")
+    axes.tick_params(labelbottom=True)
+    counts.set_ylim(1.5, -0.5)
+    counts.set_title("Patients at risk", loc="left", size="small", pad=2)
+    counts.set_axis_off()
+
+
+def draw_risk_group_panels(figure: Figure, curves: pd.DataFrame, unit: str) -> None:
+    """A row of panels for each `model`, and a column for each `cohort`."""
+    panels = curves.groupby(["model", "cohort"], sort=False)
+    rows = curves["model"].nunique()
+    figure.set_size_inches(9, 4 * rows)
+    places = figure.subfigures(rows, curves["cohort"].nunique(), squeeze=False).ravel()
+    for place, ((model, cohort), panel) in zip(places, panels, strict=True):
+        draw_risk_groups(place, panel, unit, f"{model}: {cohort}")
+
+
+show_table(
+    "survival_scores",
+    "performance",
+    "Accuracy over time",
+    "Held-out patients. For C and AUC, 0.5 is chance, and with sites only patients of one site "
+    "are compared. A lower Brier score is better. A calibration slope below 1 means that the "
+    "predictions are too extreme.",
+)
 
 
 @show_figure(
     "kaplan_meier",
     "performance",
     "Survival by risk group",
-    "High risk means a score above the training median in most splits that held the patient out.",
+    "Held-out patients, with 95% bands; a tick marks censoring. High risk means a score above the "
+    "threshold fixed in training, in most of the splits that held the patient out. When several "
+    "splits are combined, the p-value is approximate.",
+    size=(5.6, 4.8),
 )
 def kaplan_meier(figure: Figure, tables: Tables, settings: dict[str, Any]) -> None:
+    draw_risk_groups(figure, tables["kaplan_meier"], settings["outcome"]["unit"])
+
+
+show_table(
+    "risk_groups",
+    "performance",
+    "The risk groups",
+    "A median or bound is missing where survival never falls to a half.",
+    group="Risk",
+    median="Median survival",
+)
+show_table(
+    "risk_group_tests",
+    "performance",
+    "Tests between the risk groups",
+    "Gehan-Breslow gives more weight to early events.",
+    statistic="Chi-squared",
+)
+
+
+@show_figure(
+    "auc_over_time",
+    "performance",
+    "AUC over time",
+    "How well the score tells patients with an event by each time from those without, among "
+    "held-out patients. The band is the main model's 95% interval.",
+)
+def auc_over_time(figure: Figure, tables: Tables, settings: dict[str, Any]) -> None:
     axes = figure.add_subplot()
-    for group, curve in tables["kaplan_meier"].groupby("group", sort=False):
-        label = f"{group} ({curve['at_risk'].iloc[0]} cases)"
-        axes.step([0, *curve["time"]], [1, *curve["survival"]], where="post", label=label)
-    axes.set(xlabel=f"Time ({settings['outcome']['unit']})", ylabel="Survival", ylim=(0, 1.02))
-    axes.legend()
+    axes.axhline(0.5, linestyle=":", color="grey")
+    for name, curve in tables["auc_over_time"].groupby("model", sort=False):
+        width, label = 2.5 if name == "main" else 1.2, MODEL_TITLES.get(name, name)
+        axes.plot(curve["time"], curve["auc"], linewidth=width, label=label)
+        if name == "main":
+            axes.fill_between(curve["time"], curve["low"], curve["high"], alpha=0.15)
+    axes.set(xlabel=f"Time ({settings['outcome']['unit']})", ylabel="AUC", ylim=(0, 1.02))
+    axes.legend(loc="lower right", fontsize="small")
+
+
+@show_figure(
+    "survival_calibration",
+    "performance",
+    "Calibration of survival",
+    "Held-out patients in groups of similar prediction, with the Kaplan-Meier estimate of each "
+    "and its 95% interval. Points on the diagonal are well calibrated.",
+    size=(4.8, 4.6),
+)
+def survival_calibration(figure: Figure, tables: Tables, settings: dict[str, Any]) -> None:
+    axes = figure.add_subplot()
+    axes.plot([0, 1], [0, 1], ":", color="grey")
+    for horizon, bins in tables["survival_calibration"].groupby("horizon"):
+        label = f"{horizon:g} {settings['outcome']['unit']}"
+        (line,) = axes.plot(bins["predicted"], bins["observed"], "o-", label=label)
+        axes.vlines(bins["predicted"], bins["low"], bins["high"], color=line.get_color())
+    axes.set(xlabel="Predicted survival", ylabel="Observed survival")
+    axes.legend(loc="upper left")
+
+
+@show_figure(
+    "hazard_ratios",
+    "model",
+    "Hazard ratios",
+    "Cox models on held-out patients, stratified by site, with 95% intervals. A ratio is for one "
+    "standard deviation or, for a category, against the commonest. Adjusted ratios come from one "
+    "model of the clinical predictors and volume.",
+)
+def hazard_ratios(figure: Figure, tables: Tables, settings: dict[str, Any]) -> None:
+    table, axes = tables["hazard_ratios"], figure.add_subplot()
+    line_of = {term: line for line, term in enumerate(table["term"].unique())}
+    figure.set_size_inches(6.4, 1.4 + 0.42 * len(line_of))
+    axes.axvline(1, linestyle=":", color="grey")
+    for place, (analysis, rows) in enumerate(table.groupby("analysis", sort=False)):
+        lines, colour = rows["term"].map(line_of) + 0.28 * place - 0.14, f"C{place}"
+        axes.hlines(lines, rows["low"].clip(0.02), rows["high"].clip(upper=50), color=colour)
+        axes.plot(rows["hazard_ratio"], lines, "s", color=colour, markersize=5, label=analysis)
+    axes.set(xscale="log", xlabel="Hazard ratio", ylim=(len(line_of) - 0.4, -0.6))
+    axes.set_xlim(
+        max(min(0.9, table["low"].min()) * 0.9, 0.02), min(max(1.1, table["high"].max()) * 1.1, 50)
+    )
+    axes.set_yticks(range(len(line_of)), list(line_of))
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    figure.legend(loc="outside upper right", ncols=2)
+
+
+show_table(
+    "hazard_ratios",
+    "model",
+    "Hazard ratios and the proportional-hazards test",
+    "A small p for proportional hazards means that the ratio changes over time.",
+    per="For a rise of",
+    proportional_p="p, proportional hazards",
+    problem="Why missing",
+)
+show_table(
+    "risk_threshold",
+    "model",
+    "Risk threshold",
+    "A patient whose score is above the threshold is at high risk.",
+)
+show_table(
+    "baseline_survival",
+    "model",
+    "Baseline survival",
+    "A patient's chance of surviving to the horizon is the baseline survival raised to the power "
+    "exp(slope \N{MULTIPLICATION SIGN} (score \N{MINUS SIGN} centre)).",
+    survival="Baseline survival",
+)

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.table import Column
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.learners.linear import Linear
-from radstudy.statistics.stats.curves import FALSE_POSITIVE_GRID, kaplan_meier, roc_on_grid
+from radstudy.statistics.stats.curves import FALSE_POSITIVE_GRID, roc_on_grid
 from radstudy.statistics.validation.engine import Evaluation
 
 
@@ -41,9 +40,9 @@ def coefficients(model: Model, columns: tuple[Column, ...]) -> pd.DataFrame | No
         return None
     terms = zip(model.predictor_columns(columns), model.predictor.coefficients, strict=True)
     rows = sorted(((c.name, b) for c, b in terms if b), key=lambda term: -abs(term[1]))
-    return pd.DataFrame(
-        [("(intercept)", model.predictor.intercept), *rows], columns=["term", "coefficient"]
-    )
+    if model.predictor.link == "logistic":  # a Cox model's scores mean nothing but by comparison
+        rows.insert(0, ("(intercept)", model.predictor.intercept))
+    return pd.DataFrame(rows, columns=["term", "coefficient"])
 
 
 def mean_roc(name: str, evaluation: Evaluation) -> pd.DataFrame:
@@ -54,22 +53,3 @@ def mean_roc(name: str, evaluation: Evaluation) -> pd.DataFrame:
     return pd.DataFrame(
         {"model": name, "false_positive_rate": FALSE_POSITIVE_GRID, "sensitivity": sensitivity}
     )
-
-
-def risk_group_curves(evaluation: Evaluation, outcome: Survival) -> pd.DataFrame:
-    """Kaplan-Meier curves by risk group.
-
-    A case is high-risk if it scored above the training median in most splits that held it out.
-    """
-    votes, tested = np.zeros(len(outcome.time)), np.zeros(len(outcome.time), dtype=bool)
-    for result in evaluation.results:
-        votes[result.split.test] += np.where(
-            result.scores[:, 0] > np.median(result.kept.training_scores), 1, -1
-        )
-        tested[result.split.test] = True
-    curves = []
-    for group, rows in (("low risk", tested & (votes <= 0)), ("high risk", votes > 0)):
-        curve = kaplan_meier(outcome[rows])
-        columns = {"time": curve.times, "at_risk": curve.at_risk, "events": curve.events}
-        curves.append(pd.DataFrame({"group": group, **columns, "survival": curve.survival}))
-    return pd.concat(curves, ignore_index=True)

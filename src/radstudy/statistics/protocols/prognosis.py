@@ -1,0 +1,136 @@
+"""What every survival study reports beyond its C-index, and what its `predict` gives."""
+
+from functools import partial
+from typing import ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+
+from radstudy.cohort.outcomes import Survival
+from radstudy.runtime.arrays import Floats, Ints
+from radstudy.runtime.seeds import derive_seed
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.fitted import Model
+from radstudy.statistics.models.learners.linear import Linear
+from radstudy.statistics.models.learners.score_search import GroupingScore
+from radstudy.statistics.models.parts import Learner
+from radstudy.statistics.models.pipeline import Grid, Pipeline
+from radstudy.statistics.models.prognosis import Prognosis
+from radstudy.statistics.protocols.protocol import Analysis, Design, Protocol
+from radstudy.statistics.protocols.survival_findings import add_survival_findings
+from radstudy.statistics.stats.cox import fit_cox
+from radstudy.statistics.validation.engine import evaluate
+from radstudy.statistics.validation.plans import cross_validation, scarcest_count
+
+_CALIBRATION_FOLDS = 3
+
+
+class PrognosisReport(Protocol):
+    """Risk groups, chances of survival and their accuracy. Every survival study runs it."""
+
+    name: Literal["prognosis"] = "prognosis"
+    outcomes: ClassVar[tuple[str, ...]] = ("survival",)
+
+    @classmethod
+    def is_automatic(cls, design: Design) -> bool:
+        return True
+
+    def run(self, analysis: Analysis, workers: Workers) -> None:
+        design, findings = analysis.design, analysis.findings
+        horizons, seed = _horizons(analysis), derive_seed(design.seed, self.name)
+        fit = partial(prognosis_of, design.data, horizons, seed)
+        fits = [(r.kept.model, r.split.train) for r in analysis.evaluations["main"].results]
+        if len(fits) > 1:
+            fits.append((analysis.model, analysis.training_rows))
+        linear = all(isinstance(model.predictor, Linear) for model, _ in fits)
+        prognoses = list(map(fit, fits)) if linear else workers.map(fit, fits, "Calibrating")
+        add_survival_findings(
+            findings,
+            analysis.evaluations,
+            prognoses[: len(analysis.plan)],
+            design.validation.scheme,
+            design.outcome.unit,
+            design.volume,
+        )
+        analysis.readouts.append(prognoses[-1])
+        _describe(analysis, prognoses[-1], linear)
+
+
+def threshold_of(model: Model, training_scores: Floats) -> float:
+    """The score above which risk is high: the learner's own, or else the training median."""
+    if isinstance(model.predictor, GroupingScore):
+        return model.predictor.threshold
+    return float(np.median(training_scores))
+
+
+def prognosis_of(
+    data: Dataset, horizons: Floats, seed: int, fitted: tuple[Model, Ints]
+) -> Prognosis:
+    """The readout of a model, learned from the rows of `data` that the model was fitted on."""
+    model, training = fitted[0], data.rows(fitted[1])
+    assert isinstance(training.outcome, Survival)
+    scores, slope = model.score(training.cases), 1.0
+    threshold = threshold_of(model, scores)
+    if not isinstance(model.predictor, Linear):
+        # Such a score is no log hazard ratio, and on its own training rows it looks too sure.
+        if scarcest_count(training) >= 2 * _CALIBRATION_FOLDS:
+            scores = _out_of_fold(model, training, seed)
+        (estimate,) = fit_cox(scores[:, None], training.outcome).coefficients
+        slope = float(estimate) if estimate > 0 else 0.0
+    return Prognosis.of(training.outcome, scores, slope, threshold, horizons)
+
+
+def _out_of_fold(model: Model, training: Dataset, seed: int) -> Floats:
+    """The scores of the model's learner, fitted again without each row, on the same columns."""
+    for transform in model.transforms:
+        training = transform.on_dataset(training)
+    settings = model.settings["learner"]
+    grid = Grid([Pipeline((), Learner.known[settings["name"]].model_validate(settings))])
+    plan, scores = cross_validation(training, _CALIBRATION_FOLDS, 1, seed), np.empty(len(training))
+    for result in evaluate(grid, training, plan, seed).results:
+        scores[result.split.test] = result.scores[:, 0]
+    return scores
+
+
+def _horizons(analysis: Analysis) -> Floats:
+    """The study's horizons that lie within follow-up or, if it names none, a typical time."""
+    outcome, unit = analysis.training.outcome, analysis.design.outcome.unit
+    assert isinstance(outcome, Survival)
+    asked, longest = np.unique(analysis.design.outcome.horizons), outcome.time.max()
+    if not len(asked):
+        typical = min(float(f"{np.median(outcome.time[outcome.event]):.2g}"), longest)
+        analysis.findings.notes.append(
+            f"The study names no outcome.horizons, so survival is predicted at {typical:g} {unit}, "
+            "about the median time of an event."
+        )
+        return np.array([typical])
+    for horizon in asked[asked > longest]:
+        analysis.findings.warnings.append(
+            f"The horizon of {horizon:g} {unit} is beyond follow-up: the longest among the "
+            f"training patients is {longest:g} {unit}. Survival is neither predicted nor judged "
+            "there. Choose an earlier time in outcome.horizons."
+        )
+    return asked[asked <= longest]
+
+
+def _describe(analysis: Analysis, prognosis: Prognosis, linear: bool) -> None:
+    """The tables and Methods from which someone else could apply the locked model."""
+    findings, own = analysis.findings, isinstance(analysis.model.predictor, GroupingScore)
+    source = "chosen with the score" if own else "the median training score"
+    findings.add(
+        "risk_threshold", pd.DataFrame({"threshold": [prognosis.threshold], "source": source})
+    )
+    baseline = {"horizon": prognosis.horizons, "survival": np.exp(-prognosis.hazards)}
+    findings.add(
+        "baseline_survival",
+        pd.DataFrame(baseline).assign(centre=prognosis.centre, slope=prognosis.slope),
+    )
+    calibrated = "" if linear else ", after a Cox model on out-of-fold training scores"
+    findings.methods.append(
+        f"Patients were split into risk groups at a threshold ({source}) that was fixed before "
+        f"testing. Survival probabilities came from Breslow's baseline hazard{calibrated}. Uno's "
+        "C, the cumulative/dynamic AUC and the Brier score were weighted by the inverse "
+        "probability of censoring. Hazard ratios came from Cox models with Efron's handling of "
+        "ties, and proportional hazards were checked by the Grambsch-Therneau test."
+    )

@@ -1,0 +1,205 @@
+"""Judges held-out survival scores: over time, as probabilities, and as risk groups."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from radstudy.cohort.outcomes import Survival
+from radstudy.cohort.table import Column
+from radstudy.runtime.arrays import Bools, Floats, Ints
+from radstudy.runtime.errors import listing
+from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.prognosis import Prognosis
+from radstudy.statistics.protocols import risk_groups
+from radstudy.statistics.protocols.findings import Findings
+from radstudy.statistics.protocols.hazards import hazards_alone, hazards_together, with_columns
+from radstudy.statistics.protocols.performance import COLUMNS
+from radstudy.statistics.stats.censoring import auc_over_time, brier_scores, uno_c
+from radstudy.statistics.stats.cox import fit_cox
+from radstudy.statistics.stats.curves import kaplan_meier, step_values
+from radstudy.statistics.stats.intervals import normal_interval
+from radstudy.statistics.validation.engine import Evaluation
+from radstudy.statistics.validation.summary import HeldOut, side_by_side, summarise
+
+_CURVE_QUANTILES = np.linspace(0.1, 0.9, 17)
+_PATIENTS_IN_A_BIN, _MOST_BINS = 25, 5
+_MOST_CATEGORIES = 10
+_SCORE_TERM = "Model's score"
+
+_OVERALL = {"uno_c": "Uno's C", "integrated_auc": "Integrated AUC"}
+_AT_HORIZONS = {
+    "auc_at": "AUC at",
+    "integrated_auc_to": "Integrated AUC to",
+    "brier_at": "Brier score at",
+    "brier_without_model_at": "Brier score without a model at",
+}
+
+
+def add_survival_findings(
+    findings: Findings,
+    evaluations: Mapping[str, Evaluation],
+    prognoses: Sequence[Prognosis],
+    scheme: str,
+    unit: str,
+    volume: Floats | None = None,
+) -> None:
+    """Judge `main`, given the readout that each split fixed before it met its test cases."""
+    _add_scores(findings, evaluations, prognoses, scheme, unit)
+    main = evaluations["main"]
+    rows, means = _patient_means(main, prognoses)
+    data, linear, high, survival = (
+        main.data.rows(rows),
+        means[:, 0],
+        means[:, 1] > 0.5,
+        means[:, 3:],
+    )
+    outcome = data.outcome
+    assert isinstance(outcome, Survival)
+    if len(np.unique(main.data.patient)) < len(main.data):
+        findings.notes.append(
+            "Kaplan-Meier curves, calibration and hazard ratios count each patient once, by their "
+            "first row in the sheet."
+        )
+    findings.add("kaplan_meier", risk_groups.group_curves(outcome, high))
+    findings.add("risk_groups", risk_groups.group_medians(outcome, high))
+    findings.add("risk_group_tests", risk_groups.group_tests(outcome, high, data.site))
+    if high.all() or not high.any():
+        findings.warnings.append("Every test patient fell into one risk group.")
+    for horizon, predicted in zip(prognoses[0].horizons, survival.T, strict=True):
+        if horizon <= outcome.time.max():
+            findings.add("survival_calibration", _calibration(outcome, predicted, horizon))
+    fit = fit_cox(linear[:, None], outcome, data.site)
+    slope = astuple(normal_interval(fit.coefficients[0], fit.errors[0] ** 2))
+    _add_rows(findings, scheme, [("calibration_slope", "Calibration slope", *slope)])
+    _add_hazards(findings, data, means[:, 2], high, None if volume is None else volume[rows])
+
+
+def _add_scores(
+    findings: Findings,
+    evaluations: Mapping[str, Evaluation],
+    prognoses: Sequence[Prognosis],
+    scheme: str,
+    unit: str,
+) -> None:
+    models = [name for name in evaluations if name != "site"]
+    together, horizons = side_by_side([evaluations[name] for name in models]), prognoses[0].horizons
+    outcome = together.data.outcome
+    assert isinstance(outcome, Survival)
+    times = np.unique(np.quantile(outcome.time[outcome.event], _CURVE_QUANTILES))
+    estimates = summarise(together, partial(_measure, prognoses, times))
+    names = [*_OVERALL.items()] + [
+        (f"{name}_{horizon:g}", f"{title} {horizon:g} {unit}")
+        for name, title in _AT_HORIZONS.items()
+        for horizon in horizons
+    ]
+    figures = [astuple(estimate.within(0, 1)) for estimate in estimates]
+    _add_rows(
+        findings, scheme, [name + figure for name, figure in zip(names, figures, strict=False)]
+    )
+    points = [(model, time) for model in models for time in times]
+    curves = [point + figure for point, figure in zip(points, figures[len(names) :], strict=True)]
+    columns = ["model", "time", "auc", "low", "high"]
+    findings.add("auc_over_time", pd.DataFrame(curves, columns=columns).dropna(subset="auc"))
+    for horizon, estimate in zip(horizons, estimates[len(_OVERALL) :], strict=False):
+        if np.isnan(estimate.value):
+            findings.warnings.append(
+                f"There is no AUC at the horizon of {horizon:g} {unit}: no test set has both an "
+                "event by then and a comparable patient whose follow-up goes beyond it."
+            )
+
+
+def _measure(prognoses: Sequence[Prognosis], times: Floats, test: HeldOut) -> Floats:
+    """`_OVERALL`, `_AT_HORIZONS`, then each model's AUC at `times`."""
+    outcome, prognosis = test.outcome, prognoses[test.split]
+    assert isinstance(outcome, Survival)
+    curve, horizons = auc_over_time(outcome, test.scores, test.site), prognosis.horizons
+    observed = kaplan_meier(outcome).at(horizons)
+    brier = brier_scores(outcome, prognosis.survival(test.scores[:, 0]), horizons)
+    measures = [
+        uno_c(outcome, test.scores[:, :1], test.site),
+        curve.integrated()[:1],
+        curve.at(horizons)[:, 0],
+        np.array([curve.integrated(horizon)[0] for horizon in horizons]),
+        brier,
+        np.where(np.isnan(brier), np.nan, observed * (1 - observed)),
+        curve.at(times).T.ravel(),
+    ]
+    return np.concatenate(measures)
+
+
+def _add_rows(findings: Findings, scheme: str, rows: Sequence[tuple[object, ...]]) -> None:
+    table = pd.DataFrame(rows, columns=["metric", "measure", "estimate", "low", "high"])
+    table = table.dropna(subset="estimate")
+    findings.add("survival_scores", table.drop(columns="metric"))
+    findings.add("performance", table.assign(model="main", scheme=scheme, subset="all")[COLUMNS])
+
+
+def _patient_means(main: Evaluation, prognoses: Sequence[Prognosis]) -> tuple[Ints, Floats]:
+    """A row for each tested patient, and means over the splits that held it out.
+
+    They are of: the log hazard ratio, being high risk, the score above the split's centre, and
+    the survival at each horizon.
+    """
+    totals = np.zeros((len(main.data), 3 + len(prognoses[0].horizons)))
+    tested = np.zeros(len(main.data))
+    for result, prognosis in zip(main.results, prognoses, strict=True):
+        scores = result.scores[:, 0]
+        above, high = scores - prognosis.centre, scores > prognosis.threshold
+        parts = [prognosis.slope * above, high, above, prognosis.survival(scores)]
+        totals[result.split.test] += np.column_stack(parts)
+        tested[result.split.test] += 1
+    rows = np.flatnonzero(tested)
+    rows = rows[risk_groups.first_of_each(main.data.patient[rows])]
+    return rows, totals[rows] / tested[rows, None]
+
+
+def _calibration(outcome: Survival, predicted: Floats, horizon: float) -> pd.DataFrame:
+    """Mean predicted against Kaplan-Meier survival, in bins of about equal size."""
+    bins = np.clip(len(predicted) // _PATIENTS_IN_A_BIN, 2, _MOST_BINS)
+    bin_of = np.quantile(predicted, np.arange(1, bins) / bins).searchsorted(predicted)
+    rows = []
+    for members in (bin_of == each for each in np.unique(bin_of)):
+        curve = kaplan_meier(outcome[members])
+        if horizon <= curve.times[-1] or curve.survival[-1] == 0:
+            observed = [
+                step_values(curve.times, values, np.array([horizon]), 1.0)[0]
+                for values in (curve.survival, *curve.interval())
+            ]
+            rows.append((horizon, members.sum(), predicted[members].mean(), *observed))
+    columns = ["horizon", "patients", "predicted", "observed", "low", "high"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _add_hazards(
+    findings: Findings, data: Dataset, score: Floats, high: Bools, volume: Floats | None
+) -> None:
+    """The score holds the clinical predictors already, so it stays out of their joint model."""
+    named = {
+        column: values
+        for column, values in zip(data.columns, data.values.T, strict=True)
+        if column.clinical and len(column.categories) <= _MOST_CATEGORIES
+    }
+    if volume is not None:
+        named[Column("Tumour volume", "table")] = volume
+    own = {
+        Column("High risk against low", "table"): high * 1.0,
+        Column(_SCORE_TERM, "table"): score,
+    }
+    tables = [hazards_alone(with_columns(data, own | named)).assign(analysis="alone")]
+    if len(named) > 1:
+        tables.append(hazards_together(with_columns(data, named)).assign(analysis="adjusted"))
+    table = pd.concat(tables, ignore_index=True).drop(columns="model_p")
+    findings.add("hazard_ratios", table[["analysis", *table.columns[:-1]]])
+    for problem, terms in table[table["problem"] != ""].groupby("problem")["term"]:
+        findings.notes.append(
+            f"A hazard ratio is missing for {listing(terms.unique())}: {problem}."
+        )
+    drift = tables[0].loc[tables[0]["term"] == _SCORE_TERM, "proportional_p"].iloc[0]
+    if drift < 0.05:
+        findings.notes.append(
+            f"The score's hazard ratio changes over time (p = {drift:.2g}), so it is an average "
+            "over follow-up. See the AUC over time, and the calibration at each horizon."
+        )
