@@ -46,7 +46,8 @@ def formula_table(model: Model, training: Dataset) -> pd.DataFrame | None:
         return None
     reaching = model.predictor_columns(training.columns)
     used = {reaching[place].name for place in np.flatnonzero(predictor.coefficients)}
-    probe, rows = _Probe(model, predictor, training), []
+    probe = _Probe(model, predictor, training)
+    rows: list[tuple[str, str, str]] = []
     (constant,) = probe.linear(probe.reference[None])
     total = np.full(len(training), constant)
     for place, column in enumerate(training.columns):

@@ -111,7 +111,7 @@ def _horizons(analysis: Analysis) -> Floats:
             f"training patients is {longest:g} {unit}. Survival is neither predicted nor judged "
             "there. Choose an earlier time in outcome.horizons."
         )
-    return asked[asked <= longest]
+    return np.asarray(asked[asked <= longest], dtype=float)
 
 
 def _describe(analysis: Analysis, prognosis: Prognosis, linear: bool) -> None:

@@ -31,7 +31,8 @@ def uno_c(
     balance, pairs = np.zeros(scores.shape[1]), 0.0
     for rows in stratum_rows(strata, len(scores)):
         more_balance, more_pairs = pairs_as_earlier(outcome[rows], scores[rows])
-        balance, pairs = balance + more_balance @ weight[rows], pairs + more_pairs @ weight[rows]
+        balance += more_balance @ weight[rows]
+        pairs += float(more_pairs @ weight[rows])
     return (1 + balance / (pairs or np.nan)) / 2
 
 

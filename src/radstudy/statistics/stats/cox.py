@@ -38,9 +38,8 @@ class _Stratum:
     def totals(self, terms: Floats) -> Floats:
         """The sum of the rows of `terms` over each event's risk set."""
         onward = np.vstack([terms[::-1].cumsum(axis=0)[::-1], np.zeros(terms.shape[1])])
-        return onward[self._first] * (1 - self._gone[:, None]) + (
-            onward[self._end] * self._gone[:, None]
-        )
+        gone = self._gone[:, None]
+        return np.asarray(onward[self._first] * (1 - gone) + onward[self._end] * gone)
 
     def at(self, coefficients: Floats, weight: Floats) -> tuple[float, Floats, Floats]:
         """The log-likelihood, its gradient and the information, with a weight for each event."""

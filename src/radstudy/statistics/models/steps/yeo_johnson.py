@@ -75,7 +75,7 @@ def likeliest_powers(values: Floats) -> Floats:
         better = (value := likelihood(trial)) > highest
         near, far = np.where(better, best, trial), np.where(better, far, near)
         best, highest = np.where(better, trial, best), np.maximum(value, highest)
-    return best
+    return np.asarray(best)
 
 
 def _logs(values: Floats, lowest: Floats, highest: Floats) -> Floats:
