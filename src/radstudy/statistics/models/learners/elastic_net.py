@@ -1,103 +1,162 @@
-"""Penalised logistic and Cox regression."""
+"""Penalised logistic and Cox regression, on standardised columns. Clinical ones go unpenalised."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, PositiveInt
 
-from radstudy.cohort.outcomes import Outcome, Survival
-from radstudy.runtime.arrays import Bools, Floats
-from radstudy.runtime.errors import RadstudyError
+from radstudy.runtime.arrays import Bools, Floats, Ints
 from radstudy.statistics.models.dataset import Dataset
-from radstudy.statistics.models.fitted import Predictor, Predictors
-from radstudy.statistics.models.learners.linear import Linear
-from radstudy.statistics.models.learners.path import solve_path
-from radstudy.statistics.models.parts import Learner, Tuned
-
-_PENALTY_SHARES = tuple(float(f"{share:.3g}") for share in np.geomspace(1, 0.02, 20))
-_FINITE_RIDGE = 1e-4  # keeps an unpenalised coefficient finite when it separates the outcome
-_TUNING_TOLERANCE, _FINAL_TOLERANCE = 1e-6, 1e-13
+from radstudy.statistics.models.fitted import Predictors
+from radstudy.statistics.models.learners.linear import LinearGrid
+from radstudy.statistics.models.learners.problem import FINAL_TOLERANCE, TUNING_TOLERANCE
+from radstudy.statistics.models.learners.problem import Problem as Problem
+from radstudy.statistics.models.parts import Learner, Tuned, spoken
 
 
-class ElasticNet(Learner):
-    """Logistic or Cox regression on standardised columns. Clinical ones are not penalised."""
+def _shares(smallest: float, count: int) -> tuple[float, ...]:
+    return tuple(float(f"{share:.3g}") for share in np.geomspace(1, smallest, count))
+
+
+class Penalised(Learner):
+    """A learner whose candidates lie on paths of the one solver."""
+
+    @abstractmethod
+    def point(self) -> tuple[float, float]:
+        """A candidate's mixing, and its penalty in the learner's own unit."""
+
+    @classmethod
+    def unit(cls, problem: Problem, mixing: float, cases: int, among: Bools | None) -> float:
+        """glmnet's lambda for a penalty of 1, when only the columns `among` may be used."""
+        return problem.largest_penalty(mixing, among)
+
+    def term_limit(self) -> int | None:
+        return None
+
+    @classmethod
+    def fit_grid(cls, candidates: Sequence[Self], data: Dataset, seed: int) -> Predictors:
+        problem = Problem(data.values, data.outcome, ~data.clinical)
+        tolerance = FINAL_TOLERANCE if len(candidates) == 1 else TUNING_TOLERANCE
+        terms = np.empty((len(candidates), len(data.columns) + 1))
+        for (mixing, limit), (positions, penalties) in _paths(candidates).items():
+            penalties = penalties * cls.unit(problem, mixing, len(data), None)
+            terms[positions] = problem.terms(penalties, mixing, tolerance, most_terms=limit)
+        return LinearGrid.of(terms, problem.link)
+
+    @classmethod
+    def fit_on_subsets(
+        cls, candidates: Sequence[Self], data: Dataset, subsets: Sequence[Ints]
+    ) -> Predictors | None:
+        """One path winds through the subsets and back again, for one penalty after another.
+
+        From one top-k set to the next, the new column seldom enters, and then nothing is solved.
+        """
+        allowed = np.zeros((len(subsets), len(data.columns)), dtype=bool)
+        for row, subset in zip(allowed, subsets, strict=True):
+            row[subset] = True
+        used, limit = np.flatnonzero(allowed.any(axis=0)), candidates[0].term_limit()
+        if not allowed[:, data.clinical].all() or len(used) > (limit or len(data)) + len(data):
+            return None
+        problem = Problem(data.values[:, used], data.outcome, ~data.clinical[used])
+        allowed = allowed[:, used]
+        terms = np.empty((len(subsets), len(candidates), len(used) + 1))
+        for (mixing, _), (positions, penalties) in _paths(candidates).items():
+            units = np.array([cls.unit(problem, mixing, len(data), among) for among in allowed])
+            point, subset = np.indices((len(positions), len(subsets)))
+            subset[1::2] = subset[1::2, ::-1]
+            point, subset = point.ravel(), subset.ravel()
+            terms[subset, positions[point]] = problem.terms(
+                penalties[point] * units[subset], mixing, TUNING_TOLERANCE, allowed[subset]
+            )
+        flat = terms.reshape(-1, len(used) + 1)
+        return LinearGrid.of(flat, problem.link, used, len(data.columns))
+
+
+def _paths(
+    candidates: Sequence[Penalised],
+) -> dict[tuple[float, int | None], tuple[Ints, Floats]]:
+    """By mixing and limit on terms: the candidates' positions and penalties, largest first."""
+    paths: dict[tuple[float, int | None], list[tuple[float, int]]] = {}
+    for position, candidate in enumerate(candidates):
+        mixing, penalty = candidate.point()
+        paths.setdefault((mixing, candidate.term_limit()), []).append((-penalty, position))
+    ordered = {key: np.array(sorted(points)).T for key, points in paths.items()}
+    return {key: (places.astype(np.intp), -falls) for key, (falls, places) in ordered.items()}
+
+
+def _sentence(kind: str, penalty: str) -> str:
+    return (
+        f"{kind} regression (logistic for a diagnosis, Cox for survival; {penalty}) was fitted, "
+        "with no penalty on clinical predictors."
+    )
+
+
+class ElasticNet(Penalised):
+    """Regression with a mix of the LASSO's and ridge's penalties."""
 
     name: Literal["elastic-net"] = "elastic-net"
     mixing: Tuned[Annotated[float, Field(ge=0, le=1)]] = (0.5,)
     """From 0 (ridge) to 1 (LASSO)."""
-    penalty: Tuned[PositiveFloat] = _PENALTY_SHARES
+    penalty: Tuned[PositiveFloat] = _shares(0.02, 20)
+    """As a share of the least penalty that leaves every feature out."""
+    most_terms: PositiveInt = 100
+    """Tuning tries no smaller penalty once a model has more features than this. Not for ridge."""
+
+    def point(self) -> tuple[float, float]:
+        return self.mixing[0], self.penalty[0]
+
+    def term_limit(self) -> int | None:
+        return self.most_terms
+
+    def methods(self) -> str:
+        penalty = f"penalty {spoken(self.penalty)} times the least that removes every feature"
+        return _sentence("Elastic-net", f"mixing {spoken(self.mixing)}; {penalty}")
+
+
+class Lasso(Penalised):
+    """Regression with a penalty on the sizes of the coefficients, which sets many to 0."""
+
+    name: Literal["lasso"] = "lasso"
+    penalty: Tuned[PositiveFloat] = _shares(0.02, 20)
     """As a share of the least penalty that leaves every feature out."""
 
+    def point(self) -> tuple[float, float]:
+        return 1.0, self.penalty[0]
+
+    def methods(self) -> str:
+        penalty = f"penalty {spoken(self.penalty)} times the least that removes every feature"
+        return _sentence("LASSO", penalty)
+
+
+class LassoByCost(Penalised):
+    """The LASSO, with its penalty given as scikit-learn's C."""
+
+    name: Literal["lasso-cost"] = "lasso-cost"
+    cost: Tuned[PositiveFloat] = (0.03, 0.1, 0.3, 1.0, 3.0)
+    """The weight of the summed log-loss against the sizes of the coefficients."""
+
+    def point(self) -> tuple[float, float]:
+        return 1.0, 1 / self.cost[0]
+
     @classmethod
-    def fit_grid(cls, candidates: Sequence[Self], data: Dataset, seed: int) -> Predictors:
-        penalised = np.array([not column.clinical for column in data.columns], dtype=bool)
-        problem = Problem(data.values, data.outcome, penalised)
-        fitted: dict[tuple[float, float], Predictor] = {}
-        for mixing in {candidate.mixing[0] for candidate in candidates}:
-            shares = sorted({c.penalty[0] for c in candidates if c.mixing[0] == mixing})[::-1]
-            tolerance = _FINAL_TOLERANCE if len(shares) == 1 else _TUNING_TOLERANCE
-            path = problem.path(
-                np.array(shares) * problem.largest_penalty(mixing), mixing, tolerance
-            )
-            fitted |= {(mixing, share): fit for share, fit in zip(shares, path, strict=True)}
-        return Predictors([fitted[c.mixing[0], c.penalty[0]] for c in candidates])
+    def unit(cls, problem: Problem, mixing: float, cases: int, among: Bools | None) -> float:
+        return 1 / cases
+
+    def methods(self) -> str:
+        return _sentence("LASSO", f"C {spoken(self.cost)}")
 
 
-class Problem:
-    """A table laid out for the path solver, with the fit of its unpenalised columns."""
+class Ridge(Penalised):
+    """Regression with a penalty on the squares of the coefficients."""
 
-    def __init__(
-        self, values: Floats, outcome: Outcome, penalised: Bools, standardise: bool = True
-    ) -> None:
-        self._centre = values.mean(axis=0)
-        if np.isnan(self._centre).any():
-            raise RadstudyError("the learner met missing values. Add 'impute' to model.steps.")
-        self._logistic = not isinstance(outcome, Survival)
-        order, self._risk_set_end = np.arange(len(values)), np.empty(0, np.intp)
-        if isinstance(outcome, Survival):
-            order = np.argsort(-outcome.time, kind="stable")
-            event_times = np.unique(-outcome.time[outcome.event])
-            self._risk_set_end = np.searchsorted(-outcome.time[order], event_times, "right")
-            if not len(event_times):
-                raise RadstudyError("there are no events among the training cases")
-        self._event = outcome.event[order] * 1.0
-        # The last column is the intercept, which a Cox model has no use for.
-        self._columns = np.full((values.shape[1] + 1, len(values)), float(self._logistic))
-        features = np.take(values.T, order, axis=1, out=self._columns[:-1], mode="clip")
-        features -= self._centre[:, None]
-        spread = np.sqrt(np.vecdot(features, features) / len(values))
-        varies = spread > 1e-13 * np.abs(self._centre)
-        self._scale = np.where(varies, spread if standardise else 1.0, np.inf)
-        features /= self._scale[:, None]
-        self._penalised = np.append(penalised, False)
-        self._ridge = np.append(~penalised * _FINITE_RIDGE, 0.0)
-        left_out = self._penalised[None] * 1e300
-        start, self._pull = self._solve(
-            left_out, self._ridge[None], np.zeros(len(self._columns)), _FINAL_TOLERANCE
-        )
-        self._start = start[0]
+    name: Literal["ridge"] = "ridge"
+    penalty: Tuned[PositiveFloat] = _shares(1e-4, 13)
+    """As a share of 100 times the least LASSO penalty that leaves every feature out."""
 
-    def largest_penalty(self, mixing: float) -> float:
-        """The least penalty at which every penalised coefficient is 0 (or, for ridge, near it)."""
-        return float(
-            np.abs(self._pull[self._penalised]).max(initial=0) * (1 + 1e-6) / max(mixing, 0.01)
-        )
+    def point(self) -> tuple[float, float]:
+        return 0.0, self.penalty[0]
 
-    def path(self, penalties: Floats, mixing: float, tolerance: float) -> list[Linear]:
-        """The fit at each of glmnet's lambdas, which should fall."""
-        strength = penalties[:, None] * self._penalised
-        path, _ = self._solve(
-            strength * mixing, strength * (1 - mixing) + self._ridge, self._start, tolerance
-        )
-        coefficients = path[:, :-1] / self._scale
-        intercepts = path[:, -1] - coefficients @ self._centre
-        link: Literal["logistic", "identity"] = "logistic" if self._logistic else "identity"
-        return [
-            Linear(row, float(b), link) for row, b in zip(coefficients, intercepts, strict=True)
-        ]
-
-    def _solve(
-        self, l1: Floats, l2: Floats, start: Floats, tolerance: float
-    ) -> tuple[Floats, Floats]:
-        return solve_path(self._columns, self._event, self._risk_set_end, l1, l2, start, tolerance)
+    def methods(self) -> str:
+        return _sentence("Ridge", f"relative penalty {spoken(self.penalty)}")

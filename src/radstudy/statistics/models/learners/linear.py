@@ -1,13 +1,13 @@
 """The linear predictor."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 from scipy.special import expit
 
-from radstudy.runtime.arrays import Floats
-from radstudy.statistics.models.fitted import Predictor
+from radstudy.runtime.arrays import Floats, Ints
+from radstudy.statistics.models.fitted import Deferred, Predictor, Predictors
 
 Link: TypeAlias = Literal["logistic", "identity"]
 
@@ -31,3 +31,31 @@ class Linear(Predictor, kind="linear"):
     def importance(self, values: Floats) -> Floats:
         """The size of each coefficient for a standardised column."""
         return np.asarray(np.abs(self.coefficients) * values.std(axis=0))
+
+
+@dataclass(frozen=True, eq=False)
+class LinearGrid(Predictors):
+    """Linear fits, which one product scores."""
+
+    terms: Floats  # (member, used column), then the intercepts
+    used: Ints
+    link: Link
+
+    @classmethod
+    def of(
+        cls, terms: Floats, link: Link, used: Ints | None = None, columns: int | None = None
+    ) -> Self:
+        """By default `terms` covers every column; otherwise those `used` of so many `columns`."""
+        places = np.arange(terms.shape[1] - 1) if used is None else used
+        nonzero = terms[:, :-1].any(axis=0)
+
+        def member(position: int) -> Predictor:
+            coefficients = np.zeros(columns or len(places))
+            coefficients[places] = terms[position, :-1]
+            return Linear(coefficients, float(terms[position, -1]), link)
+
+        members = Deferred(len(terms), member)
+        return cls(members, terms[:, np.append(nonzero, True)], places[nonzero], link)
+
+    def scores(self, values: Floats) -> Floats:
+        return linked(values[:, self.used] @ self.terms[:, :-1].T + self.terms[:, -1], self.link)

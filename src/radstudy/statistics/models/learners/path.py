@@ -15,6 +15,7 @@ from radstudy.runtime.arrays import Floats, Ints, kernel
 _MOST_NEWTON_STEPS = 200
 _MOST_SWEEPS = 20_000
 _FEWEST_ADMITTED = 16
+_DAMPING = 1e-10  # lets two copies of one column be solved for
 
 
 @kernel
@@ -26,10 +27,12 @@ def solve_path(
     l2: Floats,
     start: Floats,
     tolerance: float,
+    most_terms: int,
 ) -> tuple[Floats, Floats]:
     """The coefficients for each row of the penalties `l1` and `l2`, and the last gradient.
 
-    `columns` is (column, case); an intercept is a column of ones without a penalty.
+    `columns` is (column, case); an intercept is a column of ones without a penalty. The first
+    fit with over `most_terms` coefficients stands in for those after it.
     """
     path = np.zeros(l1.shape)
     coefficients = start.copy()
@@ -37,13 +40,16 @@ def solve_path(
     gradient = columns @ _fit_at(linear, event, risk_set_end)[1]
     working = np.empty(len(columns), np.int64)
     for point in range(len(l1)):
-        size = 0
+        size, solved = 0, point > 0
         for column in range(len(columns)):
             if coefficients[column] != 0:
                 working[size] = column
                 size += 1
-        solved = False
-        while True:
+                # While the terms in use keep their penalties, the last solution still holds.
+                solved = solved and l1[point, column] == l1[point - 1, column]
+                solved = solved and l2[point, column] == l2[point - 1, column]
+        finished = size > most_terms
+        while not finished:
             grown = _admit(working, size, gradient, l1[point])
             if grown == 0 or (solved and grown == size):
                 break
@@ -77,6 +83,8 @@ def _admit(working: Ints, size: int, gradient: Floats, l1: Floats) -> int:
             working[size + wanting] = column
             wanting += 1
     admitted = min(wanting, max(size, _FEWEST_ADMITTED))
+    if l1.max() == 0:  # without a LASSO penalty, every column will be needed
+        admitted = wanting
     for place in range(size, size + admitted if admitted < wanting else size):
         for other in range(place + 1, size + wanting):
             if excess[working[other]] > excess[working[place]]:
@@ -204,9 +212,13 @@ def _hessian(
 def _descend(
     hessian: Floats, gradient: Floats, current: Floats, l1: Floats, l2: Floats, tolerance: float
 ) -> Floats:
-    """The step to the minimum of the penalised quadratic, by coordinate descent."""
+    """The step to the minimum of the penalised quadratic.
+
+    Coordinate descent finds which coefficients are 0, but crawls when columns are alike. So, once
+    its sweeps have cost as much as a factorisation would, the others are solved for exactly.
+    """
     proposed = current.copy()
-    for _ in range(_MOST_SWEEPS):
+    for sweep in range(1, _MOST_SWEEPS):
         largest = 0.0
         for place in range(len(proposed)):
             curvature = max(hessian[place, place], 1e-12)
@@ -214,11 +226,56 @@ def _descend(
             value = np.sign(pull) * max(abs(pull) - l1[place], 0.0) / (curvature + l2[place])
             change = value - proposed[place]
             if change != 0:
-                proposed[place] = value
+                _move(hessian, gradient, proposed, place, value)
                 largest = max(largest, curvature * change * change)
-                coupling = hessian[place]
-                for other in range(len(proposed)):
-                    gradient[other] -= change * coupling[other]
         if largest < tolerance:
             break
+        if sweep % (2 + len(proposed) // 8) == 0:
+            _leap(hessian, gradient, proposed, l1, l2)
     return proposed - current
+
+
+@kernel
+def _move(hessian: Floats, gradient: Floats, proposed: Floats, place: int, value: float) -> None:
+    change, coupling = value - proposed[place], hessian[place]
+    proposed[place] = value
+    for other in range(len(proposed)):
+        gradient[other] -= change * coupling[other]
+
+
+@kernel
+def _leap(hessian: Floats, gradient: Floats, proposed: Floats, l1: Floats, l2: Floats) -> None:
+    """Move the coefficients in use towards their joint optimum, until one would change sign."""
+    used, size = np.empty(len(proposed), np.int64), 0
+    for place in range(len(proposed)):
+        if proposed[place] != 0:
+            used[size] = place
+            size += 1
+    # Gaussian elimination on the upper triangle, with the right-hand side as a last column.
+    system = np.empty((size, size + 1))
+    for row in range(size):
+        place = used[row]
+        for column in range(row, size):
+            system[row, column] = hessian[place, used[column]]
+        system[row, row] += l2[place] + _DAMPING
+        resistance = l1[place] * np.sign(proposed[place]) + l2[place] * proposed[place]
+        system[row, size] = gradient[place] - resistance
+    for pivot in range(size):
+        if not system[pivot, pivot] > 0:
+            return
+        for row in range(pivot + 1, size):
+            factor = system[pivot, row] / system[pivot, pivot]
+            source, target = system[pivot, row:], system[row, row:]
+            for column in range(len(target)):
+                target[column] -= factor * source[column]
+    direction, reach, blocker = np.empty(size), 1.0, -1
+    for row in range(size - 1, -1, -1):
+        rest = system[row, size]
+        for column in range(row + 1, size):
+            rest -= system[row, column] * direction[column]
+        direction[row] = rest / system[row, row]
+        if l1[used[row]] > 0 and 0 < -proposed[used[row]] / direction[row] < reach:
+            reach, blocker = -proposed[used[row]] / direction[row], row
+    for row in range(size):
+        value = 0.0 if row == blocker else proposed[used[row]] + reach * direction[row]
+        _move(hessian, gradient, proposed, used[row], value)

@@ -37,14 +37,20 @@ class Scaling(Transform, kind="scaling"):
     @classmethod
     def with_scores(cls, values: Floats) -> tuple[Self, Floats]:
         """The scaling of `values`, and their z-scores."""
+        scores = values.copy(order="K")
+        return cls.in_place(scores), scores
+
+    @classmethod
+    def in_place(cls, values: Floats) -> Self:
+        """The scaling of `values`, which become their z-scores."""
         centre = values.mean(axis=0)
         if np.isnan(centre).any():
             raise RadstudyError("there are missing values. Put 'impute' first in model.steps.")
-        scores = values - centre
-        spread = np.sqrt(np.vecdot(scores.T, scores.T) / len(values))
+        values -= centre
+        spread = np.sqrt(np.vecdot(values.T, values.T) / len(values))
         factor = 1 / np.where(spread > 1e-13 * np.abs(centre), spread, np.inf)
-        scores *= factor
-        return cls(centre, factor), scores
+        values *= factor
+        return cls(centre, factor)
 
     def of(self, values: Floats) -> Floats:
         return (values - self.centre) * self.factor

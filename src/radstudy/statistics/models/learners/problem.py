@@ -1,0 +1,109 @@
+"""A table laid out for the path solver."""
+
+import numpy as np
+
+from radstudy.cohort.outcomes import Outcome, Survival
+from radstudy.runtime.arrays import Bools, Floats
+from radstudy.runtime.errors import RadstudyError
+from radstudy.statistics.models.learners.linear import Linear, Link
+from radstudy.statistics.models.learners.path import solve_path
+from radstudy.statistics.models.steps.redundancy import principal_axes
+from radstudy.statistics.models.steps.standardize import Scaling
+
+TUNING_TOLERANCE, FINAL_TOLERANCE = 1e-6, 1e-13
+_FINITE_RIDGE = 1e-4  # keeps an unpenalised coefficient finite when it separates the outcome
+_LEFT_OUT = 1e200  # a penalty that no column overcomes
+
+
+class Problem:
+    """Logistic or Cox regression on these columns, with the fit of the unpenalised ones."""
+
+    def __init__(
+        self, values: Floats, outcome: Outcome, penalised: Bools, standardise: bool = True
+    ) -> None:
+        self.link: Link = "identity" if isinstance(outcome, Survival) else "logistic"
+        order, self._risk_set_end = np.arange(len(values)), np.empty(0, np.intp)
+        if isinstance(outcome, Survival):
+            order = np.argsort(-outcome.time, kind="stable")
+            event_times = np.unique(-outcome.time[outcome.event])
+            self._risk_set_end = np.searchsorted(-outcome.time[order], event_times, "right")
+            if not len(event_times):
+                raise RadstudyError("there are no events among the training cases")
+        self._event = outcome.event[order] * 1.0
+        # The last column is the intercept, which a Cox model has no use for.
+        self._columns = np.empty((values.shape[1] + 1, len(values)))
+        self._columns[-1] = self.link == "logistic"
+        features = np.take(values.T, order, axis=1, out=self._columns[:-1], mode="clip").T
+        scaling = Scaling.in_place(features)
+        self._centre, self._factor = scaling.centre, scaling.factor
+        if not standardise:
+            self._factor = (scaling.factor > 0) * 1.0
+            features /= np.where(scaling.factor > 0, scaling.factor, 1)
+        self._penalised = np.append(penalised, False)
+        self._ridge = np.append(~penalised * _FINITE_RIDGE, 0.0)
+        left_out, nothing = self._penalised[None] * _LEFT_OUT, np.zeros(len(self._columns))
+        start, pull = self._solve(self._columns, left_out, self._ridge[None], nothing)
+        self._start, self._pull = start[0], np.abs(pull[:-1]) * penalised
+
+    def largest_penalty(self, mixing: float, among: Bools | None = None) -> float:
+        """The least penalty at which every penalised coefficient is 0 (or, for ridge, near it)."""
+        pull = self._pull.max(initial=0, where=True if among is None else among)
+        return float(pull * (1 + 1e-6) / max(mixing, 0.01))
+
+    def path(self, penalties: Floats, mixing: float, tolerance: float) -> list[Linear]:
+        """The fit at each of glmnet's lambdas, which should fall."""
+        terms = self.terms(penalties, mixing, tolerance)
+        return [Linear(row[:-1], float(row[-1]), self.link) for row in terms]
+
+    def terms(
+        self,
+        penalties: Floats,
+        mixing: float,
+        tolerance: float,
+        allowed: Bools | None = None,
+        most_terms: int | None = None,
+    ) -> Floats:
+        """(penalty, column): the coefficients in the table's units, and last the intercept.
+
+        `allowed` (penalty, column) limits each fit to some of the penalised columns. Once a fit
+        has over `most_terms` of them, it stands in for the rest of the path.
+        """
+        if mixing == 0 and allowed is None and self._penalised.sum() > len(self._event):
+            path = self._rotated_ridge(penalties, tolerance)
+        else:
+            strength = penalties[:, None] * self._penalised
+            l1, l2 = strength * mixing, strength * (1 - mixing) + self._ridge
+            if allowed is not None:
+                l1[:, :-1][~allowed] = _LEFT_OUT
+            most = None if most_terms is None or mixing == 0 else most_terms
+            path, _ = self._solve(self._columns, l1, l2, self._start, tolerance, most)
+        path[:, :-1] *= self._factor
+        path[:, -1] -= path[:, :-1] @ self._centre
+        return path
+
+    def _rotated_ridge(self, penalties: Floats, tolerance: float) -> Floats:
+        """Ridge coefficients lie in the span of the rows, which has few dimensions."""
+        wide, free = self._columns[self._penalised], ~self._penalised
+        axes, _ = principal_axes(wide.T)
+        count = axes.shape[1]
+        columns = np.vstack([axes.T @ wide, self._columns[free]])
+        l2 = np.tile(np.append(np.zeros(count), self._ridge[free]), (len(penalties), 1))
+        l2[:, :count] = penalties[:, None]
+        start = np.append(np.zeros(count), self._start[free])
+        rotated, _ = self._solve(columns, np.zeros(l2.shape), l2, start, tolerance)
+        path = np.empty((len(penalties), len(self._columns)))
+        path[:, self._penalised], path[:, free] = rotated[:, :count] @ axes.T, rotated[:, count:]
+        return path
+
+    def _solve(
+        self,
+        columns: Floats,
+        l1: Floats,
+        l2: Floats,
+        start: Floats,
+        tolerance: float = FINAL_TOLERANCE,
+        most_terms: int | None = None,
+    ) -> tuple[Floats, Floats]:
+        most = len(columns) if most_terms is None else most_terms + np.count_nonzero(start)
+        outcome = self._event, self._risk_set_end
+        return solve_path(columns, *outcome, l1, l2, start, tolerance, int(most))
