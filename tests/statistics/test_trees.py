@@ -272,3 +272,35 @@ def test_awkward_tables(learner):
         fitted.score(np.array([[np.nan]]))
     with pytest.raises(RadstudyError, match="impute"):
         _fit(learner, make_dataset("binary"))
+
+
+@pytest.mark.parametrize(
+    ("learner", "oracle"),
+    [
+        (Forest(trees=100), ensemble.RandomForestClassifier(random_state=0)),
+        (
+            GradientBoosting(trees=50, depth=2),
+            ensemble.GradientBoostingClassifier(
+                n_estimators=50, max_depth=2, min_samples_leaf=5, subsample=0.5, random_state=0
+            ),
+        ),
+        (AdaBoost(trees=50, depth=1, leaf_size=1), ensemble.AdaBoostClassifier(random_state=0)),
+    ],
+    ids=["forest", "gradient-boosting", "adaboost"],
+)
+def test_held_out_auc_agrees_with_scikit_learn_on_real_tables(shared, learner, oracle):
+    gaps = []
+    for path in sorted((shared / "data/tables/radmlbench").glob("*.csv.gz")):
+        sheet = pd.read_csv(path)
+        label = sheet.pop("Target").to_numpy() == 1
+        values = sheet.select_dtypes("number").dropna(axis=1).to_numpy(np.float32)
+        values = values[:, :: 1 + values.shape[1] // 100]
+        for train, test in StratifiedKFold(4, shuffle=True, random_state=0).split(values, label):
+            ours = _fit(learner, _dataset(values[train], Binary(label[train])))
+            theirs = oracle.fit(values[train], label[train]).predict_proba(values[test])[:, 1]
+            gaps.append(
+                roc_auc_score(label[test], ours.score(values[test]))
+                - roc_auc_score(label[test], theirs)
+            )
+    assert len(gaps) == 24
+    assert abs(np.mean(gaps)) < 0.02

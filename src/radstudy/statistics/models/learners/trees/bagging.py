@@ -5,8 +5,9 @@ import numpy as np
 from radstudy.runtime.arrays import Array, Floats, Ints, kernel
 from radstudy.runtime.errors import RadstudyError
 from radstudy.statistics.models.learners.trees.ensemble import Trees
-from radstudy.statistics.models.learners.trees.grower import Scratch, grow, room_for
+from radstudy.statistics.models.learners.trees.grower import grow
 from radstudy.statistics.models.learners.trees.inputs import NO_LIMIT, Rules, Table
+from radstudy.statistics.models.learners.trees.memory import Scratch, room_for
 
 
 def grow_forest(

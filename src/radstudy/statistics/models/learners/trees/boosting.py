@@ -15,8 +15,8 @@ from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Predictors
 from radstudy.statistics.models.learners.trees.ensemble import Trees
-from radstudy.statistics.models.learners.trees.grower import Scratch, room_for
 from radstudy.statistics.models.learners.trees.inputs import NO_LIMIT, Rules, Table, subsample_bags
+from radstudy.statistics.models.learners.trees.memory import Scratch, room_for
 from radstudy.statistics.models.learners.trees.settings import (
     Count,
     Limit,

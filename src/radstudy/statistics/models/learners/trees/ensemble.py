@@ -9,13 +9,14 @@ from scipy.special import expit
 from radstudy.runtime.arrays import Array, Floats, Ints, kernel
 from radstudy.statistics.models.fitted import Predictor
 from radstudy.statistics.models.learners.trees.inputs import NO_LIMIT, refuse_missing
+from radstudy.statistics.models.learners.trees.machine import inner_kernel
 
 
 @dataclass(frozen=True, eq=False)
 class Trees(Predictor, kind="trees"):
     """The score is `link(intercept + the sum of the leaves reached / divisor)`."""
 
-    nodes: Array  # records of `grower.NODE`, tree after tree
+    nodes: Array  # records of `memory.NODE`, tree after tree
     roots: Ints  # where each tree begins, and where the last one ends
     width: int  # the number of columns
     intercept: float = 0.0
@@ -34,7 +35,8 @@ class Trees(Predictor, kind="trees"):
 
     def leaf_sums(self, values: Floats, bags: Floats, splits: int = NO_LIMIT) -> Floats:
         """For each row, the sum over the trees whose bag, if any are given, does not hold it."""
-        return _leaf_sums(self.nodes, self.roots, np.ascontiguousarray(values.T), bags, splits)
+        columns = np.ascontiguousarray(values.T, np.float64)
+        return _leaf_sums(self.nodes, self.roots, columns, bags, splits)
 
     def most_splits(self) -> int:
         return int(np.diff(self.roots).max()) // 2
@@ -71,7 +73,7 @@ class Trees(Predictor, kind="trees"):
         return replace(self, nodes=nodes)
 
 
-@kernel
+@inner_kernel
 def leaf_value(nodes: Array, root: int, columns: Floats, row: int, splits: int) -> float:
     """What one tree, after at most this many splits, predicts for a row of (column, row) values."""
     node = nodes[root]

@@ -101,7 +101,7 @@ class Forest(Learner):
     @classmethod
     def fit_grid(cls, candidates: Sequence[Self], data: Dataset, seed: int) -> Predictors:
         nursery = _Nursery(data, max(max(candidate.trees) for candidate in candidates), seed)
-        fitted = {
+        fitted: dict[Forest, Trees] = {
             candidate: nursery.best_out_of_bag(candidate.drawn_candidates(seed))
             for candidate in candidates
             if candidate.out_of_bag_evaluations

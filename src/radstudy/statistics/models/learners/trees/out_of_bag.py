@@ -60,14 +60,14 @@ def _shuffle_each(
     width, rows = columns.shape
     errors, shifts = np.zeros((len(bags), width)), np.zeros((rows, width))
     outside, donors, before = np.empty(rows, np.int64), np.empty(rows, np.int64), np.empty(rows)
-    last_used_by, unlimited = np.zeros(width, np.int64), np.int64(NO_LIMIT)
+    last_used_by = np.zeros(width, np.int64)
     for tree in range(len(bags)):
         root, count, drawn = roots[tree], 0, 0
         for row in range(rows):
             if bags[tree, row] == 0:
                 outside[count], before[count] = (
                     row,
-                    leaf_value(nodes, root, columns, row, unlimited),
+                    leaf_value(nodes, root, columns, row, NO_LIMIT),
                 )
                 count += 1
             if bags[tree, shuffles[tree, row]] == 0:
@@ -82,7 +82,7 @@ def _shuffle_each(
                 row = outside[place]
                 own = columns[column, row]
                 columns[column, row] = columns[column, donors[place]]
-                after = leaf_value(nodes, root, columns, row, unlimited)
+                after = leaf_value(nodes, root, columns, row, NO_LIMIT)
                 columns[column, row] = own
                 shifts[row, column] += after - before[place]
                 turned_positive = int(after > 0.5) - int(before[place] > 0.5)

@@ -89,14 +89,14 @@ def pruned(tree: Trees, values: Floats, target: Floats) -> Trees:
         if left := int(node["left"]):
             goes_left = values[rows, node["column"]] <= node["threshold"]
             reaching[left], reaching[left + 1] = rows[goes_left], rows[~goes_left]
-    for index in np.flatnonzero(nodes["left"])[::-1]:
+    for index in reversed(np.flatnonzero(nodes["left"]).tolist()):
         below = errors[nodes["left"][index] :][:2].sum()
         if below < errors[index]:
             errors[index] = below
         else:
             nodes["left"][index] = 0
     kept = np.arange(len(nodes)) == 0
-    for index in np.flatnonzero(nodes["left"]):
+    for index in np.flatnonzero(nodes["left"]).tolist():
         kept[nodes["left"][index] :][:2] = kept[index]
     nodes["left"] = (kept.cumsum() - 1)[nodes["left"]]
     return replace(tree, nodes=nodes[kept], roots=np.array([0, kept.sum()]))

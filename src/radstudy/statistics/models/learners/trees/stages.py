@@ -4,8 +4,10 @@ import numpy as np
 
 from radstudy.runtime.arrays import Array, Floats, Ints, kernel
 from radstudy.statistics.models.learners.trees.ensemble import leaf_value
-from radstudy.statistics.models.learners.trees.grower import Scratch, grow
+from radstudy.statistics.models.learners.trees.grower import grow
 from radstudy.statistics.models.learners.trees.inputs import NO_LIMIT, Rules, Table
+from radstudy.statistics.models.learners.trees.machine import inner_kernel
+from radstudy.statistics.models.learners.trees.memory import Scratch
 
 LOGISTIC, COX, ADAPTIVE = range(3)
 
@@ -55,7 +57,7 @@ def boost(
                     curvature += probability * (1 - probability) / (span["end"] - span["begin"])
                 node["value"] = node["value"] / curvature if curvature > 1e-150 else 0.0
         for row in range(rows):
-            fit[row] = leaf_value(nodes, roots[tree], table.values, row, np.int64(NO_LIMIT))
+            fit[row] = leaf_value(nodes, roots[tree], table.values, row, NO_LIMIT)
             linear[row] += rate * fit[row]
         says[tree], is_last = (
             _reweigh(weight, fit, event, rate) if loss == ADAPTIVE else (rate, False)
@@ -70,7 +72,7 @@ def boost(
     return says, deepest
 
 
-@kernel
+@inner_kernel
 def _reweigh(weight: Floats, vote: Floats, event: Floats, rate: float) -> tuple[float, bool]:
     """A tree's say, and whether it ends the run by being perfect or no better than chance."""
     error = 0.0
@@ -85,7 +87,7 @@ def _reweigh(weight: Floats, vote: Floats, event: Floats, rate: float) -> tuple[
     return say, False
 
 
-@kernel
+@inner_kernel
 def _martingale_residuals(
     linear: Floats, event: Floats, stage: Ints, hazards: Floats, residuals: Floats
 ) -> None:

@@ -1,0 +1,39 @@
+"""What the tree kernels need from the compiler: cheap calls, random bits and a bit scan."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+from numba import boolean
+from numba.extending import intrinsic, register_jitable
+
+from radstudy.runtime.arrays import Function
+
+
+def inner_kernel(function: Function) -> Function:
+    """Compile into the kernels that call it. It may not allocate, and so counts no references."""
+    return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
+
+
+@inner_kernel
+def scramble(number: int) -> int:
+    """SplitMix64 (Steele, Lea and Flood 2014): 62 random bits that depend only on `number`."""
+    bits = np.uint64(number) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return int(np.int64(bits >> np.uint64(2)))
+
+
+@inner_kernel
+def uniform(number: int) -> float:
+    return (scramble(number) >> 9) / 2.0**53
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def trailing_zeros(typing_context: Any, bits: Any = None) -> tuple[Any, Callable[..., Any]]:
+    """The processor's own instruction, for which numba has no public name."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(boolean, True))
+
+    return bits(bits), emit
