@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import BeforeValidator
 
+from radstudy.runtime.arrays import Array
 from radstudy.runtime.errors import RadstudyError, suggestion
 from radstudy.statistics.models.dataset import Dataset
 
@@ -15,6 +16,11 @@ SiteName = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) i
 
 def site_names(data: Dataset) -> list[str]:
     return [] if data.site is None else np.unique(data.site).tolist()
+
+
+def patients_by_site(site: Array | None, patient: Array) -> dict[str, int]:
+    names = [] if site is None else np.unique(site).tolist()
+    return {name: len(np.unique(patient[site == name])) for name in names}
 
 
 def as_spelled_in(sites: Sequence[str], name: str) -> str:

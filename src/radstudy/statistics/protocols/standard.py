@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from radstudy.cohort.table import Column
@@ -23,6 +22,7 @@ from radstudy.statistics.protocols.protocol import (
 )
 from radstudy.statistics.validation.engine import Evaluation, evaluate
 from radstudy.statistics.validation.plans import scarcest_count
+from radstudy.statistics.validation.summary import tested_rows
 
 # With fewer in the rarer class, or fewer events, even a fixed model's score is uncertain by ±0.1.
 _FEWEST_TO_TRUST = 50
@@ -66,8 +66,7 @@ def analyse(design: Design, asked: Sequence[Protocol], workers: Workers) -> Anal
 
 
 def warn_if_small(findings: Findings, evaluation: Evaluation) -> None:
-    data = evaluation.data
-    tested = np.unique(np.concatenate([result.split.test for result in evaluation.results]))
+    data, tested = evaluation.data, tested_rows(evaluation)
     if (scarcest := scarcest_count(data, tested)) < _FEWEST_TO_TRUST:
         who = "cohort" if scarcest == scarcest_count(data) else "test set"
         counted = "have an event" if data.outcome.kind == "survival" else "are in the rarer class"
@@ -78,8 +77,7 @@ def warn_if_small(findings: Findings, evaluation: Evaluation) -> None:
 
 
 def _add_methods(findings: Findings, design: Design) -> None:
-    parts = (*design.model.steps, *design.model.learner, design.validation)
-    findings.methods += [sentence for part in parts if (sentence := part.methods())]
+    findings.methods += [*design.model.methods(design.data), design.validation.methods()]
     if design.data.site is not None:
         findings.methods.append(
             "The headline score compares only patients from the same site; the score over all "

@@ -1,23 +1,41 @@
-"""The threshold at which a diagnosis is called positive, and the errors made there."""
+"""The threshold from which a case is called positive, and the errors made there."""
 
 import numpy as np
 
+from radstudy.cohort.outcomes import Outcome, Survival
 from radstudy.runtime.arrays import Bools, Floats
 
 
+def known_status(outcome: Outcome, score: Floats, horizon: float) -> tuple[Bools, Floats]:
+    """Who is positive, with their scores.
+
+    For survival that means an event by `horizon`, and cases censored before it are left out.
+    """
+    if not isinstance(outcome, Survival):
+        return outcome.event, score
+    known = outcome.event | (outcome.time >= horizon)
+    return (outcome.event & (outcome.time <= horizon))[known], score[known]
+
+
 def nearest_top_left(event: Bools, score: Floats) -> float:
-    """The lowest score called positive at the ROC point with the least FNR² + FPR²."""
-    thresholds = np.unique(score)[::-1]
+    """The lowest score called positive at the ROC point with the least FNR² + FPR².
+
+    It is NaN without both classes.
+    """
+    if event.all() or not event.any():
+        return np.nan
+    thresholds = np.unique(score)
     missed = np.sort(score[event]).searchsorted(thresholds) / event.sum()
     alarms = 1 - np.sort(score[~event]).searchsorted(thresholds) / (~event).sum()
     return float(thresholds[np.argmin(missed**2 + alarms**2)])
 
 
-def error_rates(event: Bools, called: Bools, prevalence: float) -> Floats:
+def error_rates(event: Bools, score: Floats, threshold: float, prevalence: float) -> Floats:
     """The misclassification, false-negative and false-positive rates; NaN without their class.
 
     The first weights the other two by `prevalence`, so it ignores the luck of a test set's mix.
     """
-    missed = (~called[event]).mean() if event.any() else np.nan
-    alarms = called[~event].mean() if not event.all() else np.nan
+    called, usable = score >= threshold, not np.isnan(threshold)
+    missed = (~called[event]).mean() if usable and event.any() else np.nan
+    alarms = called[~event].mean() if usable and not event.all() else np.nan
     return np.array([prevalence * missed + (1 - prevalence) * alarms, missed, alarms])

@@ -11,7 +11,6 @@ from radstudy.runtime.arrays import Array, Ints
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Dataset
-from radstudy.statistics.models.sites import site_names
 
 FEWEST_TO_TRAIN = 2  # patients of the rarer class, or with an event: tuning needs two folds
 _REDRAWS = 1000
@@ -127,12 +126,6 @@ def site_split(data: Dataset, test_sites: Sequence[str]) -> Split:
 
 def can_train(data: Dataset, split: Split) -> bool:
     return scarcest_count(data, split.train) >= FEWEST_TO_TRAIN
-
-
-def leave_one_site_out(data: Dataset) -> Plan:
-    """Each site in turn is tested, if the other sites are enough to train on."""
-    splits = [site_split(data, [site]) for site in site_names(data)]
-    return tuple(split for split in splits if can_train(data, split))
 
 
 def _is_usable(data: Dataset, split: Split) -> bool:

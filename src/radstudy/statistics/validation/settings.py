@@ -76,7 +76,7 @@ class ValidationSettings(Settings):
             return plans.bootstrap(data, self.repeats, seed)
         if self.test_fraction is not None:
             return plans.holdout(data, self.test_fraction, self.repeats, seed)
-        splits = self._site_splits(data)
+        splits = self.site_splits(data)
         plan = tuple(split for split in splits if plans.can_train(data, split))
         if not plan:
             raise RadstudyError(
@@ -85,7 +85,8 @@ class ValidationSettings(Settings):
             )
         return plan
 
-    def _site_splits(self, data: Dataset) -> list[Split]:
+    def site_splits(self, data: Dataset) -> list[Split]:
+        """The splits of a scheme that holds out sites, even those with too little to train on."""
         sites = site_names(data)
         if len(sites) < 2:
             found = f"every case is from {sites[0]}" if sites else "cohort.site is not set"
@@ -102,7 +103,7 @@ class ValidationSettings(Settings):
     def notes(self, data: Dataset) -> list[str]:
         """Who was left out of the splits by site, and why."""
         notes = []
-        for split in self._site_splits(data) if self.by_site else ():
+        for split in self.site_splits(data) if self.by_site else ():
             removed = np.delete(data.patient, np.append(split.train, split.test))
             if not plans.can_train(data, split):
                 notes.append(

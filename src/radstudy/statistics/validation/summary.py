@@ -56,24 +56,38 @@ def held_out(evaluation: Evaluation, among: Bools | None = None) -> list[HeldOut
     return [test for test in tests if len(test.rows)]
 
 
+def tested_rows(evaluation: Evaluation) -> Bools:
+    """Whether each row was held out in some split."""
+    tested = np.concatenate([result.split.test for result in evaluation.results])
+    return np.isin(np.arange(len(evaluation.data)), tested)
+
+
+def mean_of(evaluation: Evaluation, statistic: Statistic, among: Bools | None = None) -> Floats:
+    """The values that `summarise` gives, without the cost of their intervals."""
+    tests = held_out(evaluation, among)
+    values = np.array([np.ravel(statistic(test)) for test in tests], dtype=float)
+    weights = [len(test.rows) if has_fixed_test_sets(evaluation) else 1 for test in tests]
+    return _weighted_mean(values, np.array(weights))
+
+
 def summarise(
     evaluation: Evaluation, statistic: Statistic, among: Bools | None = None
 ) -> list[Estimate]:
     """An estimate for each number of `statistic`, under any scheme. `among` must be tested."""
     tests = held_out(evaluation, among)
-    values = np.array([np.ravel(statistic(test)) for test in tests], dtype=float)
     if not has_fixed_test_sets(evaluation):
+        values = np.array([np.ravel(statistic(test)) for test in tests], dtype=float)
         return [mean_over_splits(evaluation, column) for column in values.T]
     random, patient = np.random.default_rng(0), evaluation.data.patient
-    draws = np.empty((_TEST_SET_DRAWS, *values.shape))
+    means = mean_of(evaluation, statistic, among)
+    draws = np.empty((_TEST_SET_DRAWS, len(tests), len(means)))
     for draw in draws:
         for place, test in enumerate(tests):
             copies = drawn_copies(patient[test.rows], random)
             draw[place] = np.ravel(statistic(test.take(np.arange(len(copies)).repeat(copies))))
     # Test sets that trained each other's models agree by chance, which doubles the variance.
     widening = np.sqrt(2) if len(tests) > 1 else 1.0
-    cases = np.array([len(test.rows) for test in tests])
-    means, drawn_means = _weighted_mean(values, cases), _weighted_mean(draws, cases)
+    drawn_means = _weighted_mean(draws, np.array([len(test.rows) for test in tests]))
     return [
         percentile_interval(mean, drawn, widening)
         for mean, drawn in zip(means, drawn_means.T, strict=True)

@@ -6,13 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from radstudy.runtime.arrays import Floats, Ints
+from radstudy.runtime.arrays import Array, Floats, Ints
 from radstudy.runtime.errors import listing, suggestion
 from radstudy.runtime.settings import Several
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.fitted import Model, Transform
 from radstudy.statistics.models.parts import Step
-from radstudy.statistics.models.sites import SiteName, as_spelled_in, site_names
+from radstudy.statistics.models.sites import SiteName, as_spelled_in, patients_by_site, site_names
 from radstudy.statistics.stats.combat import Prior, common_scale, site_effect
 
 FEWEST_TO_HARMONISE = 3  # training patients at a site
@@ -69,9 +69,10 @@ class Combat(Step):
         typical = np.nansum(data.values[:, kept], axis=0) / np.maximum(known, 1)
 
         site = np.full(len(data), "") if data.site is None else data.site
-        names = np.unique(site).tolist()
+        patients = patients_by_site(site, data.patient)
+        names = list(patients)
         reference = names[0] if len(names) == 1 else as_spelled_in(names, self.reference or "")
-        harmonised = [n for n in names if len(set(data.patient[site == n])) >= FEWEST_TO_HARMONISE]
+        harmonised = [name for name in names if patients[name] >= FEWEST_TO_HARMONISE]
         target = site == reference if reference in harmonised else np.ones(len(data), dtype=bool)
         centre, slopes, spread = common_scale(
             data.values[:, features],
@@ -136,18 +137,25 @@ def is_harmonised(model: Model) -> bool:
     return any(isinstance(transform, Harmonisation) for transform in model.transforms)
 
 
-def training_target(training: Dataset, step: Combat | None = None) -> Harmonisation:
+def training_target(training: Dataset) -> Harmonisation:
     """The training rows as one site, for a model without ComBat to bring a new site to."""
-    as_one_site = replace(training, cases=Cases(training.values))
-    return (step or Combat()).fit(as_one_site, 0)
+    return Combat().fit(replace(training, cases=Cases(training.values)), 0)
 
 
-def adapted(model: Model, target: Harmonisation, cases: Cases, sites: Sequence[str]) -> Model:
-    """The model, harmonised to these sites too. One without ComBat begins with `target`."""
-    if not is_harmonised(model):
-        step = Combat(prior=target.prior, mean_only=target.mean_only).model_dump(mode="json")
-        settings = model.settings | {"steps": (step, *model.settings["steps"])}
-        model = replace(model, transforms=(target, *model.transforms), settings=settings)
+def beginning_with(target: Harmonisation, model: Model) -> Model:
+    """A model without ComBat, made ready for `adapted`. It scores as before."""
+    settings = model.settings | {
+        "steps": (Combat().model_dump(mode="json"), *model.settings["steps"])
+    }
+    return replace(model, transforms=(target, *model.transforms), settings=settings)
+
+
+def adaptable_sites(site: Array | None, patient: Array) -> list[str]:
+    return [name for name, n in patients_by_site(site, patient).items() if n >= FEWEST_TO_ADAPT]
+
+
+def adapted(model: Model, cases: Cases, sites: Sequence[str]) -> Model:
+    """The model, harmonised to these sites too, by what their unlabelled `cases` show."""
     transforms = []
     for transform in model.transforms:
         if isinstance(transform, Harmonisation):

@@ -1,0 +1,149 @@
+"""Describes a cohort: its clinical facts by outcome, by site, or by any other groups."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from radstudy.cohort.outcomes import Outcome, Survival
+from radstudy.cohort.sheets import comparable
+from radstudy.cohort.table import Column
+from radstudy.runtime.arrays import Array, Floats
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.dataset import Cases, Dataset
+from radstudy.statistics.models.sites import site_names
+from radstudy.statistics.models.steps.merge_rare import MergeRare
+from radstudy.statistics.protocols.findings import Findings
+from radstudy.statistics.protocols.protocol import Analysis, Design, Protocol
+from radstudy.statistics.stats.comparisons import Comparison, chi_squared, log_rank, mann_whitney
+from radstudy.statistics.stats.concordance import placements
+from radstudy.statistics.stats.cox import fit_cox
+
+Test = Callable[[Floats, Column], Comparison]
+_MOST_LEVELS = 10  # a subgroup column with more numbers than this is cut at its median
+
+
+class Characteristics(Protocol):
+    """The cohort's clinical predictors, subgroups and tumour volume, by outcome and by site."""
+
+    name: Literal["characteristics"] = "characteristics"
+
+    @classmethod
+    def is_automatic(cls, design: Design) -> bool:
+        return True
+
+    def run(self, analysis: Analysis, workers: Workers) -> None:
+        design = analysis.design
+        add_characteristics(analysis.findings, facts(design.data, design.subgroups, design.volume))
+
+
+def add_characteristics(findings: Findings, described: Dataset) -> None:
+    """Add `cohort_by_outcome` and `cohort_by_site`, for the columns that `facts` gives."""
+    outcome = described.outcome
+    names = ("event", "censored") if isinstance(outcome, Survival) else ("positive", "negative")
+    if described.columns:
+        groups, test = np.where(outcome.event, *names), partial(against_outcome, outcome)
+        findings.add("cohort_by_outcome", _described(described, groups, test))
+    if described.site is not None and len(site_names(described)) > 1:
+        findings.add("cohort_by_site", characteristics(described, described.site))
+
+
+def characteristics(described: Dataset, groups: Array) -> pd.DataFrame:
+    """The outcome and each column of `facts`, in each group, with tests between the groups."""
+    outcome = described.outcome
+    if isinstance(outcome, Survival):
+        column = Column("Outcome", "clinical", categories=("censored", "event"))
+        between = log_rank(outcome, groups)
+    else:
+        column = Column("Outcome", "clinical", categories=("negative", "positive"))
+        between = chi_squared(outcome.event * 1.0, groups)
+    values = np.column_stack([outcome.event, described.values])
+    both = replace(described, cases=Cases(values), columns=(column, *described.columns))
+    return _described(
+        both, groups, lambda v, c: between if c is column else against_groups(groups, v, c)
+    )
+
+
+def facts(
+    data: Dataset, subgroups: Mapping[str, Sequence[str]], volume: Floats | None = None
+) -> Dataset:
+    """The same cases with only the columns that describe them. Rare categories are merged."""
+    found = {c: data.values[:, place] for place, c in enumerate(data.columns) if c.clinical}
+    names = {column.name for column in found}
+    found |= dict(subgroup_column(n, cells) for n, cells in subgroups.items() if n not in names)
+    if volume is not None:
+        found[Column("Tumour volume", "clinical")] = volume
+    return with_rare_merged(data, found)
+
+
+def with_rare_merged(data: Dataset, columns: Mapping[Column, Floats]) -> Dataset:
+    values = np.array([*columns.values()]).reshape(len(columns), len(data)).T
+    chosen = Dataset(Cases(values, data.site), tuple(columns), data.outcome, data.patient)
+    return MergeRare().fit(chosen, 0).on_dataset(chosen)
+
+
+def subgroup_column(name: str, cells: Sequence[str]) -> tuple[Column, Floats]:
+    """The cells as categories, or as the halves of a measurement. An empty cell is missing."""
+    numbers = pd.to_numeric(pd.Series(cells), errors="coerce").to_numpy(float)
+    all_numbers = np.isnan(numbers).sum() == sum(not cell for cell in cells)
+    if all_numbers and len(set(cells)) > _MOST_LEVELS:
+        median = np.nanmedian(numbers)
+        halves = Column(name, "clinical", categories=(f"up to {median:g}", f"over {median:g}"))
+        return halves, np.where(np.isnan(numbers), np.nan, numbers > median)
+    spellings = dict(sorted({comparable(cell): cell for cell in reversed(cells) if cell}.items()))
+    codes = {key: code for code, key in enumerate(spellings)}
+    values = np.array([codes[comparable(cell)] if cell else np.nan for cell in cells], dtype=float)
+    return Column(name, "clinical", categories=tuple(spellings.values())), values
+
+
+def against_groups(groups: Array, values: Floats, column: Column) -> Comparison:
+    return (chi_squared if column.categories else mann_whitney)(values, groups)
+
+
+def against_outcome(outcome: Outcome, values: Floats, column: Column) -> Comparison:
+    if not isinstance(outcome, Survival):
+        return against_groups(outcome.event, values, column)
+    known = ~np.isnan(values)
+    if column.categories or not known.any():
+        return log_rank(outcome[known], values[known])
+    fit = fit_cox(placements(values[known], values[known])[:, None], outcome[known])
+    return Comparison("Cox, on ranks", p=fit.overall_p())
+
+
+def _described(data: Dataset, groups: Array, test: Test) -> pd.DataFrame:
+    members = {f"All (n = {len(data)})": np.ones(len(data), dtype=bool)}
+    for name in np.unique(groups):
+        members[f"{name} (n = {(groups == name).sum()})"] = groups == name
+    rows = []
+    for column, values in zip(data.columns, data.values.T, strict=True):
+        samples = {name: values[own & ~np.isnan(values)] for name, own in members.items()}
+        lines = {
+            level: {name: _share(sample == code) for name, sample in samples.items()}
+            for code, level in enumerate(column.categories)
+        } or {"median (quartiles)": {name: _quartiles(sample) for name, sample in samples.items()}}
+        if np.isnan(values).any():
+            lines["missing"] = {n: str(np.isnan(values[own]).sum()) for n, own in members.items()}
+        comparison = test(values, column)
+        first = {"test": comparison.name, "p": comparison.p}
+        for place, (level, cells) in enumerate(lines.items()):
+            rows.append(
+                {"variable": column.name, "level": level, **cells, **({} if place else first)}
+            )
+    return pd.DataFrame(rows)
+
+
+def _share(members: Array) -> str:
+    return f"{members.sum()} ({members.mean():.0%})" if len(members) else ""
+
+
+def _quartiles(values: Floats) -> str:
+    if not len(values):
+        return ""
+    middle, low, high = (
+        f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+        for value in np.quantile(values, [0.5, 0.25, 0.75])
+    )
+    return f"{middle} ({low} to {high})"

@@ -1,0 +1,182 @@
+"""One line of a multi-centre table: a validation, judged at thresholds fixed in training."""
+
+from dataclasses import astuple, dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from radstudy.cohort.outcomes import Binary, Survival
+from radstudy.runtime.arrays import Bools, Floats
+from radstudy.runtime.plain import Plain
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.fitted import Model
+from radstudy.statistics.protocols.findings import Findings
+from radstudy.statistics.protocols.protocol import Design
+from radstudy.statistics.stats.concordance import concordance
+from radstudy.statistics.stats.curves import FALSE_POSITIVE_GRID, roc_on_grid
+from radstudy.statistics.stats.intervals import Estimate
+from radstudy.statistics.stats.metrics import HEADLINE
+from radstudy.statistics.stats.operating_point import error_rates, known_status, nearest_top_left
+from radstudy.statistics.tuning.consolidation import scaled_importance
+from radstudy.statistics.tuning.unseen import unseen_scores
+from radstudy.statistics.validation.engine import Evaluation, Recipe, evaluate
+from radstudy.statistics.validation.plans import Plan
+from radstudy.statistics.validation.summary import (
+    HeldOut,
+    held_out,
+    mean_of,
+    summarise,
+    summarise_632,
+    summarise_metric,
+    tested_rows,
+)
+
+RATES = ("mcr", "fnr", "fpr")
+_THRESHOLD_STEPS = 1000  # the grid on which DeVries et al. place a threshold pooled over draws
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingView(Plain, kind="training-view"):
+    """What a split's model shows on its own training rows."""
+
+    unseen: Floats  # a score for each row, from a fit that left its patient out
+    importance: Floats | None = None
+
+    @classmethod
+    def of(
+        cls, seed: int, with_importance: bool, model: Model, training: Dataset
+    ) -> "TrainingView":
+        importance = scaled_importance(model, training) if with_importance else None
+        return cls(unseen_scores(model, training, seed), importance)
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """An evaluation whose splits each kept a `TrainingView`."""
+
+    evaluation: Evaluation
+    horizon: float = np.nan  # for survival, the time by which an event makes a case positive
+    apparent: Floats | None = None  # for the bootstrap: the scores of a fit on all the cases
+
+    def only(self, place: int) -> "Experiment":
+        """One of its splits."""
+        data, results = self.evaluation.data, self.evaluation.results
+        return replace(self, evaluation=Evaluation(data, [results[place]]))
+
+    def headline(self, among: Bools | None = None) -> Estimate:
+        metric = HEADLINE[self.evaluation.data.outcome.kind]
+        return summarise_metric(self.evaluation, metric, True, among)[0]
+
+    def at_operating_point(
+        self, among: Bools | None = None, intervals: bool = True
+    ) -> list[Estimate]:
+        """`RATES` at each split's own threshold, then the ROC curve's sensitivities."""
+        data, prevalence = self.evaluation.data, self._prevalence(among)
+        thresholds = [
+            nearest_top_left(
+                *known_status(data.outcome[r.split.train], r.kept.unseen, self.horizon)
+            )
+            for r in self.evaluation.results
+        ]
+
+        def statistic(test: HeldOut) -> Floats:
+            event, score = known_status(test.outcome, test.scores[:, 0], self.horizon)
+            curve = np.full(len(FALSE_POSITIVE_GRID), np.nan)
+            if event.any() and not event.all():
+                curve = roc_on_grid(Binary(event), score)
+            return np.append(error_rates(event, score, thresholds[test.split], prevalence), curve)
+
+        if intervals:
+            return [one.within(0, 1) for one in summarise(self.evaluation, statistic, among)]
+        return list(map(Estimate, mean_of(self.evaluation, statistic, among).tolist()))
+
+    def pooled_over_draws(self, among: Bools | None = None) -> dict[str, float]:
+        """A diagnosis as DeVries et al. summarise it: all draws' predictions as one test set."""
+        event, results = self.evaluation.data.outcome.event, self.evaluation.results
+        unseen = np.concatenate([result.kept.unseen for result in results])
+        threshold = nearest_top_left(
+            event[np.concatenate([result.split.train for result in results])],
+            np.floor(unseen * _THRESHOLD_STEPS) / _THRESHOLD_STEPS,
+        )
+        tests = held_out(self.evaluation, among)
+        truth = np.concatenate([test.outcome.event for test in tests])
+        scores = np.vstack([test.scores for test in tests])
+        rates = error_rates(truth, scores[:, 0], threshold, self._prevalence(among))
+        return {
+            "auc": float(concordance(Binary(truth), scores)[0]),
+            "plus_632": self.plus_632(among, within_site=False),
+            **dict(zip(RATES, 100 * rates, strict=True)),
+        }
+
+    def plus_632(self, among: Bools | None = None, within_site: bool = True) -> float:
+        if self.apparent is None or among is not None:
+            return np.nan
+        return summarise_632(self.evaluation, self.apparent, within_site).value
+
+    def _prevalence(self, among: Bools | None) -> float:
+        rows = tested_rows(self.evaluation) & (True if among is None else among)
+        event, _ = known_status(self.evaluation.data.outcome[rows], rows[rows] * 0.0, self.horizon)
+        return float(event.mean()) if len(event) else np.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Laboratory:
+    """Runs a study's experiments, and writes their lines into its findings."""
+
+    design: Design
+    findings: Findings
+    workers: Workers
+
+    @property
+    def horizon(self) -> float:
+        """The study's first, or else the median time of an event."""
+        outcome, horizons = self.design.data.outcome, self.design.outcome.horizons
+        if not isinstance(outcome, Survival):
+            return np.nan
+        return horizons[0] if horizons else float(np.median(outcome.time[outcome.event]))
+
+    def run(
+        self, recipe: Recipe, data: Dataset, plan: Plan, label: str, with_importance: bool = False
+    ) -> Experiment:
+        seed = self.design.seed
+        keep = partial(TrainingView.of, seed, with_importance)
+        evaluation = evaluate(
+            recipe, data, plan, seed, keep=keep, workers=self.workers, label=label
+        )
+        drawn = plan[0].chosen == "with replacement"
+        apparent = recipe.fit(data, seed).score(data.cases) if drawn else None
+        return Experiment(evaluation, self.horizon, apparent)
+
+    def report(
+        self,
+        experiment: Experiment,
+        labels: dict[str, str],
+        among: Bools | None = None,
+        intervals: bool = True,
+    ) -> Estimate:
+        """Add a line to `multi_centre` and its companions, and return its headline."""
+        headline = experiment.headline(among)
+        *rates, curve = np.split(
+            np.array([astuple(one) for one in experiment.at_operating_point(among, intervals)]),
+            range(1, len(RATES) + 1),
+        )
+        percent = 100 * np.vstack(rates)
+        bounds = ["estimate", "low", "high"]
+        line = labels | dict(zip(bounds, astuple(headline), strict=True))
+        line |= {
+            "plus_632": experiment.plus_632(among),
+            **dict(zip(RATES, percent[:, 0], strict=True)),
+        }
+        self.findings.add("multi_centre", pd.DataFrame([line]))
+        for table, key, values in (
+            ("multi_centre_errors", {"rate": RATES}, percent),
+            ("multi_centre_roc", {"false_positive_rate": FALSE_POSITIVE_GRID}, curve),
+        ):
+            columns = dict(zip(bounds, values.T, strict=True))
+            self.findings.add(table, pd.DataFrame(labels | key | columns))
+        if experiment.apparent is not None and isinstance(self.design.data.outcome, Binary):
+            pooled = labels | experiment.pooled_over_draws(among)
+            self.findings.add("multi_centre_pooled_draws", pd.DataFrame([pooled]))
+        return headline

@@ -1,0 +1,114 @@
+"""The held-out score at each site and in each subgroup, and whether site gives the outcome away."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from radstudy.cohort.outcomes import Survival
+from radstudy.runtime.arrays import Bools
+from radstudy.runtime.errors import listing
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.sites import site_names
+from radstudy.statistics.protocols.characteristics import subgroup_column, with_rare_merged
+from radstudy.statistics.protocols.findings import Findings
+from radstudy.statistics.protocols.performance import COLUMNS
+from radstudy.statistics.protocols.protocol import Analysis, Design, Protocol
+from radstudy.statistics.stats.comparisons import chi_squared, log_rank
+from radstudy.statistics.stats.intervals import Estimate
+from radstudy.statistics.stats.metrics import HEADLINE
+from radstudy.statistics.validation.engine import Evaluation
+from radstudy.statistics.validation.plans import scarcest_count, scarcity
+from radstudy.statistics.validation.summary import summarise_metric, tested_rows
+
+_FEWEST_TO_SCORE = 3  # patients in the rarer class, or with an event
+_SITE_P = 0.01
+
+
+class Subsets(Protocol):
+    """The main model's score at each site, and for each value of `cohort.subgroups`."""
+
+    name: Literal["subsets"] = "subsets"
+
+    @classmethod
+    def is_automatic(cls, design: Design) -> bool:
+        return design.data.site is not None or bool(design.subgroups)
+
+    def run(self, analysis: Analysis, workers: Workers) -> None:
+        design, main = analysis.design, analysis.evaluations["main"]
+        add_subsets(analysis.findings, main, design.subgroups, design.validation.scheme)
+
+
+def add_subsets(
+    findings: Findings, evaluation: Evaluation, subgroups: Mapping[str, Sequence[str]], scheme: str
+) -> None:
+    """Add the tables `by_site` and `by_subgroup`, their rows of `performance`, and remarks."""
+    data, tested = evaluation.data, tested_rows(evaluation)
+    groups = [("by_site", "site", site, data.site == site) for site in site_names(data)]
+    merged = with_rare_merged(data, dict(map(subgroup_column, subgroups, subgroups.values())))
+    for column, values in zip(merged.columns, merged.values.T, strict=True):
+        levels = [(level, values == code) for code, level in enumerate(column.categories)]
+        for level, rows in [*levels, ("missing", np.isnan(values))]:
+            groups.append(("by_subgroup", column.name, level, rows))
+    metric, unscored = HEADLINE[data.outcome.kind], []
+    for table, variable, level, members in groups:
+        if not (rows := members & tested).any():
+            continue
+        estimate, why = _score(evaluation, rows)
+        counts = len(set(data.patient[rows])), rows.sum(), data.outcome.event[rows].sum()
+        row = (variable, level, *counts, *astuple(estimate), why)
+        names = ["variable", "level", "patients", "cases", "events", *COLUMNS[-3:], "note"]
+        shown = pd.DataFrame([row], columns=names)
+        findings.add(table, shown.drop(columns="variable") if table == "by_site" else shown)
+        if why:
+            unscored.append(f"{variable} {level} ({why})")
+        else:
+            row = ("main", scheme, f"{variable}={level}", metric.name, *astuple(estimate))
+            findings.add("performance", pd.DataFrame([row], columns=COLUMNS))
+    if unscored:
+        findings.notes.append(f"There is no separate {metric.title} for {listing(unscored)}.")
+    if len(site_names(data)) > 1:
+        _warn_if_site_predicts(findings, data)
+
+
+def _score(evaluation: Evaluation, rows: Bools) -> tuple[Estimate, str]:
+    """The headline among these cases, or why there is none."""
+    data = evaluation.data
+    if (scarcest := scarcest_count(data, rows)) < _FEWEST_TO_SCORE:
+        one_class = scarcest == 0 and not isinstance(data.outcome, Survival)
+        return Estimate(np.nan), "it has only one class" if one_class else scarcity(data, rows)
+    estimate = summarise_metric(evaluation, HEADLINE[data.outcome.kind], True, rows)[0]
+    return estimate, "no test set holds a pair to compare" if np.isnan(estimate.value) else ""
+
+
+def _warn_if_site_predicts(findings: Findings, data: Dataset) -> None:
+    once = data.rows(np.unique(data.patient, return_index=True)[1])
+    assert once.site is not None
+    if isinstance(once.outcome, Survival):
+        test = log_rank(once.outcome, once.site)
+    else:
+        test = chi_squared(once.outcome.event * 1.0, once.site)
+    metric, table = HEADLINE[data.outcome.kind], findings.tables["performance"]
+    scores = table[table["metric"] == metric.name].drop_duplicates(["model", "subset"])
+    scores = scores.set_index(["model", "subset"])
+    alone = scores.loc["site", "all"] if ("site", "all") in scores.index else None
+    if not (test.p < _SITE_P or (alone is not None and alone["low"] > 0.5 and test.p < 0.05)):
+        return
+    evidence = "p < 0.001" if test.p < 0.001 else f"p = {test.p:.3f}"
+    if alone is not None and alone["estimate"] > 0.5:
+        evidence = f"{metric.title} {alone['estimate']:.2f}, {evidence}"
+    within, pooled = (scores.loc[("main", subset), "estimate"] for subset in ("all", "pooled"))
+    gap = "."
+    if abs(pooled - within) >= 0.005:
+        gap = (
+            f" ({within:.2f}). The pooled figure over all pairs ({pooled:.2f}) also counts telling "
+            "the sites apart, which says nothing about a tumour."
+        )
+    findings.warnings.append(
+        f"Site alone predicts the outcome ({evidence}), so a model can look good just by "
+        f"recognising the scanner. The headline therefore compares only patients from the same "
+        f"site{gap}"
+    )

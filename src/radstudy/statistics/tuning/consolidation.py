@@ -1,0 +1,111 @@
+"""Consolidation: keeping the features that matter at every site."""
+
+from collections.abc import Sequence
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from radstudy.runtime.arrays import Floats, Ints
+from radstudy.runtime.seeds import derive_seed
+from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.fitted import Model, Transform
+from radstudy.statistics.models.learners.trees.out_of_bag import has_bags, out_of_bag_importances
+from radstudy.statistics.models.parts import Step, Tuned, spoken
+from radstudy.statistics.models.sites import site_names
+from radstudy.statistics.models.steps.select import Selection
+from radstudy.statistics.tuning.naming import NamedLearner
+from radstudy.statistics.tuning.settings import ModelSettings
+from radstudy.statistics.validation.engine import evaluate
+from radstudy.statistics.validation.plans import bootstrap, scarcest_count
+
+FEWEST_ALONE = 5  # in the rarer class, or with an event, for a site to have a model of its own
+
+
+def scaled_importance(model: Model, training: Dataset) -> Floats:
+    """From 0 to 1, for each training column. One that does not reach the learner gets 0.
+
+    A forest's is out-of-bag permutation importance; another learner's is its own, if it has one.
+    """
+    if has_bags(model):
+        raw = out_of_bag_importances(model, training)
+    else:
+        cases = training.cases
+        for transform in model.transforms:
+            cases = transform.on_cases(cases)
+        own = model.predictor.importance(cases.values)
+        raw = np.zeros(cases.values.shape[1]) if own is None else own
+    names = (column.name for column in model.predictor_columns(training.columns))
+    by_name = dict(zip(names, _from_0_to_1(raw), strict=True))
+    return np.array([by_name.get(column.name, 0.0) for column in training.columns])
+
+
+def mean_importance(draws: Sequence[Floats]) -> Floats:
+    return _from_0_to_1(np.mean(draws, axis=0))
+
+
+def consolidated(by_site: Sequence[Floats]) -> Ints:
+    """The features by their lowest importance at any site, best first. Ties go by the mean."""
+    return np.lexsort([-np.mean(by_site, axis=0), -np.min(by_site, axis=0)])
+
+
+def sites_that_stand_alone(data: Dataset) -> list[str]:
+    return [s for s in site_names(data) if scarcest_count(data, data.site == s) >= FEWEST_ALONE]
+
+
+def _from_0_to_1(values: Floats) -> Floats:
+    if not len(values) or np.ptp(values) == 0:
+        return (values > 0) * 1.0
+    return np.asarray((values - values.min()) / np.ptp(values))
+
+
+class Consolidate(Step):
+    """Keeps the features whose lowest importance over the training sites is highest.
+
+    Sites too small for a model of their own have no say; if all are, they count as one.
+    """
+
+    name: Literal["consolidate"] = "consolidate"
+    k: Tuned[PositiveInt] = (4,)
+    """The number of features to keep."""
+    draws: PositiveInt = 25
+    """The bootstrap draws at each site, over which importance is averaged."""
+    learner: NamedLearner = Field(default={"name": "forest", "trees": 200}, validate_default=True)
+    """The model that measures importance."""
+
+    def methods(self) -> str:
+        return (
+            f"The {spoken(self.k)} features with the highest minimum importance over the training "
+            f"sites were kept, importance being averaged over {self.draws} bootstrap draws of a "
+            f"{self.learner.name} at each site."
+        )
+
+    def lacks(self, data: Dataset) -> str | None:
+        if len(sites_that_stand_alone(data)) < 2:
+            return f"it needs two sites with {FEWEST_ALONE} patients of each class, or with events"
+        return None
+
+    def fit(self, data: Dataset, seed: int) -> Transform:
+        return self.fit_grid([self], data, seed)[0]
+
+    @classmethod
+    def fit_grid(cls, candidates: Sequence[Self], data: Dataset, seed: int) -> list[Transform]:
+        searches = {(one.learner, one.draws): one for one in candidates}
+        rankings = {key: one._ranking(data, seed) for key, one in searches.items()}
+        return [
+            Selection.of_features(data, rankings[one.learner, one.draws][: one.k[0]])
+            for one in candidates
+        ]
+
+    def _ranking(self, data: Dataset, seed: int) -> Ints:
+        features = data.select(data.feature_positions)
+        if not features.columns:
+            return data.feature_positions
+        recipe = ModelSettings(steps=(), learner=(self.learner,)).recipe(data.outcome.kind)
+        groups = [np.flatnonzero(data.site == site) for site in sites_that_stand_alone(data)]
+        by_site = []
+        for place, own in enumerate([features.rows(rows) for rows in groups] or [features]):
+            plan = bootstrap(own, self.draws, derive_seed(seed, place))
+            results = evaluate(recipe, own, plan, seed, keep=scaled_importance).results
+            by_site.append(mean_importance([result.kept for result in results]))
+        return consolidated(by_site)
