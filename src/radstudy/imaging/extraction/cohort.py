@@ -76,7 +76,8 @@ def _attempt(
     case, regions = inspected
 
     def key() -> str:
-        parts = [recipe.model_dump_json(), regions.digest()]
+        anywhere = recipe.model_copy(update={"preprocess": recipe.preprocess.without_paths()})
+        parts = [anywhere.model_dump_json(), regions.digest()]
         for sequence, stored in opened.items():
             file = case.images[sequence]
             with reading(sequence, file.path):
@@ -126,4 +127,5 @@ def _prepared(
         with reading(name, path):
             support[name] = open_image(path).image()
     regions = {name: region.image() for name, region in found.regions.items()}
-    return prepare(images, regions, support, recipe.preprocess, recipe.drawn_on)
+    lesions = found.lesions.image()
+    return prepare(images, regions, support, recipe.preprocess, recipe.drawn_on, lesions, cache)

@@ -168,9 +168,7 @@ def inspect_case(recipe: ImageRecipe, cache: Cache, case: CaseFiles) -> CaseRegi
 
 def _holding_the_mask(recipe: ImageRecipe) -> tuple[str, ...]:
     """The sequences in whose space the mask lies as it is, first the one it was drawn on."""
-    if recipe.drawn_on is not None:
-        return (recipe.drawn_on,)
-    return recipe.sequences[:1]
+    return (recipe.drawn_on or recipe.preprocess.register or recipe.sequences[0],)
 
 
 def _cached_regions(
