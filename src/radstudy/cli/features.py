@@ -1,19 +1,13 @@
 """The command that extracts features."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import radstudy
-from radstudy.cli.shared import (
-    Jobs,
-    NoCache,
-    OutputTable,
-    Scheduler,
-    app,
-    whole_numbers,
-)
+from radstudy.cli.shared import Jobs, NoCache, OutputTable, Scheduler, app
 
 
 @app.command()
@@ -22,19 +16,39 @@ def extract(
     output: OutputTable,
     mask: Annotated[Path | None, typer.Argument(help="The image's mask.")] = None,
     labels: Annotated[
-        str | None, typer.Option(help="The mask's labels to measure, as 1,4.")
+        str | None, typer.Option(help="The mask's labels or structures to measure, as 1,4.")
+    ] = None,
+    params: Annotated[Path | None, typer.Option(help="A PyRadiomics parameter file.")] = None,
+    channel: Annotated[int | None, typer.Option(help="The volume of a 4D image, from 0.")] = None,
+    series: Annotated[
+        str | None, typer.Option(help="The number or description of a DICOM series.")
     ] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     no_cache: NoCache = False,
 ) -> None:
     """Write the features of a cohort, or of one image as it is."""
-    settings: dict[str, Any] = (
-        {} if labels is None else {"labels": whole_numbers(labels, "--labels")}
-    )
-    features = radstudy.extract(
-        source, mask, output=output, jobs=jobs, scheduler=scheduler, cache=not no_cache, **settings
-    )
+    from radstudy.imaging.images.masks import as_part
+
+    given = {
+        "labels": None if labels is None else [as_part(part) for part in labels.split(",")],
+        "params": params,
+        "channel": channel,
+        "series": None if series is None else as_part(series),
+    }
+    settings: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+    with warnings.catch_warnings(record=True) as caught:
+        features = radstudy.extract(
+            source,
+            mask,
+            output=output,
+            jobs=jobs,
+            scheduler=scheduler,
+            cache=not no_cache,
+            **settings,
+        )
+    for note in (*(warning.message for warning in caught), *features.attrs.get("notes", ())):
+        typer.echo(f"Warning: {note}", err=True)
     for case, reason in features.attrs.get("excluded", {}).items():
         typer.echo(f"Left out case {case}: {reason}", err=True)
     typer.echo(f"Features: {output}")

@@ -1,6 +1,8 @@
 """`radstudy extract`: features of one image, or of a cohort."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +11,18 @@ import pandas as pd
 
 from radstudy.cohort.sheets import write_sheet
 from radstudy.imaging.extraction.case import feature_columns, measure_case
+from radstudy.imaging.extraction.params import overridden, read_params
 from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.imaging.features.settings import FeatureSettings
-from radstudy.imaging.images.grid import Image
-from radstudy.imaging.images.masks import DEFAULT_REGION, regions_of
-from radstudy.imaging.images.read import as_image
+from radstudy.imaging.images.masks import DEFAULT_REGION, Part
+from radstudy.imaging.images.read import as_image, as_regions
 from radstudy.imaging.preprocess.prepare import prepare
 from radstudy.imaging.preprocess.settings import PreprocessSettings
 from radstudy.runtime.errors import RadstudyError, listing, suggestion
 from radstudy.runtime.files import AnyPath, staged_file
 from radstudy.runtime.workers import Workers
+
+_AS_IT_IS = {"preprocess": {"spacing": False, "normalize": "none"}, "features": {}, "regions": {}}
 
 
 def extract(
@@ -35,15 +39,18 @@ def extract(
 
     One image is measured as it is, with 32 bins. It and its mask may be paths, SimpleITK or
     nibabel images, or arrays with `spacing=`, their voxel size along each axis. `labels=` chooses
-    the mask's labels, `resample=` gives a new voxel size, and any other key of `[preprocess]` or
-    `[features]` may be given too.
+    the mask's labels or structures, `channel=` a volume of a 4D image and `series=` one of a DICOM
+    folder. `resample=` gives a new voxel size, `params=` a PyRadiomics parameter file, and any
+    other key of `[preprocess]` or `[features]` may be given too.
+
+    `attrs["notes"]` of the result says why any value is missing.
     """
     if mask is not None:
         result = _one_image(source, mask, **settings)
     elif settings:
         raise RadstudyError(f"a cohort takes {listing(settings)} from its study file")
     else:
-        result = _cohort(source, Workers(jobs, scheduler), cache)
+        result = _cohort(source, Workers(jobs, scheduler), cache, output)
     if output is not None:
         with staged_file(Path(output)) as staged:
             write_sheet(result if mask is None else result.to_frame().T, staged)
@@ -54,44 +61,62 @@ def _one_image(
     source: Any,
     mask: Any,
     spacing: float | Sequence[float] | None = None,
-    labels: int | Sequence[int] | None = None,
+    labels: Part | Sequence[Part] | None = None,
     resample: float | Sequence[float] | None = None,
+    channel: int | None = None,
+    series: int | str | None = None,
+    params: AnyPath | Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> pd.Series:
     if spacing is not None and not isinstance(source, np.ndarray):
         if resample is not None:
             raise RadstudyError("the image has its own voxel size; give only resample=")
         resample = spacing  # as in the study file
-    sections: dict[str, dict[str, Any]] = {
-        "preprocess": {"spacing": False if resample is None else resample, "normalize": "none"},
-        "features": {},
-    }
+    if isinstance(mask, np.ndarray) and not isinstance(source, np.ndarray):
+        raise RadstudyError("a mask that is an array needs an image that is an array of its shape")
+    if resample is not None:
+        settings["spacing"] = resample
+    imported = _AS_IT_IS if params is None else read_params(params)
+    regions = imported["regions"] if labels is None else {DEFAULT_REGION: labels}
+    recipe, names = _recipe(json.dumps([imported, settings, regions], default=_plain))
+    image = as_image(source, spacing, channel, series)
+    prepared = prepare(
+        {"image": image}, as_regions(mask, image, recipe.regions), {}, recipe.preprocess
+    )
+    measured = measure_case(prepared, recipe)
+    features = pd.Series(measured.values, names.view(), copy=False)
+    features.attrs["notes"] = measured.notes
+    if measured.perturbed is not None:
+        features.attrs["perturbed"] = measured.perturbed.tolist()
+    return features
+
+
+def _plain(value: Any) -> Any:
+    """A setting that JSON has no form for."""
+    if isinstance(value, set | frozenset | range):
+        return list(value)
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+
+@lru_cache(maxsize=16)
+def _recipe(text: str) -> tuple[ImageRecipe, pd.Index]:
+    """Kept, because checking the settings takes longer than measuring a small region."""
+    imported, settings, regions = json.loads(text)
     known = dict.fromkeys(PreprocessSettings.model_fields, "preprocess")
     known |= dict.fromkeys(FeatureSettings.model_fields, "features")
+    given: dict[str, Any] = {"preprocess": {}, "features": {}}
     for key, value in settings.items():
         if key not in known:
-            raise RadstudyError(
-                f"unknown setting '{key}'. {suggestion(key, [*known, 'labels', 'resample'])}"
-            )
-        sections[known[key]][key] = value
-    regions = {} if labels is None else {DEFAULT_REGION: np.atleast_1d(labels).tolist()}
-    recipe = ImageRecipe.parse({"sequences": ["image"], "regions": regions, **sections}, "settings")
-
-    image = as_image(source, spacing)
-    if not isinstance(mask, np.ndarray):
-        label_map = as_image(mask)
-    elif isinstance(source, np.ndarray) and mask.shape == source.shape:
-        label_map = Image(mask, image.grid)
-    else:
-        raise RadstudyError("a mask that is an array needs an image that is an array of its shape")
-    prepared = prepare(
-        {"image": image}, regions_of(label_map, recipe.regions), {}, recipe.preprocess
-    )
-    values = measure_case(prepared, recipe).values
-    return pd.Series(values, index=[column.feature for column in feature_columns(recipe)])
+            others = ["labels", "resample", "channel", "series"]
+            raise RadstudyError(f"unknown setting '{key}'. {suggestion(key, [*known, *others])}")
+        given[known[key]][key] = value
+    given |= {"sequences": ["image"], "regions": regions}
+    recipe = ImageRecipe.parse(overridden(imported, given), "settings")
+    columns = feature_columns(recipe)
+    return recipe, pd.Index(["_".join(filter(None, (c.filter, c.feature))) for c in columns])
 
 
-def _cohort(source: AnyPath, workers: Workers, cache: bool) -> pd.DataFrame:
+def _cohort(source: AnyPath, workers: Workers, cache: bool, output: AnyPath | None) -> pd.DataFrame:
     # One image needs none of these, nor the statistics that the study file's schema brings.
     from radstudy.cohort.roster import read_roster
     from radstudy.cohort.table import join_tables
@@ -103,11 +128,15 @@ def _cohort(source: AnyPath, workers: Workers, cache: bool) -> pd.DataFrame:
             f"{Path(source).name} is not a study file. An image needs its mask too."
         )
     study = read_study(source)
+    if output is not None:
+        study.refuse_overwriting(output)
     gathered = gather_sheets(study, read_roster(study.settings.cohort, study.folder))
     gathered = gather_images(
         study, gathered, study.settings.image_recipe(), workers, study.cache(cache)
     )
     table = without_excluded(study, join_tables(gathered.roster.ids, gathered.tables))
     frame = table.without_clinical().to_frame()
+    cases = gathered.extraction.cases if gathered.extraction else {}
+    frame.attrs["notes"] = [f"case {id_}: {note}" for id_, c in cases.items() for note in c.notes]
     frame.attrs["excluded"] = gathered.roster.lost
     return frame

@@ -1,18 +1,23 @@
 """From one case's images and mask to its features."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from radstudy.cohort.table import Column
+from radstudy.imaging.extraction.frames import Frame, Scan, frames_for
+from radstudy.imaging.extraction.sequence import SequenceMeter
 from radstudy.imaging.extraction.settings import ImageRecipe
-from radstudy.imaging.features import measure
+from radstudy.imaging.features import geometry
+from radstudy.imaging.features.measure import plain_values
+from radstudy.imaging.features.perturbation import Copies, resized
+from radstudy.imaging.features.plan import Block, Plan, names_in, plan_of
 from radstudy.imaging.features.region import Region
-from radstudy.imaging.features.spatial import PEAK_RADIUS
-from radstudy.imaging.images.grid import Grid, Image
+from radstudy.imaging.images.grid import Grid
 from radstudy.imaging.images.masks import require_inside
-from radstudy.imaging.images.resample import coincide, resample, resample_mask
+from radstudy.imaging.images.resample import coincide
 from radstudy.imaging.preprocess.prepare import PreparedCase, position_names
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.errors import RadstudyError
@@ -21,27 +26,22 @@ from radstudy.runtime.plain import Plain
 
 def feature_columns(recipe: ImageRecipe) -> tuple[Column, ...]:
     """The columns of a study's table, in the order of `measure_case`."""
-    geometry = [
-        Column(f"{region}_{name}", "image", region=region, feature=name)
-        for region in recipe.region_names
-        for name in (*measure.geometry_names(recipe.features), *position_names(recipe.preprocess))
-    ]
-    intensity = [
-        Column(f"{sequence}_{region}_{name}", "image", sequence, region, feature=name)
-        for sequence in recipe.sequences
-        for region in recipe.region_names
-        for name in measure.intensity_names(recipe.features)
-    ]
-    return (*geometry, *intensity)
+    plan, regions = plan_of(recipe.features), recipe.region_names
+    own = [(plan.rules.unfiltered_label, name) for name in names_in(plan.shape)]
+    own += [(None, name) for name in position_names(recipe.preprocess)]
+    parts = [(None, region, *name) for region, name in product(regions, own)]
+    tumour = geometry.tumour_name(regions)
+    parts += [(None, tumour, None, name) for name in names_in(_tumour_blocks(plan, regions))]
+    measured = product(recipe.sequences, regions, plan.image_names)
+    return tuple(
+        Column("_".join(filter(None, part)), "image", *part)
+        for part in (*parts, *((sequence, region, *name) for sequence, region, name in measured))
+    )
 
 
-@dataclass(frozen=True, eq=False)
-class _Frame:
-    """The regions on the small grid where they are measured. An empty one is None."""
-
-    source: Grid
-    grid: Grid
-    regions: dict[str, Region | None]
+def _tumour_blocks(plan: Plan, regions: tuple[str, ...]) -> tuple[Block, ...]:
+    has_rim = geometry.has_rim(regions)
+    return tuple(block for block in plan.tumour if has_rim or block.family is not geometry.RIM)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,71 +52,105 @@ class Measurement(Plain, kind="measurement"):
 
 
 def measure_case(case: PreparedCase, recipe: ImageRecipe) -> Measurement:
-    regions = case.regions
-    frames: list[_Frame] = []
-    intensity: list[Floats] = []
+    meter = _CaseMeter(case, recipe)
     notes = list(case.notes)
-    for sequence in recipe.sequences:
-        image = case.images[sequence]
-        grid = case.common_grid or image.grid
-        frame = next((frame for frame in frames if _same_grid(frame.source, grid)), None)
-        if frame is None:
-            frames.append(frame := _frame(grid, regions, recipe, sequence))
-            if not all(coincide(region.grid, grid) for region in regions.values()):
+    with np.errstate(divide="ignore", invalid="ignore"):
+        values, perturbed = meter.measure(Copies(), notes)[0], None
+        if (perturbations := recipe.features.perturbations) is not None:
+            perturbed = np.vstack(
+                [meter.measure(copies, None) for copies in perturbations.copies()]
+            )
+    return Measurement(values, tuple(dict.fromkeys(notes)), perturbed)
+
+
+class _Placement:
+    """A frame's regions at each volume change. One that cannot be measured is None."""
+
+    def __init__(self, frame: Frame, copies: Copies, plan: Plan, notes: list[str] | None) -> None:
+        self.frame = frame
+        self.regions: list[dict[str, Region | None]] = []
+        for change in copies.volume_changes:
+            self.regions.append({})
+            for name, mask in frame.masks.items():
+                region = Region.of(resized(mask, change), frame.grid.spacing)
+                if fault := "empty" if region is None else _too_small(region, plan):
+                    region = None
+                    if notes is not None:
+                        notes.append(f"{name} is {fault}, so its features are missing")
+                self.regions[-1][name] = region
+
+
+def _too_small(region: Region, plan: Plan) -> str:
+    if len(region.voxels) < plan.settings.min_voxels:
+        return f"smaller than {plan.settings.min_voxels:,} voxels"
+    if sum(side > 1 for side in region.mask.shape) < plan.settings.min_dimensions:
+        return f"of fewer than {plan.settings.min_dimensions} dimensions"
+    return ""
+
+
+class _CaseMeter:
+    def __init__(self, case: PreparedCase, recipe: ImageRecipe) -> None:
+        self.case, self.recipe, self.plan = case, recipe, plan_of(recipe.features)
+        self.scans = {
+            name: Scan(case.images[name], case.scales[name], recipe.preprocess, self.plan)
+            for name in recipe.sequences
+        }
+
+    def measure(self, copies: Copies, notes: list[str] | None) -> Floats:
+        """A row for each noise draw and volume change. Only the case itself takes `notes`."""
+        placed: dict[tuple[bytes, tuple[int, ...]], list[_Placement]] = {}
+        by_sequence = []
+        for sequence in self.recipe.sequences:
+            grid = self.case.common_grid or self.case.images[sequence].grid
+            if (key := (grid.affine.tobytes(), grid.shape)) not in placed:
+                placed[key] = self._place(grid, sequence, copies, notes)
+            meter = SequenceMeter(sequence, self.recipe, self.plan, copies, notes)
+            try:
+                for placement in placed[key]:
+                    if any(any(regions.values()) for regions in placement.regions):
+                        voxels = self.scans[sequence].on(placement.frame.grid)
+                        meter.measure(voxels, placement.frame, placement.regions)
+                by_sequence.append(meter.finish())
+            except RadstudyError as error:
+                raise RadstudyError(f"{sequence}: {error}") from error
+        first = next(iter(placed.values()))
+        shapes = [
+            list(self._geometry(first, number, change))
+            for number, change in enumerate(copies.volume_changes)
+        ]
+        values = np.concatenate([shapes * len(copies.noise_draws), *by_sequence], axis=1)
+        values[np.isinf(values)] = np.nan
+        return values
+
+    def _place(
+        self, grid: Grid, sequence: str, copies: Copies, notes: list[str] | None
+    ) -> list[_Placement]:
+        regions = self.case.regions
+        if notes is not None:
+            for region in regions.values():
+                require_inside(region, self.case.images[sequence].grid, sequence)
+            if not coincide(next(iter(regions.values())).grid, grid):
                 notes.append(f"the mask is on another grid than {sequence}, and was resampled")
-        try:
-            intensity += _measure_sequence(case, frame, recipe, sequence, notes)
-        except RadstudyError as error:
-            raise RadstudyError(f"{sequence}: {error}") from error
-    geometry = []
-    for name, region in frames[0].regions.items():
-        if region is None:
-            notes.append(f"{name} is empty, so its features are missing")
-            geometry.append(np.full(len(measure.geometry_names(recipe.features)), np.nan))
-        else:
-            geometry.append(measure.geometry_values(region, recipe.features))
-        position = case.positions.get(name, {})
-        geometry.append(
-            np.array([position.get(key, np.nan) for key in position_names(recipe.preprocess)])
-        )
-    return Measurement(np.concatenate(geometry + intensity), tuple(notes))
+        frames = frames_for(grid, regions, self.recipe.preprocess, self.plan, copies)
+        placements = [_Placement(frame, copies, self.plan, notes) for frame in frames]
+        if notes is not None and not any(any(p.regions[0].values()) for p in placements):
+            if any(mask.any() for frame in frames for mask in frame.masks.values()):
+                raise RadstudyError(f"no region can be measured: {notes[-1]}")
+            raise RadstudyError("the mask is so small that it is empty once resampled")
+        return placements
 
-
-def _same_grid(first: Grid, second: Grid) -> bool:
-    return first.shape == second.shape and np.array_equal(first.affine, second.affine)
-
-
-def _frame(grid: Grid, regions: Mapping[str, Image], recipe: ImageRecipe, sequence: str) -> _Frame:
-    for region in regions.values():
-        require_inside(region, grid, sequence)
-    target = recipe.preprocess.target_grid(grid)
-    extent = next(iter(regions.values())).grid
-    target = target.crop(target.box_around(extent, PEAK_RADIUS / target.spacing))
-    masks = {name: resample_mask(region, target) for name, region in regions.items()}
-    if not any(mask.any() for mask in masks.values()):
-        raise RadstudyError("the mask is so small that it is empty once resampled")
-    placed = {
-        name: Region(mask, target.spacing) if mask.any() else None for name, mask in masks.items()
-    }
-    return _Frame(grid, target, placed)
-
-
-def _measure_sequence(
-    case: PreparedCase, frame: _Frame, recipe: ImageRecipe, sequence: str, notes: list[str]
-) -> Iterator[Floats]:
-    image, scale = case.images[sequence], case.scales[sequence]
-    voxels = scale.apply(resample(image, frame.grid, recipe.preprocess.interpolation))
-    for name, region in frame.regions.items():
-        if region is None:
-            yield np.full(len(measure.intensity_names(recipe.features)), np.nan)
-            continue
-        values = measure.intensity_values(voxels, region, recipe.features)
-        if unknown := np.count_nonzero(~np.isfinite(voxels[region.box][region.mask])):
-            notes.append(
-                f"{unknown:,} voxels of {name} are NaN or infinite in {sequence}, and were left out"
+    def _geometry(
+        self, placements: list[_Placement], number: int, change: float
+    ) -> Iterator[float]:
+        regions = {name: r for p in placements for name, r in p.regions[number].items()}
+        for name in self.recipe.region_names:
+            yield from plain_values(self.plan.shape, regions[name])
+            position = self.case.positions.get(name, {})
+            yield from (position.get(key, np.nan) for key in position_names(self.recipe.preprocess))
+        if blocks := _tumour_blocks(self.plan, self.recipe.region_names):
+            frame = placements[0].frame
+            whole, necrosis = (
+                resized(mask, change) for mask in geometry.tumour_and_necrosis(frame.masks)
             )
-        if undefined := np.count_nonzero(np.isnan(values)):
-            notes.append(
-                f"{name} is too small or uniform in {sequence} to define {undefined} features"
-            )
-        yield values
+            outer, inner = (Region.of(m, frame.grid.spacing) for m in (whole, necrosis & whole))
+            yield from plain_values(blocks, outer and geometry.Tumour(outer, inner))

@@ -1,143 +1,211 @@
-"""Shapes that enclose a region: its convex hull, and the smallest box and ellipsoid round that."""
+"""What encloses a region's hull: its diameter, and the smallest box and ellipsoid."""
 
-from typing import Any
+from math import gcd
 
 import numpy as np
 
-from radstudy.runtime.arrays import Bools, Floats, Ints, kernel
+from radstudy.imaging.features.hull import Hull
+from radstudy.runtime.arrays import Floats, Ints, kernel
 
-_ELLIPSOID_TOLERANCE = 1e-9
-
-
-def convex_hull(padded: Bools, spacing: Floats) -> Any:
-    """SciPy's hull of the mesh vertices, which lie half a voxel out from the surface voxels."""
-    from scipy.spatial import ConvexHull
-
-    return ConvexHull(_hull_candidates(padded) * spacing)
+BOX_FACES = 48  # of the hull's faces, this many of the largest are tried as a side of the box
+_ELLIPSOID_TOLERANCE = 1e-7
+_MOST_ELLIPSOID_STEPS = 1_000_000
 
 
-def _hull_candidates(padded: Bools) -> Floats:
-    """Only a voxel that ends its row along all three axes can carry a vertex of the hull."""
-    ends = []
-    for axis in range(3):
-        first = padded.argmax(axis=axis)
-        last = padded.shape[axis] - 1 - np.flip(padded, axis).argmax(axis=axis)
-        ends.append((first, last))
-    rows = np.argwhere(ends[2][0] > 0)
-    voxels = np.vstack([np.column_stack([rows, end[tuple(rows.T)]]) for end in ends[2]])
-    outward = {
-        (axis, side): voxels[:, axis] == ends[axis][side][tuple(np.delete(voxels, axis, 1).T)]
-        for axis in range(3)
-        for side in range(2)
-    }
-    extreme = np.all([outward[axis, 0] | outward[axis, 1] for axis in range(3)], axis=0)
-    return np.vstack(
-        [
-            voxels[extreme & faces_out] + np.eye(3)[axis] * (side - 0.5)
-            for (axis, side), faces_out in outward.items()
-        ]
-    )
+@kernel
+def diameter(points: Floats) -> float:
+    """The greatest distance between two points, given as (axis, point)."""
+    z, y, x = points[0], points[1], points[2]
+    farthest = np.zeros(len(z))
+    for one in range(len(z)):
+        for other in range(one):
+            dz, dy, dx = z[other] - z[one], y[other] - y[one], x[other] - x[one]
+            farthest[other] = max(farthest[other], dz * dz + dy * dy + dx * dx)
+    longest = 0.0
+    for squared in farthest:
+        longest = max(longest, squared)
+    return float(np.sqrt(longest))
 
 
-def smallest_box(hull: Any) -> Floats:
-    """The sides of the smallest box that has a face flush with a facet of the hull."""
-    normals = np.ascontiguousarray(hull.equations[:, :3])
-    return _smallest_box(hull.points, hull.vertices, hull.simplices, hull.neighbors, normals)
+@kernel
+def planar_diameter(points: Ints, row_step: float, column_step: float) -> float:
+    """The greatest distance within a plane, among points given as (plane, row, column)."""
+    planes, rows = points[:, 0].max() + 1, points[:, 1].max() + 1
+    first, last = np.full((planes, rows), np.inf), np.full((planes, rows), -np.inf)
+    for point in range(len(points)):
+        plane, row, x = points[point, 0], points[point, 1], points[point, 2] * column_step
+        first[plane, row], last[plane, row] = min(first[plane, row], x), max(last[plane, row], x)
+    farthest = np.zeros(rows)
+    for plane in range(planes):
+        for row in range(rows):
+            start = first[plane, row]
+            if start < np.inf:
+                for other in range(rows):
+                    across, along = (other - row) * row_step, last[plane, other] - start
+                    squared = across * across + along * along if along >= 0 else 0.0
+                    farthest[other] = max(farthest[other], squared)
+    return float(np.sqrt(farthest.max()))
+
+
+def smallest_box(hull: Hull) -> tuple[float, float, float]:
+    """The sides of the smallest box that is flush with one of the hull's largest faces."""
+    areas = _face_areas(hull.normals, hull.normal_scale)
+    least = np.sort(areas)[-min(BOX_FACES, len(areas))] * (1 - 1e-9)
+    bases = np.flatnonzero(areas > least)
+    normals = hull.normals * hull.normal_scale
+    return _smallest_box(hull.vertices, hull.facets, hull.neighbours, normals, bases)
+
+
+@kernel
+def _face_areas(normals: Ints, scale: Floats) -> Floats:
+    """Facets in one plane form a face. The first of them is given its area, and the others 0."""
+    areas = np.zeros(len(normals))
+    slots = 4 * len(normals) + 1  # of a hash table from a direction to its first facet
+    directions, first = np.zeros(slots, np.int64), np.empty(slots, np.int64)
+    for facet in range(len(normals)):
+        z, y, x = normals[facet, 0], normals[facet, 1], normals[facet, 2]
+        divisor = gcd(gcd(z, y), x)
+        direction = ((z // divisor << 21) + y // divisor << 21) + x // divisor
+        slot = direction % slots
+        while directions[slot] != 0 and directions[slot] != direction:
+            slot = (slot + 1) % slots
+        if directions[slot] == 0:
+            directions[slot], first[slot] = direction, facet
+        areas[first[slot]] += np.sqrt(
+            (z * scale[0]) ** 2 + (y * scale[1]) ** 2 + (x * scale[2]) ** 2
+        )
+    return areas
 
 
 @kernel
 def _smallest_box(
-    points: Floats, vertices: Ints, facets: Ints, neighbours: Ints, normals: Floats
-) -> Floats:
-    best, best_volume, best_area = np.zeros(3), np.inf, np.inf
-    outline = np.empty((3 * len(facets), 2), np.int64)
+    points: Floats, facets: Ints, neighbours: Ints, normals: Floats, bases: Ints
+) -> tuple[float, float, float]:
+    best, best_volume, best_area = (0.0, 0.0, 0.0), np.inf, np.inf
     lit = np.empty(len(facets), np.bool_)
-    for base in range(len(facets)):
-        ux, uy, uz = normals[base]
-        height = _extent(points, vertices, ux, uy, uz)
-        # Seen along the normal, the hull's outline is where lit facets meet unlit ones.
+    table = np.empty((10, len(points)))
+    flat_v, flat_w, rim_v, rim_w, cos, sin = (
+        table[0],
+        table[1],
+        table[2],
+        table[3],
+        table[4],
+        table[5],
+    )
+    left, right, low, high = table[6], table[7], table[8], table[9]
+    for base in bases:
+        # Unit vectors: u out of the base, v and w within it.
+        uz, uy, ux = normals[base, 0], normals[base, 1], normals[base, 2]
+        norm = np.sqrt(uz * uz + uy * uy + ux * ux)
+        uz, uy, ux = uz / norm, uy / norm, ux / norm
+        a, b = facets[base, 0], facets[base, 1]
+        vz, vy = points[b, 0] - points[a, 0], points[b, 1] - points[a, 1]
+        vx = points[b, 2] - points[a, 2]
+        norm = np.sqrt(vz * vz + vy * vy + vx * vx)
+        vz, vy, vx = vz / norm, vy / norm, vx / norm
+        wz, wy, wx = uy * vx - ux * vy, ux * vz - uz * vx, uz * vy - uy * vz
+        height = 0.0
+        for point in range(len(points)):
+            z, y = points[point, 0] - points[a, 0], points[point, 1] - points[a, 1]
+            x = points[point, 2] - points[a, 2]
+            height = max(height, -(z * uz + y * uy + x * ux))
+            flat_v[point], flat_w[point] = z * vz + y * vy + x * vx, z * wz + y * wy + x * wx
+        # Seen along u, the hull's outline is where lit facets meet unlit ones.
         for facet in range(len(facets)):
-            lit[facet] = (
-                normals[facet, 0] * ux + normals[facet, 1] * uy + normals[facet, 2] * uz > 1e-9
-            )
+            facing = normals[facet, 0] * uz + normals[facet, 1] * uy + normals[facet, 2] * ux
+            lit[facet] = facing > 1e-9
         edges = 0
         for facet in range(len(facets)):
-            for corner in range(3):
-                if lit[facet] and not lit[neighbours[facet, corner]]:
-                    outline[edges, 0] = facets[facet, (corner + 1) % 3]
-                    outline[edges, 1] = facets[facet, (corner + 2) % 3]
+            for side in range(3):
+                if lit[facet] > lit[np.uint64(neighbours[facet, side])]:
+                    start, end = facets[facet, side], facets[facet, (side + 1) % 3]
+                    rim_v[edges], rim_w[edges] = flat_v[start], flat_w[start]
+                    dv, dw = flat_v[end] - flat_v[start], flat_w[end] - flat_w[start]
+                    norm = np.sqrt(dv * dv + dw * dw)
+                    cos[edges], sin[edges] = dv / norm, dw / norm
+                    left[edges], right[edges] = np.inf, -np.inf
+                    low[edges], high[edges] = np.inf, -np.inf
                     edges += 1
-        rim = outline[:edges].ravel()
         # The smallest rectangle round the outline has a side along one of its edges.
+        for point in range(edges):
+            v, w = rim_v[point], rim_w[point]
+            for edge in range(edges):
+                along, across = v * cos[edge] + w * sin[edge], w * cos[edge] - v * sin[edge]
+                left[edge], right[edge] = min(left[edge], along), max(right[edge], along)
+                low[edge], high[edge] = min(low[edge], across), max(high[edge], across)
         for edge in range(edges):
-            start, end = points[outline[edge, 0]], points[outline[edge, 1]]
-            ex, ey, ez = end[0] - start[0], end[1] - start[1], end[2] - start[2]
-            vx, vy, vz = uy * ez - uz * ey, uz * ex - ux * ez, ux * ey - uy * ex
-            norm = np.sqrt(vx * vx + vy * vy + vz * vz)
-            if norm < 1e-9:
-                continue
-            vx, vy, vz = vx / norm, vy / norm, vz / norm
-            width = _extent(points, rim, vx, vy, vz)
-            length = _extent(points, rim, uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx)
+            length, width = right[edge] - left[edge], high[edge] - low[edge]
             volume, area = height * width * length, height * width + (height + width) * length
             tied = volume < best_volume * (1 + 1e-9)
             if volume < best_volume * (1 - 1e-9) or (tied and area < best_area):
-                best[0], best[1], best[2] = height, width, length
-                best_volume, best_area = volume, area
+                best, best_volume, best_area = (height, width, length), volume, area
     return best
 
 
-@kernel
-def _extent(points: Floats, chosen: Ints, x: float, y: float, z: float) -> float:
-    low, high = np.inf, -np.inf
-    for point in chosen:
-        along = points[point, 0] * x + points[point, 1] * y + points[point, 2] * z
-        low, high = min(low, along), max(high, along)
-    return high - low
-
-
-def smallest_ellipsoid(vertices: Floats) -> Floats:
-    """The semi-axes of the ellipsoid of least volume that holds the vertices."""
-    centred = vertices - vertices.mean(axis=0)
-    lifted = np.vstack([centred.T, np.ones(len(vertices))])
-    inverse = np.linalg.inv(lifted @ lifted.T / len(vertices))
-    weights = _ellipsoid_weights(lifted, inverse, (lifted * (inverse @ lifted)).sum(axis=0))
-    semi_axes: Floats = np.sqrt(3 * np.linalg.eigvalsh(np.cov(centred.T, aweights=weights, ddof=0)))
-    return semi_axes
+def smallest_ellipsoid(hull: Hull) -> tuple[float, ...]:
+    """The semi-axes of the ellipsoid of least volume that holds the hull."""
+    lifted = np.ones((len(hull.vertices), 4))
+    lifted[:, :3] = hull.vertices - hull.vertices[0]
+    inverse = _ellipsoid(lifted, np.linalg.inv(lifted[:4].T @ lifted[:4] / 4))
+    # This corner of the inverse of the second moments is the inverse of the covariance.
+    return tuple(np.sqrt(3 / np.linalg.eigvalsh(inverse[:3, :3])).tolist())
 
 
 @kernel
-def _ellipsoid_weights(lifted: Floats, inverse: Floats, reach: Floats) -> Floats:
-    """Khachiyan's method with away steps: move weight until no point reaches beyond 4."""
-    count = len(reach)
-    weights = np.full(count, 1 / count)
-    pull = np.empty(4)
-    for _ in range(200_000):
-        farthest, nearest = 0, -1
-        for point in range(count):
-            if reach[point] > reach[farthest]:
-                farthest = point
-            if weights[point] > 0 and (nearest < 0 or reach[point] < reach[nearest]):
-                nearest = point
-        moved = farthest if reach[farthest] - 4 > 4 - reach[nearest] else nearest
-        if abs(reach[moved] - 4) < _ELLIPSOID_TOLERANCE:
-            break
-        emptying = -weights[moved] / (1 - weights[moved])
-        step = max((reach[moved] - 4) / (4 * (reach[moved] - 1)), emptying)
-        # The Sherman-Morrison formula updates the inverse, and with it every reach.
-        gain, shrink = step / (1 - step + step * reach[moved]), 1 / (1 - step)
-        for i in range(4):
-            pull[i] = 0.0
-            for j in range(4):
-                pull[i] += inverse[i, j] * lifted[j, moved]
-        for i in range(4):
-            for j in range(4):
-                inverse[i, j] = (inverse[i, j] - gain * pull[i] * pull[j]) * shrink
-        for point in range(count):
-            overlap = 0.0
+def _ellipsoid(lifted: Floats, inverse: Floats) -> Floats:
+    """Khachiyan's method with away steps: move weight until no point reaches beyond 4.
+
+    It starts from equal weights on the first four points, and works on the few that have ever
+    been the farthest. Those are kept at the front of `lifted`.
+    """
+    weights, reach, pull = np.zeros(len(lifted)), np.empty(len(lifted)), np.empty(4)
+    weights[:4].fill(0.25)
+    working, steps = 4, 0
+    while steps < _MOST_ELLIPSOID_STEPS:
+        farthest, excess = 0, 0.0
+        for point in range(len(lifted)):
+            total = 0.0
             for i in range(4):
-                overlap += pull[i] * lifted[i, point]
-            reach[point] = (reach[point] - gain * overlap * overlap) * shrink
-            weights[point] *= 1 - step
-        weights[moved] = 0.0 if step == emptying else weights[moved] + step
-    return weights
+                for j in range(4):
+                    total += lifted[point, i] * inverse[i, j] * lifted[point, j]
+            reach[point] = total
+            if total - 4 > excess:
+                farthest, excess = point, total - 4
+        if excess < _ELLIPSOID_TOLERANCE:
+            break
+        if farthest >= working:
+            for i in range(4):
+                lifted[working, i], lifted[farthest, i] = lifted[farthest, i], lifted[working, i]
+            reach[working] = reach[farthest]
+            working += 1
+        while steps < _MOST_ELLIPSOID_STEPS:
+            steps += 1
+            farthest, nearest, most, least = 0, 0, -np.inf, np.inf
+            for point in range(working):
+                if reach[point] > most:
+                    farthest, most = point, reach[point]
+                if weights[point] > 0 and reach[point] < least:
+                    nearest, least = point, reach[point]
+            if max(most - 4, 4 - least) < excess / 4:
+                break
+            moved = farthest if most - 4 > 4 - least else nearest
+            emptying = -weights[moved] / (1 - weights[moved])
+            step = max((reach[moved] - 4) / (4 * max(reach[moved] - 1, 1e-12)), emptying)
+            # The Sherman-Morrison formula updates the inverse, and with it every reach.
+            gain, shrink = step / (1 - step + step * reach[moved]), 1 / (1 - step)
+            for i in range(4):
+                total = 0.0
+                for j in range(4):
+                    total += inverse[i, j] * lifted[moved, j]
+                pull[i] = total
+            for i in range(4):
+                for j in range(4):
+                    inverse[i, j] = (inverse[i, j] - gain * pull[i] * pull[j]) * shrink
+            for point in range(working):
+                overlap = 0.0
+                for i in range(4):
+                    overlap += pull[i] * lifted[point, i]
+                reach[point] = (reach[point] - gain * overlap * overlap) * shrink
+                weights[point] *= 1 - step
+            weights[moved] = 0.0 if step == emptying else weights[moved] + step
+    return inverse

@@ -12,7 +12,7 @@ class GreyTone:
     """For each level present: its share of the voxels, and their summed difference."""
 
     def __init__(self, counted: Floats, difference: Floats) -> None:
-        present = np.flatnonzero(counted)
+        present = counted.nonzero()[0]
         self.voxels = float(counted.sum())
         self.levels = present + 1.0
         self.share = counted[present] / self.voxels
@@ -22,36 +22,36 @@ class GreyTone:
         self.pair_shares = self.share + self.share[:, None]
 
 
-GREY_TONE = Family[GreyTone]("ngt", "Neighbourhood grey tone difference")
+GREY_TONE = Family[GreyTone]("grey-tone", "ngt", "Neighbourhood grey tone difference", "ngtdm")
 
 
-@GREY_TONE.define("coarseness", "QCDE", "Coarseness")
+@GREY_TONE.define("coarseness", "QCDE", "Coarseness", pyradiomics="Coarseness")
 def coarseness(tone: GreyTone) -> float:
     total = float(tone.weighted.sum())
     return 1 / total if total else _COARSEST
 
 
-@GREY_TONE.define("contrast", "65HE", "Contrast")
+@GREY_TONE.define("contrast", "65HE", "Contrast", pyradiomics="Contrast")
 def contrast(tone: GreyTone) -> float:
     pairs = len(tone.levels) * (len(tone.levels) - 1)
     spread = tone.share @ tone.gaps**2 @ tone.share
     return float(spread / pairs * tone.difference.sum() / tone.voxels) if pairs else 0.0
 
 
-@GREY_TONE.define("busyness", "NQ30", "Busyness")
+@GREY_TONE.define("busyness", "NQ30", "Busyness", pyradiomics="Busyness")
 def busyness(tone: GreyTone) -> float:
     mass = tone.levels * tone.share
     imbalance = np.abs(mass - mass[:, None]).sum()
-    return float(tone.weighted.sum() / imbalance) if imbalance else 0.0
+    return float(tone.weighted.sum() / imbalance) if imbalance > 1e-12 else 0.0
 
 
-@GREY_TONE.define("complexity", "HDEZ", "Complexity")
+@GREY_TONE.define("complexity", "HDEZ", "Complexity", pyradiomics="Complexity")
 def complexity(tone: GreyTone) -> float:
     pair_differences = tone.weighted + tone.weighted[:, None]
     return float((tone.gaps * pair_differences / tone.pair_shares).sum() / tone.voxels)
 
 
-@GREY_TONE.define("strength", "1X9X", "Strength")
+@GREY_TONE.define("strength", "1X9X", "Strength", pyradiomics="Strength")
 def strength(tone: GreyTone) -> float:
     total = tone.difference.sum()
     return float((tone.pair_shares * tone.gaps**2).sum() / total) if total else 0.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radstudy.runtime.arrays import Floats
+from radstudy.runtime.arrays import Floats, kernel
 
 
 def expected(shares: Floats, quantity: Floats) -> Floats:
@@ -11,8 +11,17 @@ def expected(shares: Floats, quantity: Floats) -> Floats:
     return mean
 
 
+@kernel
 def entropy(shares: Floats) -> Floats:
-    """Shannon entropy in bits, along the last axis."""
-    logarithm = np.log2(shares, out=np.zeros_like(shares), where=shares > 0)
-    bits: Floats = -np.vecdot(shares, logarithm)
+    """Shannon entropy in bits, of each distribution of a stack."""
+    bits = np.zeros(len(shares))
+    for row in range(len(shares)):
+        for share in shares[row]:
+            if share > 0:
+                bits[row] -= share * np.log2(share)
     return bits
+
+
+def ratio(numerator: float, denominator: float) -> float:
+    """Undefined, and so NaN, where the denominator is 0."""
+    return numerator / denominator if denominator else np.nan

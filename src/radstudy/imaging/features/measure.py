@@ -1,57 +1,103 @@
-"""Every feature of one region of one image. A value that is not defined is NaN."""
+"""The planned features of one region of one image. A value that is not defined is NaN."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from radstudy.imaging.features.discretise import grey_levels
-from radstudy.imaging.features.intensity import HISTOGRAM, INTENSITY, Distribution, Histogram
-from radstudy.imaging.features.region import Region
-from radstudy.imaging.features.settings import FeatureSettings
-from radstudy.imaging.features.shape import SHAPE
+from radstudy.imaging.features import counting
+from radstudy.imaging.features.catalogue import Family
+from radstudy.imaging.features.discretise import Binning, grey_levels
+from radstudy.imaging.features.gradient import GRADIENT, Gradient
+from radstudy.imaging.features.intensity import HISTOGRAM, INTENSITY, Histogram, Intensities
+from radstudy.imaging.features.plan import Block, Plan, names_in
 from radstudy.imaging.features.spatial import INTENSITY_SHAPE, PEAKS, Placed
-from radstudy.imaging.features.texture import texture_names, texture_values
+from radstudy.imaging.features.texture import Lattice
 from radstudy.imaging.features.volume_histogram import VOLUME_HISTOGRAM, VolumeHistogram
-from radstudy.runtime.arrays import Floats
+from radstudy.runtime.arrays import Floats, Ints
 
 
-def geometry_names(settings: FeatureSettings) -> list[str]:
-    """The features that depend on the region alone."""
-    return SHAPE.tags()
+def plain_values(blocks: tuple[Block, ...], intermediate: Any) -> list[float]:
+    """The values of blocks whose formulas all take this intermediate; NaN if it is None."""
+    if intermediate is None:
+        return [np.nan] * len(names_in(blocks))
+    return [formula(intermediate) for block in blocks for formula in block.formulas]
 
 
-def intensity_names(settings: FeatureSettings) -> list[str]:
-    """The features that depend on an image too."""
-    families = (INTENSITY_SHAPE, PEAKS, INTENSITY, HISTOGRAM, VOLUME_HISTOGRAM)
-    return [tag for family in families for tag in family.tags()] + texture_names(
-        settings.aggregation
-    )
+class Sample:
+    """The values of a region in one image, with each intermediate made when first needed."""
 
+    def __init__(
+        self, values: Floats, placed: Placed, binning: Binning, plan: Plan, slice_axis: int
+    ) -> None:
+        self.values, self.placed, self.binning = values, placed, binning
+        self.plan, self.slice_axis = plan, slice_axis
+        self.levels_spanned: int | None = None  # known once the values have been discretised
+        self._lattices: dict[str, list[Lattice]] = {}
 
-@np.errstate(divide="ignore", invalid="ignore")
-def geometry_values(region: Region, settings: FeatureSettings) -> Floats:
-    return SHAPE.values(region)
+    def features(self, blocks: tuple[Block, ...]) -> list[float]:
+        found: list[float] = []
+        for block in blocks:
+            if block.extent:
+                found += self._texture(block)
+            else:
+                found += plain_values((block,), _INTERMEDIATES[block.family](self))
+        return found
 
+    @cached_property
+    def intensities(self) -> Intensities:
+        voxel_volume = self.placed.region.voxel_volume
+        return Intensities(self.values, voxel_volume, self.plan.settings.energy_shift)
 
-@np.errstate(divide="ignore", invalid="ignore")
-def intensity_values(image: Floats, region: Region, settings: FeatureSettings) -> Floats:
-    """Voxels that are NaN or infinite are left out."""
-    measured = region
-    if not np.isfinite(image[region.box][region.mask]).all():
-        finite = np.zeros(image.shape, dtype=bool)
-        finite[region.box] = region.mask & np.isfinite(image[region.box])
-        if not finite.any():
-            return np.full(len(intensity_names(settings)), np.nan)
-        measured = Region(finite, region.spacing)
-    placed = Placed(image, region, measured)
-    sample = Distribution.of(placed.values)
-    levels, level_count = grey_levels(placed.values, settings)
-    values = np.concatenate(
-        [
-            INTENSITY_SHAPE.values(placed),
-            PEAKS.values(placed),
-            INTENSITY.values(sample),
-            HISTOGRAM.values(Histogram(levels, level_count)),
-            VOLUME_HISTOGRAM.values(VolumeHistogram(sample)),
-            texture_values(levels, level_count, region, measured, settings.aggregation),
+    @cached_property
+    def discretised(self) -> tuple[Ints, Floats]:
+        """The level of each voxel, and the histogram."""
+        low, high = self.intensities.values[[0, -1]].tolist()
+        levels, histogram = grey_levels(self.values, self.plan.rules.edges(low, high, self.binning))
+        self.levels_spanned = len(histogram) - int(histogram.nonzero()[0][0])
+        return levels, histogram
+
+    def volume_histogram(self) -> VolumeHistogram:
+        bins, width = self.plan.settings.ivh_bins, self.plan.settings.ivh_bin_width
+        return VolumeHistogram(self.intensities, self.binning.limits, bins, width)
+
+    def _texture(self, block: Block) -> list[float]:
+        """The mean over the slices and directions in which each feature is defined."""
+        stacks = [
+            np.array([formula(matrix) for formula in block.formulas]).reshape(len(block.names), -1)
+            for lattice in self._lattices_of(block.extent)
+            if (matrix := lattice.intermediate(block.family, block.merged)) is not None
         ]
-    )
-    return np.where(np.isinf(values), np.nan, values)
+        if not stacks:
+            return [np.nan] * len(block.names)
+        stack = stacks[0] if len(stacks) == 1 else np.hstack(stacks)
+        means: list[float] = stack.ravel().tolist()
+        if stack.shape[1] > 1:
+            defined = np.isfinite(stack)
+            means = (stack.sum(axis=1, where=defined) / defined.sum(axis=1)).tolist()
+        return means
+
+    def _lattices_of(self, extent: str) -> list[Lattice]:
+        if extent not in self._lattices:
+            (levels, histogram), region = self.discretised, self.placed.region
+            voxels, in_slice = self.placed.measured.voxels, extent != "3D"
+            flat = counting.spread_levels(levels, voxels, region.padded.size)
+            if in_slice and self.slice_axis:
+                flat = np.moveaxis(flat.reshape(region.padded.shape), self.slice_axis, 0).ravel()
+                region, voxels = region.sliced_along(self.slice_axis), flat.nonzero()[0]
+            lattice = Lattice(
+                flat, len(histogram), voxels.view(np.uint64), region, in_slice, self.plan.rules
+            )
+            self._lattices[extent] = list(lattice.slices()) if extent == "2D" else [lattice]
+        return self._lattices[extent]
+
+
+_INTERMEDIATES: dict[Family[Any], Callable[[Sample], Any]] = {
+    INTENSITY_SHAPE: lambda sample: sample.placed,
+    PEAKS: lambda sample: sample.placed,
+    GRADIENT: lambda sample: Gradient(sample.placed),
+    INTENSITY: lambda sample: sample.intensities,
+    HISTOGRAM: lambda sample: Histogram(sample.discretised[1]),
+    VOLUME_HISTOGRAM: Sample.volume_histogram,
+}

@@ -22,11 +22,12 @@ _FACES = ((0, 4, 6, 2), (1, 3, 7, 5), (0, 1, 5, 4), (2, 6, 7, 3), (0, 2, 3, 1), 
 
 def mesh_volume_and_area(padded: Bools, spacing: Floats) -> tuple[float, float]:
     """`padded` is the region with a border of outside voxels."""
-    codes = padded.view(np.uint8)
-    codes = codes[:-1] + codes[1:] * np.uint8(2)
-    codes = codes[:, :-1] + codes[:, 1:] * np.uint8(4)
-    codes = codes[:, :, :-1] + codes[:, :, 1:] * np.uint8(16)
-    counts = np.bincount(codes.ravel(), minlength=256)
+    _, rows, columns = padded.shape
+    codes = padded.view(np.uint8).ravel()  # a cube that wraps round a side is all outside
+    for bit, offset in ((2, rows * columns), (4, columns), (16, 1)):
+        codes = codes[:-offset] + codes[offset:] * np.uint8(bit)
+    counts = np.bincount(codes[codes + np.uint8(1) > 1], minlength=256)  # all but 0 and 255
+    counts[255] = np.count_nonzero(codes == 255)
     volumes, areas = _cube_measures(*spacing.tolist())
     return float(counts @ volumes), float(counts @ areas)
 

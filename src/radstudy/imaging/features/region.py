@@ -1,118 +1,186 @@
 """A region, with whatever depends on its voxels alone and so serves every sequence."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from radstudy.imaging.features import enclosing
+from radstudy.imaging.features.closeness import Closeness
 from radstudy.imaging.features.counting import depth_map
+from radstudy.imaging.features.hull import Hull
 from radstudy.imaging.features.mesh import mesh_volume_and_area
-from radstudy.imaging.images.grid import bounding_box
-from radstudy.runtime.arrays import Bools, Floats, Ints
+from radstudy.imaging.images.grid import Box, bounding_box
+from radstudy.runtime.arrays import Bools, Floats, Ints, kernel
 
 
 class Region:
-    """The true voxels of `mask`, of which there must be at least one."""
+    """The true voxels of `mask`, which all lie within `box`."""
 
-    def __init__(self, mask: Bools, spacing: Floats) -> None:
-        box = bounding_box(mask)
-        if box is None:
-            raise ValueError("an empty region cannot be measured")
+    def __init__(self, mask: Bools, spacing: Floats, box: Box) -> None:
         self.box, self.spacing = box, spacing
-        self.mask: Bools = mask[box]
-        self.padded = np.pad(self.mask, 1)
-        self.voxels: Ints = np.flatnonzero(self.padded)
+        self.corner = np.array([part.start for part in box])
+        self.padded = np.zeros([part.stop - part.start + 2 for part in box], bool)
+        self.mask: Bools = self.padded[1:-1, 1:-1, 1:-1]
+        self.mask[:] = mask[box]
+        self.voxel_volume = float(spacing.prod())
+        flat = self.padded.ravel()
+        # Each stretch of voxels along a row, and each voxel's position in `padded`.
+        self.rows, self.voxels = _stretches(
+            (flat[1:] != flat[:-1]).nonzero()[0], *self.padded.shape[1:]
+        )
+        self._depths: dict[bool, Ints] = {}
+
+    @classmethod
+    def of(cls, mask: Bools, spacing: Floats) -> "Region | None":
+        """None for an empty mask."""
+        box = bounding_box(mask)
+        return None if box is None else cls(mask, spacing, box)
+
+    def part(self, kept: Bools) -> "Region":
+        """The voxels that are flagged, in the same box."""
+        mask = np.zeros([part.stop for part in self.box], bool)
+        mask[self.box][self.mask] = kept
+        return Region(mask, self.spacing, self.box)
+
+    def sliced_along(self, axis: int) -> "Region":
+        """The same shape, with this axis first."""
+        mask = np.moveaxis(self.mask, axis, 0)
+        spacing = np.append(self.spacing[axis], np.delete(self.spacing, axis))
+        return Region(mask, spacing, tuple(slice(0, side) for side in mask.shape))
+
+    def values_in(self, image: Floats, corner: Ints) -> Floats:
+        """Each voxel's value, in an image whose first voxel lies at `corner` of the mask."""
+        return _gather(image, self.rows, self.corner - corner, len(self.voxels))
+
+    def centre_of(self, weights: Floats) -> Floats:
+        """The weighted mean of the voxels' positions in mm, from the corner of the box."""
+        return _weighted_centre(self.rows, weights) * self.spacing
+
+    def depth(self, in_slice: bool) -> Ints:
+        """For each position in `padded`, the steps to the outside, in the volume or its slice."""
+        if in_slice not in self._depths:
+            _, rows, columns = self.padded.shape
+            row, plane = np.uint64(columns), np.uint64(columns * (1 if in_slice else rows))
+            self._depths[in_slice] = depth_map(self.padded.size, self.voxels, row, plane)
+        return self._depths[in_slice]
 
     @cached_property
-    def indices(self) -> Ints:
-        """Each voxel's index in the array that the mask was given on."""
-        return np.asarray(np.argwhere(self.mask) + np.array([part.start for part in self.box]))
-
-    @cached_property
-    def depth(self) -> Ints:
-        _, rows, columns = self.padded.shape
-        return depth_map(self.padded.size, self.voxels, np.array([rows * columns, columns, 1]))
-
-    @cached_property
-    def _mesh(self) -> tuple[float, float]:
+    def mesh(self) -> tuple[float, float]:
+        """Volume and area."""
         return mesh_volume_and_area(self.padded, self.spacing)
 
-    @property
-    def volume(self) -> float:
-        return self._mesh[0]
-
-    @property
-    def area(self) -> float:
-        return self._mesh[1]
+    @cached_property
+    def mesh_vertices(self) -> Ints:
+        """In half voxels from the corner of `padded`."""
+        flat, (_, rows, columns) = self.padded.ravel(), self.padded.shape
+        vertices = []
+        for half_step, offset in zip(
+            np.eye(3, dtype=int), (rows * columns, columns, 1), strict=True
+        ):
+            crossed = (flat[offset:] != flat[:-offset]).nonzero()[0]
+            vertices.append(
+                2 * np.array(np.unravel_index(crossed, self.padded.shape)).T + half_step
+            )
+        return np.concatenate(vertices)
 
     @cached_property
-    def centre(self) -> Floats:
-        centre: Floats = self.indices.mean(axis=0) * self.spacing
-        return centre
+    def moments(self) -> tuple[Floats, Floats]:
+        """The centre in mm from the corner of the box, and the scatter about it in mm²."""
+        centre, scatter = _moments(self.rows)
+        return centre * self.spacing, scatter * self.spacing * self.spacing[:, None]
 
     @cached_property
-    def semi_axes(self) -> Floats:
+    def semi_axes(self) -> tuple[float, ...]:
         """Twice the standard deviations along the principal axes, longest first."""
-        centred = self.indices * self.spacing - self.centre
-        variances = np.linalg.eigvalsh(centred.T @ centred / max(len(centred) - 1, 1))[::-1]
-        semi_axes: Floats = 2 * np.sqrt(np.where(variances > 1e-12 * variances[0], variances, 0))
-        return semi_axes
+        variances = np.linalg.eigvalsh(self.moments[1]) / max(len(self.voxels) - 1, 1)
+        least = 1e-12 * variances[2]
+        return tuple(2 * v**0.5 if v > least else 0.0 for v in variances[::-1].tolist())
 
     @cached_property
-    def hull(self) -> Any:
-        return enclosing.convex_hull(self.padded, self.spacing)
+    def hull(self) -> Hull:
+        return Hull(self.rows, self.mask.shape, self.spacing)
 
     @cached_property
-    def hull_vertices(self) -> Floats:
-        vertices: Floats = self.hull.points[self.hull.vertices]
-        return vertices
+    def aligned_box(self) -> tuple[float, ...]:
+        return tuple((self.spacing * self.mask.shape).tolist())
 
     @cached_property
-    def smallest_box(self) -> Floats:
+    def smallest_box(self) -> tuple[float, ...]:
         return enclosing.smallest_box(self.hull)
 
     @cached_property
-    def smallest_ellipsoid(self) -> Floats:
-        return enclosing.smallest_ellipsoid(self.hull_vertices)
+    def smallest_ellipsoid(self) -> tuple[float, ...]:
+        return enclosing.smallest_ellipsoid(self.hull)
 
     @cached_property
-    def closeness(self) -> "Closeness":
+    def closeness(self) -> Closeness:
         return Closeness(self.mask, self.spacing)
 
 
-class Closeness:
-    """Sums over all pairs of voxels, weighted by inverse distance: a convolution, done by FFT."""
+@kernel
+def _stretches(crossings: Ints, row_count: int, columns: int) -> tuple[Ints, Ints]:
+    """Rows of (slice, row, first column, length) in the box, and flat positions in `padded`."""
+    rows = np.empty((len(crossings) // 2, 4), np.int64)
+    count = 0
+    for stretch in range(len(rows)):
+        start = crossings[2 * stretch] + 1
+        line = start // columns
+        rows[stretch, 0], rows[stretch, 1] = line // row_count - 1, line % row_count - 1
+        rows[stretch, 2] = start - line * columns - 1
+        rows[stretch, 3] = crossings[2 * stretch + 1] + 1 - start
+        count += rows[stretch, 3]
+    voxels = np.empty(count, np.uint64)
+    place = 0
+    for stretch in range(len(rows)):
+        for step in range(rows[stretch, 3]):
+            voxels[np.uint64(place + step)] = crossings[2 * stretch] + 1 + step
+        place += rows[stretch, 3]
+    return rows, voxels
 
-    def __init__(self, mask: Bools, spacing: Floats) -> None:
-        from scipy import fft
 
-        self._mask = mask
-        self._shape = [2 * fft.next_fast_len(size, real=True) for size in mask.shape]
-        z, y, x = np.ix_(
-            *(np.arange(n // 2 + 1) * s for n, s in zip(self._shape, spacing, strict=True))
-        )
-        distance = np.sqrt(z * z + y * y + x * x)
-        distance[0, 0, 0] = np.inf
-        # The weights are even along each axis, so one octant's cosine transform is their spectrum.
-        octant = fft.dctn(1 / distance, type=1)
-        self._spectrum = np.pad(
-            octant, [(0, n - 2) for n in octant.shape[:2]] + [(0, 0)], "reflect"
-        )
-        weighted = fft.irfftn(self._transform(np.ones(mask.sum())) * self._spectrum, self._shape)
-        self.totals: Floats = weighted[tuple(map(slice, mask.shape))][mask]
+@kernel
+def _gather(image: Floats, rows: Ints, shift: Ints, count: int) -> Floats:
+    values = np.empty(count)
+    place = 0
+    for stretch in range(len(rows)):
+        z, y = rows[stretch, 0] + shift[0], rows[stretch, 1] + shift[1]
+        x = rows[stretch, 2] + shift[2]
+        for step in range(rows[stretch, 3]):
+            values[np.uint64(place + step)] = image[z, y, np.uint64(x + step)]
+        place += rows[stretch, 3]
+    return values
 
-    def _transform(self, values: Floats) -> Any:
-        from scipy import fft
 
-        image = np.zeros(self._mask.shape)
-        image[self._mask] = values
-        # Axis by axis, so that the zeros added along one are not transformed along the others.
-        spectrum = fft.rfft(image, self._shape[2], axis=2)
-        return fft.fft(fft.fft(spectrum, self._shape[1], axis=1), self._shape[0], axis=0)
+@kernel
+def _weighted_centre(rows: Ints, weights: Floats) -> Floats:
+    z, y, x, total, place = 0.0, 0.0, 0.0, 0.0, 0
+    for stretch in range(len(rows)):
+        mass, along = 0.0, 0.0
+        for step in range(rows[stretch, 3]):
+            weight = weights[np.uint64(place + step)]
+            mass, along = mass + weight, along + weight * step
+        z, y = z + mass * rows[stretch, 0], y + mass * rows[stretch, 1]
+        x, total = x + mass * rows[stretch, 2] + along, total + mass
+        place += rows[stretch, 3]
+    return np.array((z / total, y / total, x / total))
 
-    def pair_sum(self, values: Floats) -> float:
-        """The sum of w_ij * x_i * x_j, by Parseval's theorem."""
-        spectrum = self._transform(values)
-        power = np.einsum("zyx,zyx->x", spectrum.real**2 + spectrum.imag**2, self._spectrum)
-        return float((2 * power.sum() - power[0] - power[-1]) / np.prod(self._shape))
+
+@kernel
+def _moments(rows: Ints) -> tuple[Floats, Floats]:
+    sums, scatter, middle = np.zeros(3), np.zeros((3, 3)), np.empty(3)
+    count = 0
+    for stretch in range(len(rows)):
+        length = rows[stretch, 3]
+        middle[0], middle[1] = rows[stretch, 0], rows[stretch, 1]
+        middle[2] = rows[stretch, 2] + (length - 1) / 2
+        count += length
+        scatter[2, 2] += length * (length * length - 1) / 12  # of a stretch about its middle
+        for i in range(3):
+            sums[i] += length * middle[i]
+            for j in range(3):
+                scatter[i, j] += length * middle[i] * middle[j]
+    for i in range(3):
+        middle[i] = sums[i] / count
+        for j in range(3):
+            scatter[i, j] -= sums[j] * middle[i]
+    return middle, scatter

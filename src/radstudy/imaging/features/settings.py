@@ -1,10 +1,15 @@
 """The `[features]` section of the study file."""
 
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from collections import Counter
+from typing import Any, Literal, Self, TypeAlias
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from radstudy.runtime.settings import Settings, Several
+from radstudy.imaging.features.binning import MOST_HISTOGRAM_BINS, BinSettings
+from radstudy.imaging.features.filters import NamedFilter
+from radstudy.imaging.features.perturbation import PerturbationSettings
+from radstudy.runtime.errors import listing
+from radstudy.runtime.settings import Several
 
 Aggregation: TypeAlias = Literal["2D_avg", "2D_comb", "2_5D_avg", "2_5D_comb", "3D_avg", "3D_comb"]
 FamilyName: TypeAlias = Literal[
@@ -23,51 +28,105 @@ FamilyName: TypeAlias = Literal[
     "gradient",
 ]
 
-MOST_GREY_LEVELS = 1024
+_AGGREGATIONS = {
+    "2D_avg": "by slice and direction, then averaged",
+    "2D_comb": "by slice with directions merged, then averaged",
+    "2_5D_avg": "in 2D with slices merged, then averaged over directions",
+    "2_5D_comb": "in 2D with slices and directions merged",
+    "3D_avg": "in 3D and averaged over 13 directions",
+    "3D_comb": "in 3D with 13 directions merged",
+}
 
 
-class PerturbationSettings(Settings):
-    """Changed copies of each case: one for every combination of the values."""
-
-    rotations: Several[Annotated[float, Field(ge=-180, le=180)]] = Field((0.0,), min_length=1)
-    """Degrees about the head-foot axis."""
-    volume_changes: Several[Annotated[float, Field(gt=-1, le=1)]] = Field((0.0,), min_length=1)
-    """Fractions of its volume by which each region grows or shrinks."""
-    translations: Several[Annotated[float, Field(ge=-1, le=1)]] = Field((0.0,), min_length=1)
-    """Fractions of a voxel by which the grid moves along every axis."""
-    noise: int = Field(default=0, ge=0, le=100)
-    """The number of draws of Gaussian noise, as strong as the scan's own."""
-
-
-class FeatureSettings(Settings):
+class FeatureSettings(BinSettings):
     """How features are defined."""
 
+    params: str | None = None
+    """A PyRadiomics parameter file. Its settings are imported, and the other keys override them."""
     convention: Literal["ibsi", "pyradiomics"] = "ibsi"
     """Whose names and processing rules apply."""
-    bins: int | None = Field(default=None, ge=2, le=MOST_GREY_LEVELS)
-    """The number of grey levels; 32 unless `bin_width` is given."""
-    bin_width: PositiveFloat | None = None
-    """The width of a grey level, counted from the region's lowest intensity."""
     aggregation: Several[Aggregation] = Field(default=("3D_avg",), min_length=1)
-    """Average features over the 13 directions (avg), or merge their matrices first (comb)."""
+    """Texture by slice (2D), with slices merged (2_5D) or in 3D; directions averaged or merged."""
+    slice_axis: Literal[0, 1, 2] = 2
+    """The axis, in the file's order, across which 2D texture and filters take their slices."""
     families: Several[FamilyName] | None = None
-    """The families to measure; by default all of the convention's own."""
+    """The families to measure. By default, all of the convention's but geometry and gradient."""
     include: Several[str] = ()
     """Globs: of those families, only the features whose names match."""
     exclude: Several[str] = ()
     """Globs: features to leave out."""
+    filters: Several[NamedFilter] = ()
+    """Filtered images to measure as well, each a name or a table with a name and settings."""
+    unfiltered: bool = True
+    """Whether the image itself is measured, besides its filtered forms."""
+    ivh_bins: int | None = Field(default=None, ge=2, le=MOST_HISTOGRAM_BINS)
+    """Numbered bins for the intensity-volume histogram. By default it keeps the image's unit."""
+    ivh_bin_width: PositiveFloat | None = None
+    """The width of the intensity-volume histogram's bins, in place of `ivh_bins`."""
+    energy_shift: float = 0.0
+    """Added to the intensities for energy and root mean square."""
+    min_voxels: PositiveInt = 1
+    """The features of a region with fewer voxels are missing."""
+    min_dimensions: Literal[0, 1, 2, 3] = 0
+    """So are those of a region that is more than one voxel thick along fewer axes."""
     perturbations: PerturbationSettings | None = None
     """Also measure changed copies of each case, by which a model can judge stability."""
 
     @model_validator(mode="after")
-    def _one_way_to_bin(self) -> Self:
-        if self.bins is not None and self.bin_width is not None:
-            raise ValueError("give 'bins' or 'bin_width', not both")
+    def _is_consistent(self) -> Self:
+        if self.params is not None:
+            raise ValueError("'params' can be given only in a study file, or as params=")
+        if self.ivh_bins is not None and self.ivh_bin_width is not None:
+            raise ValueError("give 'ivh_bins' or 'ivh_bin_width', not both")
+        labels = Counter(label for chosen in self.filters for label in chosen.labels())
+        if repeated := [label for label, count in labels.items() if count > 1]:
+            raise ValueError(f"more than one filter gives {listing(repeated)}")
+        if self.convention == "pyradiomics":
+            self._suits_pyradiomics()
+        if self.include or self.exclude or self.families is not None or not self.unfiltered:
+            from radstudy.imaging.features.plan import plan_of  # this loads the whole catalogue
+
+            plan_of(self)
         return self
 
-    @property
-    def bin_count(self) -> int:
-        return self.bins or 32
+    def _suits_pyradiomics(self) -> None:
+        if len(self.aggregation) > 1:
+            raise ValueError("PyRadiomics' names allow only one aggregation")
+        for chosen in self.filters:
+            if chosen.name in ("log", "wavelet"):
+                raise ValueError(
+                    f"the filter '{chosen.name}' is IBSI's, and gives other values than "
+                    f"PyRadiomics. Use 'pyradiomics-{chosen.name}'."
+                )
 
     def effective(self, key: str) -> Any:
         return self.bin_count if key == "bins" and self.bin_width is None else getattr(self, key)
+
+    def methods(self) -> str:
+        """The Methods sentences on features."""
+        source = {
+            "ibsi": "as defined by the Image Biomarker Standardisation Initiative (IBSI)",
+            "pyradiomics": "with the definitions and processing rules of PyRadiomics 3.1",
+        }[self.convention]
+        families = f" ({', '.join(self.families)})" if self.families else ""
+        choice = "".join(
+            f", {word} {', '.join(globs)}"
+            for word, globs in (("limited to", self.include), ("without", self.exclude))
+            if globs
+        )
+        bins = f"bins of width {self.bin_width:g}" if self.bin_width else f"{self.bin_count} bins"
+        texture = ", and ".join(_AGGREGATIONS[how] for how in self.aggregation)
+        sentences = [
+            f"Features{families} were computed {source}{choice}.",
+            f"Each region's intensities were discretised into {bins}.",
+            f"Texture was counted between adjacent voxels, {texture}.",
+        ]
+        if self.filters:
+            filters = "; ".join(chosen.methods() for chosen in self.filters)
+            also = "also" if self.unfiltered else "only"
+            sentences.append(
+                f"Intensity features were {also} taken from filtered images: {filters}."
+            )
+        if self.perturbations is not None:
+            sentences.append(self.perturbations.methods())
+        return " ".join(sentences)

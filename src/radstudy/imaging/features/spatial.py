@@ -1,43 +1,38 @@
 """Features of where the intensities lie: the peaks, and morphology that weighs by intensity."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
+from radstudy.imaging.features import shape
 from radstudy.imaging.features.catalogue import Family
 from radstudy.imaging.features.region import Region
 from radstudy.runtime.arrays import Floats, Ints, kernel
 
 PEAK_RADIUS = (3000 / (4 * np.pi)) ** (1 / 3)  # mm: a sphere of 1 cm³
+_LANES = 16  # rows are summed in whole multiples of this, which the compiler does at once
 
 
 class Placed:
     """An image with its region, and the part of the region whose intensities count."""
 
-    def __init__(self, image: Floats, region: Region, measured: Region) -> None:
-        self.image, self.region, self.measured = image, region, measured
-        self.values: Floats = image[measured.box][measured.mask]
+    def __init__(self, image: Floats, region: Region, measured: Region, values: Floats) -> None:
+        self.image, self.region, self.measured, self.values = image, region, measured, values
 
     @cached_property
     def local_means(self) -> Floats:
         """The mean of the sphere round each voxel, over all finite voxels of the image."""
-        spacing = self.measured.spacing
-        reach = (PEAK_RADIUS / spacing).astype(int)
-        steps = np.argwhere(np.ones(2 * reach[:2] + 1)) - reach[:2]
-        left_over = PEAK_RADIUS**2 - ((steps * spacing[:2]) ** 2).sum(axis=1)
-        half_widths = (np.sqrt(left_over[left_over >= 0]) / spacing[2]).astype(int)
-        chords = np.column_stack([steps[left_over >= 0], half_widths])
-        box = tuple(
-            slice(max(part.start - margin, 0), part.stop + margin)
-            for part, margin in zip(self.measured.box, reach, strict=True)
-        )
-        voxels = self.measured.indices - np.array([part.start for part in box]) + reach + 1
-        finite = np.isfinite(self.image[box])
-        total, count = (
-            _sum_chords(np.pad(layer, (reach + 1)[:, None]).cumsum(axis=2), voxels, chords)
-            for layer in (np.where(finite, self.image[box], 0.0), finite * 1.0)
-        )
-        return total / count
+        region = self.measured
+        reach, chords = _sphere(*region.spacing.tolist())
+        start = region.corner - reach
+        sides = tuple((region.mask.shape + 2 * reach).tolist())
+        rows = region.rows + np.append(reach, 0)
+        running, complete = _running_sums(self.image, start, sides, False)
+        totals = _sum_chords(running, sides, rows, chords, len(self.values))
+        if complete:
+            return totals / int((2 * chords[:, 2] + 1).sum())
+        running, _ = _running_sums(self.image, start, sides, True)
+        return totals / _sum_chords(running, sides, rows, chords, len(self.values))
 
     @cached_property
     def autocorrelation(self) -> tuple[float, float]:
@@ -53,31 +48,73 @@ class Placed:
         return float(moran), float(geary)
 
 
+@lru_cache(maxsize=16)
+def _sphere(*voxel_size: float) -> tuple[Ints, Ints]:
+    """Its reach along each axis, and the (slice, row, half length) of each of its rows."""
+    spacing = np.array(voxel_size)
+    reach = (PEAK_RADIUS / spacing).astype(int)
+    steps = np.argwhere(np.ones(2 * reach[:2] + 1)) - reach[:2]
+    left_over = PEAK_RADIUS**2 - ((steps * spacing[:2]) ** 2).sum(axis=1)
+    half_lengths = (np.sqrt(left_over[left_over >= 0]) / spacing[2]).astype(int)
+    return reach, np.ascontiguousarray(np.column_stack([steps[left_over >= 0], half_lengths]))
+
+
 @kernel
-def _sum_chords(running: Floats, voxels: Ints, chords: Ints) -> Floats:
+def _running_sums(
+    image: Floats, start: Ints, sides: tuple[int, ...], counting: bool
+) -> tuple[Floats, bool]:
+    """Along each row of a box, from 0: sums of the finite voxels, or counts. Are all finite?"""
+    running = np.zeros(sides[0] * sides[1] * (sides[2] + 1) + _LANES)
+    first, stop = max(-start[2], 0), min(sides[2], image.shape[2] - start[2])
+    known = 0
+    for z in range(max(-start[0], 0), min(sides[0], image.shape[0] - start[0])):
+        for y in range(max(-start[1], 0), min(sides[1], image.shape[1] - start[1])):
+            row, total = (z * sides[1] + y) * (sides[2] + 1) + 1, 0.0
+            for x in range(first, stop):
+                value = image[start[0] + z, start[1] + y, np.uint64(start[2] + x)]
+                if abs(value) < np.inf:
+                    total += 1.0 if counting else value
+                    known += 1
+                running[np.uint64(row + x)] = total
+            running[row + stop : row + sides[2]].fill(total)
+    return running, known == sides[0] * sides[1] * sides[2]
+
+
+@kernel
+def _sum_chords(
+    running: Floats, sides: tuple[int, ...], rows: Ints, chords: Ints, count: int
+) -> Floats:
     """A sphere is a bundle of row segments, and each is a difference of two running sums."""
-    totals = np.zeros(len(voxels))
-    for voxel in range(len(voxels)):
-        z, y, x = voxels[voxel]
+    totals = np.empty(count + _LANES)
+    place = 0
+    for stretch in range(len(rows)):
+        length = (rows[stretch, 3] + _LANES - 1) // _LANES * _LANES
+        sums = totals[place : place + length]
+        sums.fill(0.0)
         for chord in range(len(chords)):
-            row, half_width = running[z + chords[chord, 0], y + chords[chord, 1]], chords[chord, 2]
-            totals[voxel] += row[x + half_width] - row[x - half_width - 1]
-    return totals
+            z, y = rows[stretch, 0] + chords[chord, 0], rows[stretch, 1] + chords[chord, 1]
+            middle = (z * sides[1] + y) * (sides[2] + 1) + rows[stretch, 2]
+            before, last = middle - chords[chord, 2], middle + chords[chord, 2] + 1
+            for step in range(length):
+                sums[step] += running[np.uint64(last + step)] - running[np.uint64(before + step)]
+        place += rows[stretch, 3]
+    return totals[:count]
 
 
-INTENSITY_SHAPE = Family[Placed]("morph", "Morphology with intensity")
-PEAKS = Family[Placed]("loc", "Local intensity")
+INTENSITY_SHAPE = Family[Placed]("morphology", "morph", "Morphology with intensity")
+PEAKS = Family[Placed]("local-intensity", "loc", "Local intensity")
 
 
 @INTENSITY_SHAPE.define("com", "KLMA", "Centre of mass shift", "mm")
 def centre_of_mass_shift(placed: Placed) -> float:
-    weighted = placed.values @ placed.measured.indices / placed.values.sum()
-    return float(np.linalg.norm(weighted * placed.region.spacing - placed.region.centre))
+    """Undefined where the intensities sum to 0."""
+    shift = placed.measured.centre_of(placed.values) - placed.region.moments[0]
+    return float((shift @ shift) ** 0.5)
 
 
 @INTENSITY_SHAPE.define("integ_int", "99N0", "Integrated intensity", "intensity mm³")
 def integrated_intensity(placed: Placed) -> float:
-    return placed.region.volume * float(placed.values.mean())
+    return shape.volume(placed.region) * float(placed.values.sum()) / len(placed.values)
 
 
 @INTENSITY_SHAPE.define("moran_i", "N365", "Moran's I index")

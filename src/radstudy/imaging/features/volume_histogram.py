@@ -2,27 +2,47 @@
 
 import numpy as np
 
+from radstudy.imaging.features.binning import MOST_HISTOGRAM_BINS
 from radstudy.imaging.features.catalogue import Family
+from radstudy.imaging.features.discretise import EDGE_ROUNDING, Limits, too_many_bins
 from radstudy.imaging.features.intensity import Distribution
 from radstudy.runtime.arrays import Floats
 
 _BINS = 1000  # IBSI's advice for intensities in arbitrary units
-_MOST_WHOLE_STEPS = 2**17
 
 
 class VolumeHistogram:
-    """Whole-number intensities count as they are. Others fall into 1,000 numbered bins."""
+    """With `bins`, its intensities are bin numbers. Otherwise they keep the image's unit.
 
-    def __init__(self, sample: Distribution) -> None:
-        low, span = sample.values[0], sample.values[-1] - sample.values[0]
-        if span == 0 or (span < _MOST_WHOLE_STEPS and (sample.values % 1 == 0).all()):
-            steps = (sample.values - low).astype(np.intp)
+    Without `bins` or `width`, whole numbers count as they are, and others fall into 1,000 bins.
+    """
+
+    def __init__(
+        self, sample: Distribution, limits: Limits, bins: int | None, width: float | None
+    ) -> None:
+        values = sample.values
+        low, high = float(values[0]), float(values[-1])
+        if bins is None:
+            low = low if limits[0] is None else limits[0]
+            high = high if limits[1] is None else limits[1]
+        span = high - low
+        if span == 0:
+            count, step, self.first, self.step = 1, 1.0, 1.0 if bins else low, 1.0
+        elif bins:
+            count, step, self.first, self.step = bins, span / bins, 1.0, 1.0
+        elif not width and span < MOST_HISTOGRAM_BINS and (values == np.rint(values)).all():
+            low = float(np.ceil(low))
+            count, step, self.first, self.step = int(high - low) + 1, 1.0, low, 1.0
         else:
-            steps = ((sample.values - low) / span * _BINS + 1e-9).astype(np.intp)
-            steps, low = np.minimum(steps, _BINS - 1), 1.0
-        counts = np.bincount(steps, sample.counts)
-        self.intensities: Floats = low + np.arange(len(counts))
-        self.volume: Floats = counts[::-1].cumsum()[::-1] / sample.size
+            step = self.step = width or span / _BINS
+            count, self.first = max(int(np.ceil(span / step - EDGE_ROUNDING)), 1), low + step / 2
+            if count > MOST_HISTOGRAM_BINS:
+                raise too_many_bins("an ivh_bin_width", step, low, high, MOST_HISTOGRAM_BINS)
+        starts = values.searchsorted(low + (np.arange(count) - EDGE_ROUNDING) * step)
+        reaching = np.zeros(len(values) + 1)
+        sample.counts[::-1].cumsum(out=reaching[-2::-1])
+        self.volume: Floats = reaching[starts] / sample.size
+        self.volume[0] = 1.0
 
     def volume_at(self, percent: int) -> float:
         """The share of the volume at or above a percentage of the intensity range."""
@@ -31,10 +51,10 @@ class VolumeHistogram:
     def intensity_at(self, percent: int) -> float:
         """The lowest intensity that at most this percentage of the volume reaches."""
         step = int(np.count_nonzero(self.volume > percent / 100))
-        return float(self.intensities[min(step, len(self.volume) - 1)])
+        return self.first + self.step * min(step, len(self.volume) - 1)
 
 
-VOLUME_HISTOGRAM = Family[VolumeHistogram]("ivh", "Intensity-volume histogram")
+VOLUME_HISTOGRAM = Family[VolumeHistogram]("volume-histogram", "ivh", "Intensity-volume histogram")
 
 
 @VOLUME_HISTOGRAM.define("v10", "BC2M", "Volume fraction at 10% intensity")
@@ -72,4 +92,5 @@ def intensity_difference(histogram: VolumeHistogram) -> float:
 @VOLUME_HISTOGRAM.define("auc", "9CMM", "Area under the IVH curve")
 def area_under_curve(histogram: VolumeHistogram) -> float:
     """By the trapezoid rule; 0 for a constant region."""
-    return float(np.trapezoid(histogram.volume)) / max(len(histogram.volume) - 1, 1)
+    volume = histogram.volume
+    return float(volume.sum() - (volume[0] + volume[-1]) / 2) / max(len(volume) - 1, 1)

@@ -5,7 +5,9 @@ DICOM's: millimetres towards the left, posterior and superior.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
+from math import ceil, floor, isfinite
 from typing import TypeAlias
 
 import numpy as np
@@ -16,6 +18,8 @@ from radstudy.runtime.errors import RadstudyError
 
 Box: TypeAlias = tuple[slice, ...]
 
+_UNIT_CORNERS = np.array(list(product((0.0, 1.0), repeat=3)))
+
 
 @dataclass(frozen=True, eq=False)
 class Grid:
@@ -25,7 +29,10 @@ class Grid:
     affine: Floats
 
     def __post_init__(self) -> None:
-        if not np.isfinite(self.affine).all() or np.linalg.det(self.affine) == 0:
+        # In plain Python, as several methods here are: NumPy's overhead tells on a small region.
+        (a, b, c, x), (d, e, f, y), (g, h, i, z), _ = self.affine.tolist()
+        determinant = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
+        if determinant == 0 or not isfinite(determinant + x + y + z):
             raise RadstudyError("the header gives no usable voxel size and orientation")
 
     @classmethod
@@ -35,7 +42,7 @@ class Grid:
         affine[:3, :3] = np.eye(3)[::-1] * np.asarray(spacing, dtype=float)
         return cls(shape, affine)
 
-    @property
+    @cached_property
     def spacing(self) -> Floats:
         """Millimetres between voxels along each array axis."""
         spacing: Floats = np.sqrt((self.affine[:3, :3] ** 2).sum(axis=0))
@@ -45,37 +52,62 @@ class Grid:
     def voxel_volume(self) -> float:
         return float(self.spacing.prod())
 
-    @property
+    @cached_property
+    def _inverse(self) -> Floats:
+        return np.linalg.inv(self.affine)
+
+    @cached_property
     def patient_axes(self) -> tuple[int, ...]:
         """For each array axis, the patient axis (0 left, 1 posterior, 2 superior) nearest to it."""
-        closeness = np.abs(self.affine[:3, :3]) / self.spacing
-        axes = [0, 0, 0]
-        for _ in range(3):
-            patient_axis, array_axis = divmod(int(closeness.argmax()), 3)
-            axes[array_axis] = patient_axis
-            closeness[patient_axis, :] = closeness[:, array_axis] = -1
-        return tuple(axes)
+        closeness = (np.abs(self.affine[:3, :3]) / self.spacing).tolist()
+        axes: dict[int, int] = {}
+        for patient, axis in sorted(
+            product(range(3), repeat=2), key=lambda p: -closeness[p[0]][p[1]]
+        ):
+            if axis not in axes and patient not in axes.values():
+                axes[axis] = patient
+        return axes[0], axes[1], axes[2]
+
+    @property
+    def centre(self) -> Floats:
+        """In patient space."""
+        return mapped(self.affine, (np.array(self.shape) - 1) / 2)
+
+    def canonical(self) -> "Grid":
+        """The same voxels, stored as nearly as can be like those of `upright`."""
+        reordering = np.zeros((4, 4))
+        shape, reordering[3, 3] = [0, 0, 0], 1
+        for axis, patient in enumerate(self.patient_axes):
+            shape[2 - patient], flipped = self.shape[axis], self.affine[patient, axis] < 0
+            reordering[axis, 2 - patient] = -1 if flipped else 1
+            reordering[axis, 3] = flipped * (self.shape[axis] - 1)
+        return self if reordering.trace() == 4 else Grid(tuple(shape), self.affine @ reordering)
 
     def index_map_to(self, other: "Grid") -> Floats:
         """The affine that takes this grid's indices to `other`'s."""
-        return np.linalg.solve(other.affine, self.affine)
+        return other._inverse @ self.affine
 
     def corners_in(self, other: "Grid") -> Floats:
         """The centres of this grid's eight corner voxels, as indices of `other`."""
-        corners = np.array(list(product(*((0, size - 1) for size in self.shape))))
+        corners = _UNIT_CORNERS * [size - 1 for size in self.shape]
         return mapped(self.index_map_to(other), corners)
 
     def crop(self, box: Box) -> "Grid":
         affine = self.affine.copy()
-        affine[:3, 3] = mapped(self.affine, np.array([part.start for part in box]))
+        affine[:3, 3] = self.affine[:3] @ (*(part.start for part in box), 1.0)
         return Grid(tuple(part.stop - part.start for part in box), affine)
 
     def box_around(self, other: "Grid", margin: ArrayLike = 0) -> Box:
         """The part of this grid that covers `other`, with a margin in voxels if there is room."""
-        corners = other.corners_in(self).round(3)
-        starts = np.clip(np.floor(corners.min(axis=0) - margin), 0, self.shape)
-        stops = np.clip(np.ceil(corners.max(axis=0) + margin) + 1, 0, self.shape)
-        return tuple(slice(int(a), int(b)) for a, b in zip(starts, stops, strict=True))
+        box = []
+        rows, margins = other.index_map_to(self).tolist(), (np.zeros(3) + margin).tolist()
+        for (*steps, low), extra, size in zip(rows, margins, self.shape, strict=False):
+            spans = [step * (count - 1) for step, count in zip(steps, other.shape, strict=True)]
+            high = low + sum(span for span in spans if span > 0)
+            low += sum(span for span in spans if span < 0)
+            start, stop = round(low, 3) - extra, round(high, 3) + extra + 1
+            box.append(slice(floor(min(max(start, 0), size)), ceil(min(max(stop, 0), size))))
+        return tuple(box)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,11 +129,10 @@ def mapped(affine: Floats, points: Array) -> Floats:
 
 def bounding_box(mask: Array) -> Box | None:
     """The smallest box that holds every non-zero voxel, if there is one."""
-    box: list[slice] = []
-    for axis in range(3):
-        others = tuple(other for other in range(3) if other != axis)
-        filled = np.flatnonzero(mask[tuple(box)].any(axis=others))
-        if not len(filled):
-            return None
-        box.append(slice(int(filled[0]), int(filled[-1]) + 1))
-    return tuple(box)
+    flags = mask if mask.dtype == bool else mask != 0
+    slices = flags.any(axis=(1, 2)).nonzero()[0]
+    if not len(slices):
+        return None
+    shadow = flags[slices[0] : slices[-1] + 1].any(axis=0)
+    filled = (slices, shadow.any(axis=1).nonzero()[0], shadow.any(axis=0).nonzero()[0])
+    return tuple(slice(int(places[0]), int(places[-1]) + 1) for places in filled)

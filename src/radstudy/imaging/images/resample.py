@@ -4,13 +4,15 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from radstudy.imaging.images.grid import Grid, Image, mapped
+from radstudy.imaging.images.grid import Grid, Image
+from radstudy.imaging.images.resample_itk import interpolate_with_itk
+from radstudy.imaging.images.separable import along_axes
 from radstudy.runtime.arrays import Array, Bools, Floats
 
 Interpolation: TypeAlias = Literal["nearest", "linear", "cubic"]
 
 _ORDER = {"nearest": 0, "linear": 1, "cubic": 3}
-_SPLINE_REACH = 24  # voxels, past which a cubic spline feels less than 1e-13 of a value
+SPLINE_REACH = 24  # voxels, past which a cubic spline feels less than 1e-13 of a value
 _HEADER_ROUNDING = 0.02  # voxels: grids that agree this closely are the same grid
 
 
@@ -34,51 +36,108 @@ def resample(image: Image, target: Grid, interpolation: Interpolation) -> Floats
     """The image's values on `target`. Beyond the image, the nearest value repeats."""
     if (moved := _rearranged(image, target, "edge")) is not None:
         return moved.astype(np.float64, order="C")
-    reach = _SPLINE_REACH if interpolation == "cubic" else 1
-    source = image.crop(image.grid.box_around(target, reach))
-    voxels = source.voxels.astype(np.float64)
-    unknown = ~np.isfinite(voxels)
-    if not unknown.any():
-        return _interpolate(voxels, source.grid, target, _ORDER[interpolation], "nearest")
-    # A spline would spread one NaN over the whole image, so only its neighbours are given up.
-    from scipy.ndimage import distance_transform_edt
+    source = _near(_canonical(image), target, interpolation)
+    voxels, unknown = filled(source.voxels)
+    values = _interpolate(voxels, source.grid, target, _ORDER[interpolation], "nearest")
+    return _unknown_again(values, unknown, source.grid, target)
 
-    nearest = distance_transform_edt(unknown, return_distances=False, return_indices=True)
-    known = Image(
-        np.where(unknown, 0.0, voxels) if unknown.all() else voxels[tuple(nearest)], source.grid
-    )
-    values = resample(known, target, interpolation)
-    values[_interpolate(unknown * 1.0, source.grid, target, 1, "nearest") > 1e-9] = np.nan
-    return values
+
+def resample_like_itk(image: Image, target: Grid, interpolation: Interpolation) -> Array:
+    """As ITK does it: in the image's own number type, so that whole numbers are truncated."""
+    if (moved := _rearranged(image, target, "edge")) is not None:
+        return moved
+    # Truncation feels the last digit, so whole numbers are not cropped first.
+    source = _near(image, target, interpolation) if image.voxels.dtype.kind == "f" else image
+    voxels, unknown = filled(source.voxels)
+    values = interpolate_with_itk(Image(voxels, source.grid), target, interpolation)
+    return _unknown_again(values, unknown, source.grid, target)
 
 
 def resample_mask(mask: Image, target: Grid, interpolation: Interpolation = "linear") -> Bools:
     """The voxels of `target` that are at least half inside the mask."""
     if (moved := _rearranged(mask, target, "constant")) is not None:
         return np.ascontiguousarray(moved, dtype=bool)
-    share = _interpolate(mask.voxels * 1.0, mask.grid, target, _ORDER[interpolation], "nearest")
-    within = _interpolate(np.ones(mask.grid.shape), mask.grid, target, 0, "grid-constant") > 0
-    return (share >= 0.5 - 1e-9) & within
+    mask = _canonical(mask)
+    share = _interpolate(mask.voxels, mask.grid, target, _ORDER[interpolation], "nearest")
+    inside: Bools = share >= 0.5 - 1e-9
+    if np.count_nonzero(mask.voxels) > np.count_nonzero(mask.voxels[1:-1, 1:-1, 1:-1]):
+        inside &= _interpolate(np.ones(mask.grid.shape), mask.grid, target, 0, "grid-constant") > 0
+    return inside
 
 
-def _interpolate(voxels: Floats, source: Grid, target: Grid, order: int, mode: str) -> Floats:
-    from scipy.ndimage import affine_transform
+def filled(voxels: Array) -> tuple[Array, Bools | None]:
+    """With the nearest finite value in place of each NaN or infinity; and where those were."""
+    if voxels.dtype.kind != "f" or not (unknown := ~np.isfinite(voxels)).any():
+        return voxels, None
+    if unknown.all():
+        return np.zeros_like(voxels), unknown
+    from scipy.ndimage import distance_transform_edt
 
-    values: Floats = affine_transform(
-        voxels, target.index_map_to(source), output_shape=target.shape, order=order, mode=mode
-    )
+    nearest = distance_transform_edt(unknown, return_distances=False, return_indices=True)
+    return voxels[tuple(nearest)], unknown
+
+
+def _unknown_again(values: Array, unknown: Bools | None, source: Grid, target: Grid) -> Array:
+    """A spline would spread one NaN over the whole image, so only its neighbours are given up."""
+    if unknown is not None:
+        values[_interpolate(unknown, source, target, 1, "nearest") > 1e-9] = np.nan
     return values
 
 
-def _whole_index_map(source: Grid, target: Grid) -> Floats | None:
-    """The map from `target`'s indices to `source`'s, if it only flips, permutes and shifts."""
-    exact = target.index_map_to(source)
-    whole = exact.round()
-    turn = np.abs(whole[:3, :3])
-    if not ((turn.sum(axis=0) == 1).all() and (turn.sum(axis=1) == 1).all()):
-        return None
-    drift = mapped(np.abs(exact - whole), np.array(target.shape))
-    return whole if drift.max() < _HEADER_ROUNDING else None
+def _near(image: Image, target: Grid, interpolation: Interpolation) -> Image:
+    reach = SPLINE_REACH if interpolation == "cubic" else 1
+    return image.crop(image.grid.box_around(target, reach))
+
+
+def _canonical(image: Image) -> Image:
+    """So that ties between neighbours fall the same way however the image is stored."""
+    grid = image.grid.canonical()
+    voxels = _rearranged(image, grid, "edge")
+    assert voxels is not None
+    return Image(voxels, grid)
+
+
+def _interpolate(voxels: Array, source: Grid, target: Grid, order: int, mode: str) -> Floats:
+    """An axis that both grids share is interpolated apart from the others, which is far quicker."""
+    from scipy.ndimage import affine_transform
+
+    def transform(values: Array, matrix: Floats, shape: tuple[int, ...]) -> Floats:
+        moved: Floats = affine_transform(
+            values, matrix[:, :-1], matrix[:, -1], shape, float, order=order, mode=mode
+        )
+        return moved
+
+    index_map = target.index_map_to(source)[:3]
+    index_map[:, 3] += 1e-7 * (order == 0)  # a point halfway goes up, whatever the rounding
+    coupled = np.abs(index_map[:, :3]) * target.shape > 1e-9
+    np.fill_diagonal(coupled, False)
+    apart = ~(coupled.any(axis=0) | coupled.any(axis=1))
+    matrices: list[Floats | None] = [None] * 3
+    for axis in np.flatnonzero(apart):
+        step, start, size = index_map[axis, axis], index_map[axis, 3], voxels.shape[axis]
+        line = np.array([[step, 0, start], [0, 1, 0]])
+        matrices[axis] = transform(np.eye(size), line, (target.shape[axis], size)).round(14)
+    values = along_axes(voxels, matrices)
+    if apart.all():
+        return values
+    if not apart.any():
+        return transform(values, index_map, target.shape)
+    across = int(apart.argmax())
+    in_plane = np.delete(np.delete(index_map, across, 0), across, 1)
+    shape = target.shape[:across] + target.shape[across + 1 :]
+    return np.stack([transform(p, in_plane, shape) for p in np.moveaxis(values, across, 0)], across)
+
+
+def _whole_index_map(source: Grid, target: Grid) -> list[tuple[int, int, int]] | None:
+    """If `target` only flips, permutes and shifts: for each of its axes, (axis, step, start)."""
+    found = {}
+    for axis, row in enumerate(target.index_map_to(source)[:3].tolist()):
+        *steps, start = whole = [round(value) for value in row]
+        drift = sum(abs(a - b) * n for a, b, n in zip(row, whole, (*target.shape, 1), strict=True))
+        if drift >= _HEADER_ROUNDING or sum(map(abs, steps)) != 1:
+            return None
+        found[steps.index(sum(steps))] = (axis, sum(steps), start)
+    return [found[axis] for axis in range(3)] if len(found) == 3 else None
 
 
 def _rearranged(image: Image, target: Grid, beyond: Literal["edge", "constant"]) -> Array | None:
@@ -86,17 +145,21 @@ def _rearranged(image: Image, target: Grid, beyond: Literal["edge", "constant"])
     whole = _whole_index_map(image.grid, target)
     if whole is None:
         return None
-    order = np.abs(whole[:3, :3]).argmax(axis=0)
-    voxels = image.voxels.transpose(order)
-    box, padding = [], []
-    for axis, source_axis in enumerate(order):
-        start, size = int(whole[source_axis, 3]), voxels.shape[axis]
-        if whole[source_axis, axis] < 0:
-            voxels, start = np.flip(voxels, axis), size - 1 - start
-        stop = start + target.shape[axis]
-        if stop <= 0 or start >= size:
+    voxels = image.voxels.transpose([axis for axis, _, _ in whole])
+    voxels = voxels[tuple(slice(None, None, step) for _, step, _ in whole)]
+    taken, placed = [], []
+    for (_, step, start), size, count in zip(whole, voxels.shape, target.shape, strict=True):
+        start = start if step > 0 else size - 1 - start
+        if start + count <= 0 or start >= size:
             return np.zeros(target.shape, voxels.dtype)
-        box.append(slice(max(start, 0), stop))
-        padding.append((max(-start, 0), max(stop - size, 0)))
-    voxels = voxels[tuple(box)]
-    return voxels if voxels.shape == target.shape else np.pad(voxels, padding, mode=beyond)
+        taken.append(slice(max(start, 0), start + count))
+        placed.append(slice(max(-start, 0), min(size - start, count)))
+    voxels = voxels[tuple(taken)]
+    if voxels.shape == target.shape:
+        return voxels
+    if beyond == "edge":
+        widths = [(part.start, n - part.stop) for part, n in zip(placed, target.shape, strict=True)]
+        return np.pad(voxels, widths, mode="edge")
+    padded = np.zeros(target.shape, voxels.dtype)
+    padded[tuple(placed)] = voxels
+    return padded
