@@ -1,6 +1,7 @@
 """The tree learners against scikit-learn, statsmodels and their own definitions."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -275,32 +276,34 @@ def test_awkward_tables(learner):
 
 
 @pytest.mark.parametrize(
-    ("learner", "oracle"),
+    ("learner", "oracle", "seeds"),
     [
-        (Forest(trees=100), ensemble.RandomForestClassifier(random_state=0)),
+        (Forest(trees=100), ensemble.RandomForestClassifier(), 2),
         (
             GradientBoosting(trees=50, depth=2),
             ensemble.GradientBoostingClassifier(
-                n_estimators=50, max_depth=2, min_samples_leaf=5, subsample=0.5, random_state=0
+                n_estimators=50, max_depth=2, min_samples_leaf=5, subsample=0.5
             ),
+            5,  # with one seed, chance alone moves the gap by 0.017
         ),
-        (AdaBoost(trees=50, depth=1, leaf_size=1), ensemble.AdaBoostClassifier(random_state=0)),
+        (AdaBoost(trees=50, depth=1, leaf_size=1), ensemble.AdaBoostClassifier(), 1),
     ],
     ids=["forest", "gradient-boosting", "adaboost"],
 )
-def test_held_out_auc_agrees_with_scikit_learn_on_real_tables(shared, learner, oracle):
+def test_held_out_auc_agrees_with_scikit_learn_on_real_tables(shared, learner, oracle, seeds):
     gaps = []
     for path in sorted((shared / "data/tables/radmlbench").glob("*.csv.gz")):
-        sheet = pd.read_csv(path)
+        sheet = pd.read_csv(path).drop(columns="ID")
         label = sheet.pop("Target").to_numpy() == 1
-        values = sheet.select_dtypes("number").dropna(axis=1).to_numpy(np.float32)
+        values = sheet.dropna(axis=1).to_numpy(np.float32)
         values = values[:, :: 1 + values.shape[1] // 100]
-        for train, test in StratifiedKFold(4, shuffle=True, random_state=0).split(values, label):
-            ours = _fit(learner, _dataset(values[train], Binary(label[train])))
-            theirs = oracle.fit(values[train], label[train]).predict_proba(values[test])[:, 1]
+        folds = StratifiedKFold(4, shuffle=True, random_state=0).split(values, label)
+        for (train, test), seed in product(folds, range(seeds)):
+            ours = _fit(learner, _dataset(values[train], Binary(label[train])), seed)
+            theirs = oracle.set_params(random_state=seed).fit(values[train], label[train])
             gaps.append(
                 roc_auc_score(label[test], ours.score(values[test]))
-                - roc_auc_score(label[test], theirs)
+                - roc_auc_score(label[test], theirs.predict_proba(values[test])[:, 1])
             )
-    assert len(gaps) == 24
+    assert len(gaps) == 24 * seeds
     assert abs(np.mean(gaps)) < 0.02

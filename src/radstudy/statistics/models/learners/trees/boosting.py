@@ -21,6 +21,7 @@ from radstudy.statistics.models.learners.trees.settings import (
     Count,
     Limit,
     Share,
+    TreeCount,
     as_number,
     described,
 )
@@ -82,7 +83,7 @@ class _Run:
 
 
 class _Boosting(Learner):
-    trees: Tuned[Count]
+    trees: Tuned[TreeCount]
 
     @abstractmethod
     def _course(self, data: Dataset) -> _Course:
@@ -104,7 +105,7 @@ class GradientBoosting(_Boosting):
     """Friedman's gradient-boosted trees, on the logistic or the Cox likelihood."""
 
     name: Literal["gradient-boosting"] = "gradient-boosting"
-    trees: Tuned[Count] = (10, 25, 50, 100, 200)
+    trees: Tuned[TreeCount] = (10, 25, 50, 100, 200)
     """The number of trees."""
     depth: Tuned[Limit] = (1, 3)
     """The most splits between the root and a leaf."""
@@ -133,7 +134,7 @@ class AdaBoost(_Boosting):
     name: Literal["adaboost"] = "adaboost"
     outcomes: ClassVar[tuple[str, ...]] = ("binary",)
     has_likelihood: ClassVar[bool] = False
-    trees: Tuned[Count] = (25, 50, 100)
+    trees: Tuned[TreeCount] = (25, 50, 100)
     """The number of trees. A tree without error, or no better than chance, ends the run early."""
     depth: Tuned[Count] = (1, 2, 3)
     """The most splits between the root and a leaf."""

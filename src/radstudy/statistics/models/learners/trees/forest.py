@@ -23,7 +23,13 @@ from radstudy.statistics.models.learners.trees.inputs import (
     Table,
     bootstrap_bags,
 )
-from radstudy.statistics.models.learners.trees.settings import Count, Limit, as_number, described
+from radstudy.statistics.models.learners.trees.settings import (
+    Count,
+    Limit,
+    TreeCount,
+    as_number,
+    described,
+)
 from radstudy.statistics.models.parts import Learner, Tuned
 from radstudy.statistics.stats.concordance import concordance
 
@@ -37,7 +43,7 @@ class Forest(Learner):
 
     name: Literal["forest"] = "forest"
     has_likelihood: ClassVar[bool] = False
-    trees: Tuned[Count] = (500,)
+    trees: Tuned[TreeCount] = (500,)
     """The number of trees."""
     features_per_split: Tuned[Features] = ("sqrt",)
     """The columns tried at each node: a count, a share below 1, "sqrt" or "all"."""

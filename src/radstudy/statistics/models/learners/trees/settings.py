@@ -7,7 +7,8 @@ from pydantic import Field
 from radstudy.statistics.models.learners.trees.inputs import NO_LIMIT
 from radstudy.statistics.models.parts import Learner
 
-Count: TypeAlias = Annotated[int, Field(ge=1, le=100_000, strict=True)]
+Count: TypeAlias = Annotated[int, Field(ge=1, le=NO_LIMIT, strict=True)]
+TreeCount: TypeAlias = Annotated[int, Field(ge=1, le=10_000, strict=True)]
 Limit: TypeAlias = Count | Literal["unlimited"]
 Share: TypeAlias = Annotated[float, Field(gt=0, le=1)]
 
