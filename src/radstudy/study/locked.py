@@ -1,6 +1,8 @@
-"""The locked model: all that is needed to score a new patient, and nothing about an old one."""
+"""The locked model: all that is needed to score a new patient, and no old one's identity."""
 
-from dataclasses import dataclass
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -8,59 +10,133 @@ from zipfile import BadZipFile
 import numpy as np
 
 from radstudy import __version__
-from radstudy.cohort.table import Column
+from radstudy.cohort.table import Column, FeatureTable
+from radstudy.imaging.extraction.cohort import Extraction
 from radstudy.imaging.extraction.settings import ImageRecipe
-from radstudy.runtime.arrays import Floats
-from radstudy.runtime.errors import RadstudyError
+from radstudy.runtime.arrays import Array, Floats
+from radstudy.runtime.errors import RadstudyError, listing
+from radstudy.runtime.files import AnyPath
 from radstudy.runtime.plain import Plain, load_plain, save_plain, stored_version
 from radstudy.statistics.models.dataset import Cases
 from radstudy.statistics.models.fitted import Model, Readout
+from radstudy.statistics.models.profile import TrainingProfile
+from radstudy.statistics.models.sites import site_names
+from radstudy.statistics.models.steps.combat import Harmonisation, training_target
 from radstudy.statistics.protocols.protocol import Analysis, load_protocols
+from radstudy.statistics.protocols.standard import privacy_statement
+from radstudy.study.fingerprints import fingerprints
+from radstudy.study.provenance import portable_recipe, recorded_recipes
 from radstudy.study.schema import StudySettings
 
 FORMAT_VERSION = 1
 _CHECK_ROWS = 8
+_DAMAGE = (
+    BadZipFile,
+    zlib.error,
+    EOFError,
+    RuntimeError,  # an encrypted zip, an unknown compression, or endless nesting
+    AttributeError,
+    LookupError,
+    TypeError,
+    ValueError,
+)
 
 
 @dataclass(frozen=True, eq=False)
 class LockedModel(Plain, kind="locked-model"):
     radstudy_version: str
+    privacy: str  # what it holds of its training patients, in plain words
     outcome: dict[str, Any]  # the study's [outcome] section
     image_settings: dict[str, Any] | None
+    table_settings: tuple[dict[str, Any], ...]  # those of ready-made features, where recorded
     columns: tuple[Column, ...]
     lowest: Floats  # of each column in training
     highest: Floats
+    training_cases: int
+    fingerprints: Array  # of the training cases, sorted
+    unrecognisable: int  # the training cases that have none
+    sites: tuple[str, ...]  # that it was trained on
+    adapted_sites: tuple[str, ...]
+    target: Harmonisation  # what `adapt` brings a new site to, if the model has no ComBat
     model: Model
     readouts: tuple[Readout, ...]
+    profile: TrainingProfile
     check_values: Floats  # made-up rows, whose scores are verified on loading
     check_scores: Floats
 
     @property
     def image_recipe(self) -> ImageRecipe | None:
-        stored = self.image_settings
-        return None if stored is None else ImageRecipe.parse(stored, "the model's image settings")
+        return None if self.image_settings is None else _recipe(self.image_settings)
+
+    @property
+    def known_recipes(self) -> list[ImageRecipe]:
+        """Every way in which its features are known to have been measured."""
+        return [_recipe(one) for one in (self.image_settings, *self.table_settings) if one]
+
+    def scores(self, cases: Cases, ids: Sequence[str]) -> Floats:
+        scores = self.model.score(cases)
+        if unscored := [ids[row] for row in np.flatnonzero(~np.isfinite(scores))]:
+            raise RadstudyError(
+                f"case {listing(unscored)}: a value is missing, and the model was made without "
+                "the step 'impute'"
+            )
+        return scores
+
+    def with_check_scores(self) -> "LockedModel":
+        """The made-up rows are scored at each of its sites."""
+        sites = (*self.sites, *self.adapted_sites) or ("",)
+        rows = np.tile(self.check_values, (len(sites), 1))
+        cases = Cases(rows, np.repeat(sites, len(self.check_values)))
+        return replace(self, check_scores=self.model.score(cases))
 
 
-def lock(analysis: Analysis, settings: StudySettings) -> LockedModel:
-    model, data = analysis.model, analysis.design.data
+def _recipe(stored: dict[str, Any]) -> ImageRecipe:
+    return ImageRecipe.parse(stored, "the model's image settings")
+
+
+def lock(
+    analysis: Analysis,
+    settings: StudySettings,
+    folder: Path = Path(),
+    extraction: Extraction | None = None,
+) -> LockedModel:
+    """`folder` is where the study's paths start from."""
+    model, data = analysis.model, analysis.training
     assert settings.outcome is not None
     lowest, highest = np.fmin.reduce(data.values), np.fmax.reduce(data.values)
     shares = np.random.default_rng(0).random((_CHECK_ROWS, len(data.columns)))
     rows = lowest + shares * (highest - lowest)
     rows = np.where([bool(column.categories) for column in data.columns], rows.round(), rows)
-    recipe = settings.image_recipe()
+    ids = tuple(analysis.design.ids[row] for row in analysis.training_rows)
+    hashes = fingerprints(FeatureTable(ids, data.columns, data.values), extraction)
+    recipe, recorded = portable_recipe(settings, folder), recorded_recipes(settings.cohort, folder)
     return LockedModel(
-        __version__,
-        settings.outcome.model_dump(mode="json", exclude_none=True),
-        None if recipe is None else recipe.model_dump(mode="json"),
-        data.columns,
-        lowest,
-        highest,
-        model,
-        tuple(analysis.readouts),
-        rows,
-        model.score(Cases(rows)),
-    )
+        radstudy_version=__version__,
+        privacy=privacy_statement(model),
+        outcome=settings.outcome.model_dump(mode="json", exclude_none=True),
+        image_settings=None if recipe is None else recipe.model_dump(mode="json"),
+        table_settings=tuple(one.model_dump(mode="json") for one in recorded.values()),
+        columns=data.columns,
+        lowest=lowest,
+        highest=highest,
+        training_cases=len(data),
+        fingerprints=np.array(sorted(set().union(*hashes)), dtype=np.uint64),
+        unrecognisable=sum(not own for own in hashes),
+        sites=tuple(site_names(data)),
+        adapted_sites=(),
+        target=training_target(data),
+        model=model,
+        readouts=tuple(analysis.readouts),
+        profile=TrainingProfile.of(model, data.cases),
+        check_values=rows,
+        check_scores=np.empty(0),
+    ).with_check_scores()
+
+
+def refuse_replacing(output: AnyPath, *inputs: AnyPath) -> None:
+    """Stop before an output replaces the model or the study file."""
+    if Path(output).resolve() in [Path(given).resolve() for given in inputs]:
+        raise RadstudyError(f"{output} is a file that this command reads. Write elsewhere.")
 
 
 def save_model(locked: LockedModel, path: Path) -> None:
@@ -78,9 +154,10 @@ def load_model(path: Path) -> LockedModel:
                 f"{FORMAT_VERSION}. Upgrade radstudy."
             )
         locked: LockedModel = load_plain(path)
-        scores = locked.model.score(Cases(locked.check_values))
-    except (BadZipFile, AttributeError, LookupError, TypeError, ValueError) as error:
+        scores = locked.with_check_scores().check_scores
+        unchanged = np.allclose(scores, locked.check_scores, rtol=1e-9, atol=1e-9)
+    except _DAMAGE as error:
         raise RadstudyError(f"{path.name} is damaged, or is not a radstudy model") from error
-    if not np.allclose(scores, locked.check_scores, rtol=1e-9, atol=1e-9):
+    if not unchanged:
         raise RadstudyError(f"{path.name} no longer gives its own check scores, so it is not used")
     return locked

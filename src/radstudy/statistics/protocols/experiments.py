@@ -18,7 +18,12 @@ from radstudy.statistics.stats.concordance import concordance
 from radstudy.statistics.stats.curves import FALSE_POSITIVE_GRID, roc_on_grid
 from radstudy.statistics.stats.intervals import Estimate
 from radstudy.statistics.stats.metrics import HEADLINE
-from radstudy.statistics.stats.operating_point import error_rates, known_status, nearest_top_left
+from radstudy.statistics.stats.operating_point import (
+    RATES,
+    error_rates,
+    known_status,
+    nearest_top_left,
+)
 from radstudy.statistics.tuning.consolidation import scaled_importance
 from radstudy.statistics.tuning.unseen import unseen_scores
 from radstudy.statistics.validation.engine import Evaluation, Recipe, evaluate
@@ -33,7 +38,6 @@ from radstudy.statistics.validation.summary import (
     tested_rows,
 )
 
-RATES = ("mcr", "fnr", "fpr")
 _THRESHOLD_STEPS = 1000  # the grid on which DeVries et al. place a threshold pooled over draws
 
 

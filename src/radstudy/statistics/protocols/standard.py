@@ -53,6 +53,8 @@ def analyse(design: Design, asked: Sequence[Protocol], workers: Workers) -> Anal
     findings.add(
         "predictions", pd.concat([tables.predictions(n, e, ids) for n, e in evaluations.items()])
     )
+    if final.predictor.patient_rows:
+        findings.warnings.append(privacy_statement(final))
     findings.add("cohort", tables.cohort(data))
     findings.add("columns_left", _columns_left(final, data.columns))
     if (terms := tables.coefficients(final, data.columns)) is not None:
@@ -74,6 +76,20 @@ def warn_if_small(findings: Findings, evaluation: Evaluation) -> None:
             f"The {who} is too small to trust: only {scarcest} patients {counted}, and a "
             f"dependable estimate needs at least {_FEWEST_TO_TRUST}. Treat this as a pilot."
         )
+
+
+def privacy_statement(model: Model) -> str:
+    """What a locked model holds of its training patients."""
+    rows = "It holds no patient's row of values."
+    if count := model.predictor.patient_rows:
+        rows = (
+            f"It holds the transformed values of {count} training cases, which its learner needs, "
+            "so share it only as you would share patient data."
+        )
+    return (
+        "The locked model holds no id. It holds each predictor's range and other summaries, and "
+        f"one-way hashes of the training cases. {rows}"
+    )
 
 
 def _add_methods(findings: Findings, design: Design) -> None:

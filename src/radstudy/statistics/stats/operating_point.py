@@ -5,6 +5,8 @@ import numpy as np
 from radstudy.cohort.outcomes import Outcome, Survival
 from radstudy.runtime.arrays import Bools, Floats
 
+RATES = ("mcr", "fnr", "fpr")  # in the order of `error_rates`
+
 
 def known_status(outcome: Outcome, score: Floats, horizon: float) -> tuple[Bools, Floats]:
     """Who is positive, with their scores.

@@ -1,0 +1,91 @@
+"""`radstudy adapt`: a locked model, harmonised to a new site from its unlabelled cases."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from radstudy.cohort.roster import Roster, read_roster
+from radstudy.runtime.errors import RadstudyError, listing, raise_all
+from radstudy.runtime.files import AnyPath, staged_file
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.dataset import Cases
+from radstudy.statistics.models.sites import patients_by_site
+from radstudy.statistics.models.steps.combat import (
+    FEWEST_TO_ADAPT,
+    adapted,
+    beginning_with,
+    is_harmonised,
+)
+from radstudy.study.locked import LockedModel, load_model, refuse_replacing, save_model
+from radstudy.study.new_cases import new_cases, sites_of
+from radstudy.study.schema import Study, read_study
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    """Where the new model is, and what it learned from."""
+
+    model: Path
+    patients: dict[str, int]  # at each new site
+    warnings: list[str]
+
+
+def adapt(
+    model: AnyPath,
+    study: AnyPath,
+    output: AnyPath,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: bool = True,
+) -> Adaptation:
+    """Write a new locked model that harmonises the study's new sites. No outcome is read.
+
+    The cases should be a typical mix of the site's patients: ComBat takes any difference from the
+    training cohort for an effect of the scanner.
+    """
+    locked, loaded = load_model(Path(model)), read_study(study)
+    loaded.refuse_overwriting(output)
+    refuse_replacing(output, model, study)
+    if not len(locked.target.features):
+        raise RadstudyError("the model has only clinical predictors, so there is nothing to adapt")
+    roster = read_roster(loaded.settings.cohort, loaded.folder)
+    _new_sites(locked, loaded, roster)  # before the long work
+    new = new_cases(locked, loaded, roster, Workers(jobs, scheduler), loaded.cache(cache))
+    patients = _new_sites(locked, loaded, new.roster)
+    ready = (
+        locked.model if is_harmonised(locked.model) else beginning_with(locked.target, locked.model)
+    )
+    cases = Cases(new.table.values, sites_of(locked, loaded, new.roster))
+    changed = replace(
+        locked,
+        model=adapted(ready, cases, list(patients)),
+        adapted_sites=(*locked.adapted_sites, *patients),
+    )
+    with staged_file(Path(output)) as staged:
+        save_model(changed.with_check_scores(), staged)
+    warnings = [f"case {case} was left out: {why}" for case, why in new.roster.lost.items()]
+    return Adaptation(Path(output), patients, [*filter(None, [new.doubt]), *warnings])
+
+
+def _new_sites(locked: LockedModel, study: Study, roster: Roster) -> dict[str, int]:
+    """The patients at each site that the model does not know. Too few are refused."""
+    patients = np.array(roster.patients(study.settings.cohort))
+    present = patients_by_site(sites_of(locked, study, roster), patients)
+    known = (*locked.sites, *locked.adapted_sites)
+    new = {site: count for site, count in present.items() if site not in known}
+    if not new:
+        raise RadstudyError(
+            f"the model already knows {listing(present)}. For a changed scanner, give its cases a "
+            "new name in the column of cohort.site."
+        )
+    raise_all(
+        [
+            f"{site} has too few patients to adapt to: {count}, where {FEWEST_TO_ADAPT} are needed"
+            for site, count in new.items()
+            if count < FEWEST_TO_ADAPT
+        ],
+        "Add cases, which need no outcome, or leave the site out with cohort.include.",
+    )
+    return new

@@ -1,0 +1,149 @@
+"""`radstudy validate`: a locked model on a new cohort with outcomes."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from radstudy.cohort.endpoints import with_known_outcome
+from radstudy.cohort.roster import Roster, read_roster
+from radstudy.cohort.settings import OutcomeSettings
+from radstudy.runtime.errors import RadstudyError, listing
+from radstudy.runtime.files import AnyPath
+from radstudy.runtime.results_folder import results_folder
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.dataset import Cases, Dataset
+from radstudy.statistics.protocols.findings import Findings
+from radstudy.statistics.protocols.new_cohort import judge_on_new_cohort
+from radstudy.study.fingerprints import fingerprints
+from radstudy.study.gather import without_bad_cases
+from radstudy.study.locked import LockedModel, load_model
+from radstudy.study.new_cases import NewCases, new_cases, scoring_sites
+from radstudy.study.outputs import MAIN_TABLES, Results, write_findings
+from radstudy.study.schema import Study, read_study
+from radstudy.study.training import dataset_of
+
+
+def validate(
+    model: AnyPath,
+    study: AnyPath,
+    output: AnyPath,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: bool = True,
+) -> Results:
+    """Test a locked model, unchanged, on a study file's cohort, and write a report to `output`.
+
+    Cases that the model was trained on are refused, and so are features measured another way.
+    """
+    locked, loaded, folder = load_model(Path(model)), read_study(study), Path(output)
+    cohort, findings = loaded.settings.cohort, Findings()
+    outcome = _matching_outcome(locked, loaded, findings)
+    loaded.refuse_overwriting(*(folder / f"{name}.csv" for name in MAIN_TABLES))
+    if Path(model).resolve().is_relative_to(folder.resolve()):
+        raise RadstudyError(f"{folder} holds the model itself. Write to a new folder.")
+    with results_folder(folder) as staged:
+        roster = with_known_outcome(read_roster(cohort, loaded.folder), outcome)
+        scoring_sites(locked, loaded, roster)  # before the long work
+        new = new_cases(locked, loaded, roster, Workers(jobs, scheduler), loaded.cache(cache))
+        roster = _without_training_cases(locked, loaded, new)
+        table = new.table.rows(roster.ids)
+        data = dataset_of(loaded, roster, table)
+        scores = locked.scores(
+            Cases(table.values, scoring_sites(locked, loaded, roster)), table.ids
+        )
+        subgroups = {name: roster.sheet.text(name) for name in cohort.subgroups}
+        judge_on_new_cohort(findings, data, table.ids, scores, locked.readouts, subgroups, outcome)
+        _add_out_of_range(findings, locked, data)
+        _add_remarks(findings, locked, new)
+        findings.warnings += roster.warnings(cohort)
+        write_findings(
+            staged, findings, loaded, roster, table, new.extraction, locked_elsewhere=True
+        )
+    return Results(folder, findings.tables, findings.warnings)
+
+
+def _matching_outcome(locked: LockedModel, study: Study, findings: Findings) -> OutcomeSettings:
+    ours, theirs = OutcomeSettings.parse(locked.outcome, "the model"), study.settings.outcome
+    if theirs is None:
+        raise RadstudyError("validate needs an [outcome] section. Without outcomes, use predict.")
+    if ours.label is None or theirs.label is None:
+        kinds = ["survival" if one.label is None else "a diagnosis" for one in (ours, theirs)]
+        if kinds[0] != kinds[1]:
+            raise RadstudyError(f"the model predicts {kinds[0]}, but [outcome] gives {kinds[1]}")
+        if ours.unit != theirs.unit:
+            raise RadstudyError(
+                f"the model's times are in {ours.unit}, but outcome.unit is {theirs.unit}. Give "
+                f"the times in {ours.unit}."
+            )
+        if "horizons" in theirs.model_fields_set and set(theirs.horizons) != set(ours.horizons):
+            findings.notes.append("Survival is judged at the model's horizons, not the study's.")
+    elif set(map(str, ours.label.positive)) != set(map(str, theirs.label.positive)):
+        findings.warnings.append(
+            f"The model's positive class is {listing(ours.label.positive)}, and this cohort's is "
+            f"{listing(theirs.label.positive)}. Check that they mean the same."
+        )
+    return theirs
+
+
+def _without_training_cases(locked: LockedModel, study: Study, new: NewCases) -> Roster:
+    """A patient with any case in the training cohort is refused whole."""
+    known, patients = set(locked.fingerprints.tolist()), new.roster.patients(study.settings.cohort)
+    seen = [bool(own & known) for own in fingerprints(new.table, new.extraction)]
+    trained = {patient for patient, is_seen in zip(patients, seen, strict=True) if is_seen}
+    problems = {
+        case: f"the model was trained on {'it' if is_seen else 'another case of this patient'}"
+        for case, patient, is_seen in zip(new.table.ids, patients, seen, strict=True)
+        if patient in trained
+    }
+    if all(seen):
+        raise RadstudyError(
+            "the model was trained on every one of these cases, so they test nothing"
+        )
+    return without_bad_cases(study, new.roster, problems)
+
+
+def _add_out_of_range(findings: Findings, locked: LockedModel, data: Dataset) -> None:
+    below, above = (data.values < locked.lowest).sum(0), (data.values > locked.highest).sum(0)
+    numeric = np.array([not column.categories for column in data.columns])
+    table = pd.DataFrame(
+        {
+            "predictor": [column.name for column in data.columns],
+            "percent_outside": 100 * (below + above) / len(data),
+            "below": below,
+            "above": above,
+            "missing": np.isnan(data.values).sum(axis=0),
+            "training_lowest": locked.lowest,
+            "training_highest": locked.highest,
+        }
+    )[numeric]
+    outside = table[table["percent_outside"] > 0]
+    findings.add(
+        "out_of_range", outside.sort_values("percent_outside", ascending=False, kind="stable")
+    )
+    # A case like the training ones lies outside their range with chance 2 / (cases + 1).
+    by_chance = 2 / (locked.training_cases + 1)
+    limit = 5 * by_chance + 5 * np.sqrt(by_chance / len(data))
+    far = table[table["percent_outside"] > 100 * min(max(limit, 0.2), 0.75)]
+    if len(far):
+        findings.warnings.append(
+            f"In {len(far)} of {len(table)} predictors, many cases lie outside the training range "
+            f"({listing(far['predictor'], most=3)}). Check their units and how they were measured."
+        )
+    if len(absent := table[table["missing"] == len(data)]):
+        findings.warnings.append(f"No case has a value for {listing(absent['predictor'])}.")
+
+
+def _add_remarks(findings: Findings, locked: LockedModel, new: NewCases) -> None:
+    if new.doubt:
+        findings.warnings.append(new.doubt)
+    if locked.unrecognisable:
+        findings.warnings.append(
+            f"{locked.unrecognisable} of the model's {locked.training_cases} training cases have "
+            "too few measurements to be recognised. Check yourself that none is in this cohort."
+        )
+    if locked.adapted_sites:
+        findings.notes.append(
+            f"The model was adapted to {listing(locked.adapted_sites)} by ComBat, without outcomes."
+        )
