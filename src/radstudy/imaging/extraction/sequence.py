@@ -68,11 +68,8 @@ class SequenceMeter:
     def _measure_image(self, canvas: Canvas, targets: list[tuple[str, Region, Floats]]) -> None:
         """Each target is a region, and the row that takes its values."""
         plan, single = self.plan, canvas.voxels.dtype == np.float32
-        box = (
-            tuple(slice(0, size) for size in canvas.voxels.shape)
-            if plan.looks_round
-            else canvas.box
-        )
+        whole = plan.looks_round or (canvas.voxels.dtype == float and canvas.voxels.flags.c_contiguous)
+        box = tuple(slice(0, size) for size in canvas.voxels.shape) if whole else canvas.box
         image = np.ascontiguousarray(canvas.voxels[box], dtype=float)
         corner = np.array([part.start for part in box])
         limits = self.recipe.preprocess.intensity_limits

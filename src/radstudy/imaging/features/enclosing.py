@@ -8,8 +8,9 @@ from radstudy.imaging.features.hull import Hull
 from radstudy.runtime.arrays import Floats, Ints, kernel
 
 BOX_FACES = 48  # of the hull's faces, this many of the largest are tried as a side of the box
-_ELLIPSOID_TOLERANCE = 1e-7
-_MOST_ELLIPSOID_STEPS = 1_000_000
+_ELLIPSOID_TOLERANCE = 1e-8
+_MOST_ELLIPSOID_STEPS = 5000
+_MOST_SUPPORT = 64  # ten points settle an ellipsoid, but a symmetric shape may offer more
 
 
 @kernel
@@ -146,66 +147,88 @@ def smallest_ellipsoid(hull: Hull) -> tuple[float, ...]:
     """The semi-axes of the ellipsoid of least volume that holds the hull."""
     lifted = np.ones((len(hull.vertices), 4))
     lifted[:, :3] = hull.vertices - hull.vertices[0]
-    inverse = _ellipsoid(lifted, np.linalg.inv(lifted[:4].T @ lifted[:4] / 4))
-    # This corner of the inverse of the second moments is the inverse of the covariance.
-    return tuple(np.sqrt(3 / np.linalg.eigvalsh(inverse[:3, :3])).tolist())
+    # This corner of the inverse of the second moments is the inverse of the covariance, over 4.
+    return tuple(np.sqrt(0.75 / np.linalg.eigvalsh(_ellipsoid(lifted)[:3, :3])).tolist())
 
 
 @kernel
-def _ellipsoid(lifted: Floats, inverse: Floats) -> Floats:
-    """Khachiyan's method with away steps: move weight until no point reaches beyond 4.
+def _ellipsoid(lifted: Floats) -> Floats:
+    """The inverse of the points' second moments M, weighted so that no reach q' M⁻¹ q exceeds 1.
 
-    It starts from equal weights on the first four points, and works on the few that have ever
-    been the farthest. Those are kept at the front of `lifted`.
+    The weights maximise log det M less their sum. Newton's method works on the few points that
+    have weight; once their reaches are all near 1, the farthest point joins them.
     """
-    weights, reach, pull = np.zeros(len(lifted)), np.empty(len(lifted)), np.empty(4)
-    weights[:4].fill(0.25)
-    working, steps = 4, 0
-    while steps < _MOST_ELLIPSOID_STEPS:
-        farthest, excess = 0, 0.0
-        for point in range(len(lifted)):
-            total = 0.0
+    support, weights = np.arange(_MOST_SUPPORT), np.ones(_MOST_SUPPORT)
+    inverse, curvature = np.empty((4, 4)), np.empty((_MOST_SUPPORT, _MOST_SUPPORT))
+    slope, step = np.empty(_MOST_SUPPORT), np.empty(_MOST_SUPPORT)
+    count, excess, dropped = np.int64(4), 1.0, False
+    for _ in range(_MOST_ELLIPSOID_STEPS):
+        inverse.fill(0.0)
+        for member in range(count):
+            point = support[member]
             for i in range(4):
                 for j in range(4):
-                    total += lifted[point, i] * inverse[i, j] * lifted[point, j]
-            reach[point] = total
-            if total - 4 > excess:
-                farthest, excess = point, total - 4
-        if excess < _ELLIPSOID_TOLERANCE:
-            break
-        if farthest >= working:
-            for i in range(4):
-                lifted[working, i], lifted[farthest, i] = lifted[farthest, i], lifted[working, i]
-            reach[working] = reach[farthest]
-            working += 1
-        while steps < _MOST_ELLIPSOID_STEPS:
-            steps += 1
-            farthest, nearest, most, least = 0, 0, -np.inf, np.inf
-            for point in range(working):
-                if reach[point] > most:
-                    farthest, most = point, reach[point]
-                if weights[point] > 0 and reach[point] < least:
-                    nearest, least = point, reach[point]
-            if max(most - 4, 4 - least) < excess / 4:
+                    inverse[i, j] += weights[member] * lifted[point, i] * lifted[point, j]
+        _invert(inverse, np.int64(4))
+        gap = 0.0
+        for member in range(count):
+            gap = max(gap, abs(_product(lifted, inverse, support[member], support[member]) - 1))
+        if gap < max(excess / 10, _ELLIPSOID_TOLERANCE) and not dropped:
+            farthest, excess = 0, 0.0
+            for point in range(len(lifted)):
+                if (beyond := _product(lifted, inverse, point, point) - 1) > excess:
+                    farthest, excess = point, beyond
+            if max(gap, excess) < 2 * _ELLIPSOID_TOLERANCE:
                 break
-            moved = farthest if most - 4 > 4 - least else nearest
-            emptying = -weights[moved] / (1 - weights[moved])
-            step = max((reach[moved] - 4) / (4 * max(reach[moved] - 1, 1e-12)), emptying)
-            # The Sherman-Morrison formula updates the inverse, and with it every reach.
-            gain, shrink = step / (1 - step + step * reach[moved]), 1 / (1 - step)
-            for i in range(4):
-                total = 0.0
-                for j in range(4):
-                    total += inverse[i, j] * lifted[moved, j]
-                pull[i] = total
-            for i in range(4):
-                for j in range(4):
-                    inverse[i, j] = (inverse[i, j] - gain * pull[i] * pull[j]) * shrink
-            for point in range(working):
-                overlap = 0.0
-                for i in range(4):
-                    overlap += pull[i] * lifted[point, i]
-                reach[point] = (reach[point] - gain * overlap * overlap) * shrink
-                weights[point] *= 1 - step
-            weights[moved] = 0.0 if step == emptying else weights[moved] + step
+            if excess > 1.5 * gap and count < _MOST_SUPPORT:
+                support[count], weights[count] = farthest, 0.0
+                count += 1
+        for one in range(count):
+            for other in range(one + 1):
+                overlap = _product(lifted, inverse, support[one], support[other])
+                curvature[one, other] = curvature[other, one] = overlap * overlap
+            slope[one] = overlap - 1
+            curvature[one, one] += 1e-7  # more than ten points would make it singular
+        _invert(curvature, count)
+        decrement = 0.0
+        for one in range(count):
+            step[one] = 0.0
+            for other in range(count):
+                step[one] += curvature[one, other] * slope[other]
+            decrement += step[one] * slope[one]
+        length, emptied = 1 / (1 + np.sqrt(abs(decrement))), -1
+        for member in range(count):
+            if weights[member] + length * step[member] < 0:
+                length, emptied = -weights[member] / step[member], member
+        for member in range(count):
+            weights[member] += length * step[member]
+        dropped = emptied >= 0
+        if dropped:
+            count -= 1
+            support[emptied], weights[emptied] = support[count], weights[count]
     return inverse
+
+
+@kernel
+def _product(lifted: Floats, matrix: Floats, one: int, other: int) -> float:
+    total = 0.0
+    for i in range(4):
+        row = 0.0
+        for j in range(4):
+            row += matrix[i, j] * lifted[other, j]
+        total += row * lifted[one, i]
+    return total
+
+
+@kernel
+def _invert(matrix: Floats, size: int) -> None:
+    """The leading block of a positive definite matrix, in place, by Gauss-Jordan elimination."""
+    for pivot in range(size):
+        scale, matrix[pivot, pivot] = 1 / matrix[pivot, pivot], 1.0
+        for column in range(size):
+            matrix[pivot, column] *= scale
+        for row in range(size):
+            if row != pivot:
+                factor, matrix[row, pivot] = matrix[row, pivot], 0.0
+                for column in range(size):
+                    matrix[row, column] -= factor * matrix[pivot, column]

@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from radstudy.runtime.arrays import Bools, Floats
+from radstudy.runtime.arrays import Bools, Floats, Ints, kernel
 
 _Edge = tuple[int, int]  # an inside corner and an outside one; bit k of a corner is its axis k
 _Triangle = tuple[_Edge, _Edge, _Edge]
@@ -23,13 +23,32 @@ _FACES = ((0, 4, 6, 2), (1, 3, 7, 5), (0, 1, 5, 4), (2, 6, 7, 3), (0, 2, 3, 1), 
 def mesh_volume_and_area(padded: Bools, spacing: Floats) -> tuple[float, float]:
     """`padded` is the region with a border of outside voxels."""
     _, rows, columns = padded.shape
-    codes = padded.view(np.uint8).ravel()  # a cube that wraps round a side is all outside
-    for bit, offset in ((2, rows * columns), (4, columns), (16, 1)):
-        codes = codes[:-offset] + codes[offset:] * np.uint8(bit)
-    counts = np.bincount(codes[codes + np.uint8(1) > 1], minlength=256)  # all but 0 and 255
-    counts[255] = np.count_nonzero(codes == 255)
+    counts = _count_cubes(padded.view(np.uint8).ravel(), columns, rows * columns)
     volumes, areas = _cube_measures(*spacing.tolist())
     return float(counts @ volumes), float(counts @ areas)
+
+
+@kernel
+def _count_cubes(flat: Ints, row: int, plane: int) -> Floats:
+    """How often each configuration occurs. A cube that wraps round a side is all outside."""
+    counts = np.zeros(256, np.int64)
+    words = np.empty(128, np.uint64)
+    codes = words.view(np.uint8)
+    cubes = len(flat) - plane - row - 1
+    for start in range(0, cubes, len(codes)):
+        codes.fill(0)
+        for corner in range(8):
+            corners = flat[start + (corner & 1) * plane + (corner >> 1 & 1) * row + (corner >> 2) :]
+            bit = np.uint8(1 << corner)
+            for at in range(min(len(codes), cubes - start)):
+                codes[at] |= bit * (corners[at] != 0)
+        for word in range(len(words)):  # eight at a time, for most are all outside or all inside
+            if ~words[word] == 0:
+                counts[255] += 8
+            elif words[word]:
+                for at in range(8):
+                    counts[codes[8 * word + at]] += 1
+    return counts.astype(np.float64)
 
 
 @lru_cache(maxsize=16)
