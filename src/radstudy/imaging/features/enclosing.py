@@ -174,10 +174,8 @@ def _ellipsoid(lifted: Floats) -> Floats:
         for member in range(count):
             gap = max(gap, abs(_product(lifted, inverse, support[member], support[member]) - 1))
         if gap < max(excess / 10, _ELLIPSOID_TOLERANCE) and not dropped:
-            farthest, excess = 0, 0.0
-            for point in range(len(lifted)):
-                if (beyond := _product(lifted, inverse, point, point) - 1) > excess:
-                    farthest, excess = point, beyond
+            farthest, reach = _farthest(lifted, inverse)
+            excess = reach - 1
             if max(gap, excess) < 2 * _ELLIPSOID_TOLERANCE:
                 break
             if excess > 1.5 * gap and count < _MOST_SUPPORT:
@@ -187,7 +185,7 @@ def _ellipsoid(lifted: Floats) -> Floats:
             for other in range(one + 1):
                 overlap = _product(lifted, inverse, support[one], support[other])
                 curvature[one, other] = curvature[other, one] = overlap * overlap
-            slope[one] = overlap - 1
+            slope[one] = _product(lifted, inverse, support[one], support[one]) - 1
             curvature[one, one] += 1e-7  # more than ten points would make it singular
         _invert(curvature, count)
         decrement = 0.0
@@ -207,6 +205,16 @@ def _ellipsoid(lifted: Floats) -> Floats:
             count -= 1
             support[emptied], weights[emptied] = support[count], weights[count]
     return inverse
+
+
+@kernel
+def _farthest(lifted: Floats, inverse: Floats) -> tuple[int, float]:
+    farthest, most = 0, 0.0
+    for point in range(len(lifted)):
+        reach = _product(lifted, inverse, point, point)
+        if reach > most:
+            farthest, most = point, reach
+    return farthest, most
 
 
 @kernel

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, SerializeAsAny
 
-from radstudy.imaging.features.filters import convolutional, frequency, image_types
+from radstudy.imaging.features.filters import convolutional, frequency, image_types, patterns
 from radstudy.imaging.features.filters.base import Filter
 from radstudy.runtime.errors import suggestion
 
@@ -21,7 +21,8 @@ FILTERS: dict[str, type[Filter]] = {
         image_types.StationaryWavelet,
         image_types.IntensityTransform,
         image_types.GradientMagnitude,
-        image_types.PlanarPatterns,
+        patterns.PlanarPatterns,
+        patterns.SphericalPatterns,
     )
     for name in kind.names()
 }

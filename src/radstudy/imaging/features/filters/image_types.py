@@ -5,7 +5,7 @@ from itertools import product
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import Field
 
 from radstudy.imaging.features.filters.base import Canvas, Filter
 from radstudy.imaging.features.filters.convolutional import WaveletName
@@ -134,33 +134,3 @@ class GradientMagnitude(Filter):
         gradient = SimpleITK.GradientMagnitudeImageFilter()
         gradient.SetUseImageSpacing(self.use_spacing)
         yield _by_itk(gradient, canvas)
-
-
-class PlanarPatterns(Filter):
-    """Local binary patterns within each slice, by scikit-image."""
-
-    name: Literal["lbp-2d"] = "lbp-2d"
-    radius: PositiveFloat = 1.0
-    """Of the circle of neighbours, in voxels."""
-    samples: int = Field(default=8, ge=1, le=24)
-    """The number of neighbours."""
-    method: Literal["default", "ror", "uniform"] = "uniform"
-    """How a pattern is numbered."""
-
-    def labels(self) -> list[str]:
-        return ["lbp-2D"]
-
-    def responses(self, canvas: Canvas) -> Iterator[Array]:
-        import warnings
-
-        from skimage.feature import local_binary_pattern
-
-        box, axis = list(canvas.box), canvas.slice_axis
-        box[0], box[axis] = box[axis], box[0]
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Applying `local_binary_pattern` to floating")
-            patterns = [
-                local_binary_pattern(plane, self.samples, self.radius, self.method)[tuple(box[1:])]
-                for plane in canvas.voxels.swapaxes(0, axis)[box[0]]
-            ]
-        yield np.array(patterns).swapaxes(0, axis)
