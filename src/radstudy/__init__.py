@@ -8,19 +8,35 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so that a command loads only the libraries it needs.
 _HOMES = {
     "RadstudyError": "radstudy.runtime.errors",
+    "adapt": "radstudy.study.adapt",
+    "check": "radstudy.study.check",
+    "convert": "radstudy.study.convert",
     "demo": "radstudy.study.demo",
+    "evaluate": "radstudy.study.evaluate",
     "extract": "radstudy.study.extract",
+    "init": "radstudy.study.init",
     "predict": "radstudy.study.predict",
+    "progressed": "radstudy.cohort.progression",
     "run": "radstudy.study.run",
+    "segment": "radstudy.study.segment",
+    "validate": "radstudy.study.validate",
 }
 __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
+    from radstudy.cohort.progression import progressed as progressed
     from radstudy.runtime.errors import RadstudyError as RadstudyError
+    from radstudy.study.adapt import adapt as adapt
+    from radstudy.study.check import check as check
+    from radstudy.study.convert import convert as convert
     from radstudy.study.demo import demo as demo
+    from radstudy.study.evaluate import evaluate as evaluate
     from radstudy.study.extract import extract as extract
+    from radstudy.study.init import init as init
     from radstudy.study.predict import predict as predict
     from radstudy.study.run import run as run
+    from radstudy.study.segment import segment as segment
+    from radstudy.study.validate import validate as validate
 
 
 def __getattr__(name: str) -> Any:

@@ -7,7 +7,17 @@ from typing import Any, Literal, TypeAlias
 import pandas as pd
 from matplotlib.figure import Figure
 
-Section: TypeAlias = Literal["performance", "cohort", "model", "comparison", "stability", "sites"]
+Section: TypeAlias = Literal[
+    "performance",
+    "cohort",
+    "model",
+    "comparison",
+    "stability",
+    "sites",
+    "cases",
+    "methods",
+    "checklists",
+]
 Tables: TypeAlias = Mapping[str, pd.DataFrame]
 Drawing: TypeAlias = Callable[[Figure, Tables, dict[str, Any]], None]
 """Draws on an empty figure, from the result tables and the resolved study settings."""
@@ -15,6 +25,7 @@ Drawing: TypeAlias = Callable[[Figure, Tables, dict[str, Any]], None]
 MODEL_TITLES = {
     "main": "This study's model",
     "as_published": "The paper's own protocol",
+    "adapted": "This study's model, adapted to the test sites",
     "clinical": "Clinical predictors alone",
     "volume": "Tumour volume alone",
     "clinical+volume": "Clinical predictors and volume",

@@ -1,5 +1,6 @@
 """Draws a figure exhibit as SVG, in the report's one style."""
 
+import warnings
 from io import BytesIO
 from typing import Any
 
@@ -15,13 +16,17 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
+    "svg.fonttype": "none",
+    "font.sans-serif": ["DejaVu Sans", "Arial", "Helvetica"],
+    "image.cmap": "cividis",
     "svg.hashsalt": "radstudy",
     "text.parse_math": False,  # users' names stay text
 }
 
 
 def draw(exhibit: FigureExhibit, tables: Tables, settings: dict[str, Any]) -> bytes:
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the viewer's fonts draw the text
         figure, file = Figure(figsize=exhibit.size, layout="constrained"), BytesIO()
         exhibit.draw(figure, tables, settings)
         figure.savefig(file, format="svg", metadata={"Date": None})

@@ -1,67 +1,87 @@
 """Renders a study's report: one HTML file that opens offline."""
 
-from base64 import b64encode
-from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
-from math import isnan
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from radstudy.cohort.table import Column
-from radstudy.imaging.extraction.cohort import Extraction
+from radstudy.imaging.extraction.cohort import MeasuredCase
 from radstudy.report import figures, overlays
-from radstudy.report.exhibit import EXHIBITS, MODEL_TITLES, FigureExhibit
+from radstudy.report.exhibit import EXHIBITS, MODEL_TITLES, FigureExhibit, TableExhibit
+from radstudy.report.html import ShownTable, data_url, render, shown_table
+from radstudy.report.tumours import typical_tumours
 from radstudy.runtime.discovery import import_modules
 from radstudy.statistics.protocols.findings import Findings
 
+_SECTIONS = {
+    "performance": "Performance",
+    "comparison": "Comparisons",
+    "stability": "Stability",
+    "sites": "Sites",
+    "cohort": "Cohort",
+    "model": "Model",
+    "cases": "Cases",
+    "methods": "Methods",
+    "checklists": "Checklists",
+}
+_ON_FIRST_SCREEN = ("performance", "differences", "cohort", "scheme", "went_without")
+
 
 @dataclass(frozen=True, eq=False)
-class StudyReport:
-    settings: dict[str, Any]  # the resolved study file
-    findings: Findings
-    columns: tuple[Column, ...]
-    extraction: Extraction | None
+class Report:
+    html: str
+    figures: dict[str, bytes]  # SVG, by name
 
 
-def render_report(report: StudyReport) -> str:
-    environment = Environment(
-        loader=PackageLoader("radstudy.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"interval": _interval, "overlay": overlays.picture}
-    return environment.get_template("report.html").render(
-        settings=report.settings,
-        warnings=report.findings.warnings,
-        notes=report.findings.notes,
+@dataclass(frozen=True, eq=False)
+class _Shown:
+    """An exhibit as a table or as a picture."""
+
+    exhibit: TableExhibit | FigureExhibit
+    table: ShownTable | None = None
+    picture: str | None = None
+
+
+def make_report(
+    findings: Findings, settings: dict[str, Any], cases: Mapping[str, MeasuredCase]
+) -> Report:
+    """`settings` is the resolved study file. A figure that fails adds a warning to `findings`."""
+    import_modules("radstudy.report.exhibits")
+    tables, drawn = findings.tables, {}
+    shown: dict[str, list[_Shown]] = {section: [] for section in _SECTIONS}
+    for exhibit in (*EXHIBITS, typical_tumours(cases)):
+        if not len(tables.get(exhibit.table, ())):
+            continue
+        if isinstance(exhibit, TableExhibit):
+            shown[exhibit.section].append(
+                _Shown(exhibit, shown_table(exhibit, tables[exhibit.table]))
+            )
+            continue
+        try:
+            drawn[exhibit.name] = figures.draw(exhibit, tables, settings)
+        except Exception as error:  # noqa: BLE001 (the analysis is worth more than any one figure)
+            findings.warnings.append(
+                f"The figure '{exhibit.title}' could not be drawn ({type(error).__name__}). Its "
+                f"numbers are in {exhibit.table}.csv."
+            )
+            continue
+        shown[exhibit.section].append(
+            _Shown(exhibit, picture=data_url(drawn[exhibit.name], "svg+xml"))
+        )
+    gallery = overlays.gallery(cases, tables)
+    always = ("performance", "methods", *(["cases"] if gallery else []))
+    html = render(
+        "report.html",
+        title=settings.get("title", "Radiomics study"),
+        settings=settings,
+        findings=findings,
         tables={
-            name: table.to_dict("records")
-            for name, table in report.findings.tables.items()
-            if name != "predictions"
+            name: tables[name].to_dict("records") if name in tables else []
+            for name in _ON_FIRST_SCREEN
         },
-        figures=_figures(report),
+        sections={key: title for key, title in _SECTIONS.items() if shown[key] or key in always},
+        shown=shown,
+        gallery=gallery,
         model_titles=MODEL_TITLES,
         region_colours=overlays.REGION_COLOURS,
-        predictors=Counter(column.source for column in report.columns),
-        cases={} if report.extraction is None else report.extraction.cases,
     )
-
-
-def _figures(report: StudyReport) -> list[tuple[FigureExhibit, str]]:
-    import_modules("radstudy.report.exhibits")
-    tables = report.findings.tables
-    return [
-        (exhibit, b64encode(figures.draw(exhibit, tables, report.settings)).decode())
-        for exhibit in EXHIBITS
-        if isinstance(exhibit, FigureExhibit) and len(tables.get(exhibit.table, ()))
-    ]
-
-
-def _interval(row: dict[str, Any], sign: str = "") -> str:
-    if isnan(row["estimate"]):
-        return "cannot be estimated"
-    bounds = "" if isnan(row["low"]) else f" ({row['low']:{sign}.2f} to {row['high']:{sign}.2f})"
-    return f"{row['estimate']:{sign}.2f}{bounds}"
+    return Report(html, drawn)

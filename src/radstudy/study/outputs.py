@@ -9,8 +9,10 @@ from radstudy.cohort.roster import Roster
 from radstudy.cohort.sheets import write_sheet
 from radstudy.cohort.table import FeatureTable
 from radstudy.imaging.extraction.cohort import Extraction
-from radstudy.report.page import StudyReport, render_report
+from radstudy.report.page import make_report
 from radstudy.statistics.protocols.findings import Findings
+from radstudy.study.checklists import add_checklists
+from radstudy.study.description import describe_cohort, describe_methods
 from radstudy.study.resolved import resolved_settings
 from radstudy.study.schema import Study
 
@@ -54,9 +56,17 @@ def write_findings(
     locked_elsewhere: bool = False,
 ) -> None:
     """`locked_elsewhere` says that the model was only tested here, and not developed."""
-    findings.add("exclusions", pd.DataFrame(roster.excluded.items(), columns=["id", "reason"]))
+    settings = resolved_settings(study)
+    measured = {} if extraction is None else {case: extraction.cases[case] for case in table.ids}
+    findings.warnings += roster.warnings(study.settings.cohort)
+    describe_cohort(findings, roster, table, measured)
+    describe_methods(findings, study, settings, locked_elsewhere)
+    add_checklists(findings, study.settings, locked_elsewhere)
     (folder / "tables").mkdir()
     for name, result in findings.tables.items():
         write_sheet(result, folder / ("" if name in MAIN_TABLES else "tables") / f"{name}.csv")
-    report = StudyReport(resolved_settings(study), findings, table.columns, extraction)
-    (folder / "report.html").write_text(render_report(report), "utf-8")
+    report = make_report(findings, settings, measured)
+    (folder / "report.html").write_text(report.html, "utf-8")
+    (folder / "figures").mkdir()
+    for name, svg in report.figures.items():
+        (folder / "figures" / f"{name}.svg").write_bytes(svg)

@@ -39,10 +39,18 @@ def resolved_study_file(study: Study, destination: Path) -> str:
     cohort["feature_tables"] = [
         moved(path, glob.escape(way_back)) for path in cohort["feature_tables"]
     ]
-    settings["images"] = {name: moved(path) for name, path in settings["images"].items()}
+    settings["images"] = {
+        name: moved(file) if isinstance(file, str) else file | {"path": moved(file["path"])}
+        for name, file in settings["images"].items()
+    }
     settings["preprocess"] |= {
         key: moved(path) for key, path in study.settings.preprocess.support_files().items()
     }
     if "mask" in settings:
-        settings["mask"]["path"] = moved(settings["mask"]["path"])
+        files = settings["mask"]["path"]
+        settings["mask"]["path"] = (
+            moved(files)
+            if isinstance(files, str)
+            else {name: moved(file) for name, file in files.items()}
+        )
     return tomli_w.dumps(settings)

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import joblib
-import pandas as pd
 
 from radstudy.cohort.sheets import write_sheet
 from radstudy.runtime.errors import raise_all
@@ -39,9 +38,8 @@ def run(
         )
         analysis = analyse(design, settings.analyses, workers.resuming_from(checkpoints))
         findings = analysis.findings
-        findings.add(
-            "went_without", pd.DataFrame([*loaded.went_without, *skipped], columns=["what", "why"])
-        )
+        for what, why in (*loaded.went_without, *skipped):
+            findings.went_without(what, why)
         write_sheet(cohort.table.without_clinical().to_frame(), staged / "features.csv")
         save_model(lock(analysis, settings), staged / "model.radstudy")
         (staged / "study.resolved.toml").write_text(resolved_study_file(loaded, folder), "utf-8")

@@ -11,7 +11,7 @@ from typing import Any, Self
 from pydantic import Field, NonNegativeInt, model_validator
 
 from radstudy.cohort.settings import CohortSettings, OutcomeSettings
-from radstudy.imaging.extraction.settings import ImageRecipe, MaskSettings
+from radstudy.imaging.extraction.settings import ImageRecipe, ImageWithin, MaskSettings
 from radstudy.imaging.features.settings import FeatureSettings
 from radstudy.imaging.preprocess.settings import PreprocessSettings
 from radstudy.runtime.cache import Cache
@@ -35,7 +35,7 @@ class StudySettings(Settings):
     """Decides every random choice."""
     cohort: CohortSettings
     outcome: OutcomeSettings | None = None
-    images: dict[str, str] = {}
+    images: dict[str, str | ImageWithin] = {}
     """The file of each sequence. `{id}`, or any other `{column}`, stands for the sheet's value."""
     mask: MaskSettings | None = None
     preprocess: PreprocessSettings = Field(default_factory=PreprocessSettings)
@@ -71,7 +71,8 @@ class StudySettings(Settings):
         normalize = {name: self.preprocess.normalisation_of(name) for name in self.images}
         return ImageRecipe(
             sequences=tuple(self.images),
-            regions=self.mask.regions,
+            regions=self.mask.region_specs,
+            lesions=self.mask.lesions,
             drawn_on=self.mask.drawn_on,
             preprocess=self.preprocess.model_copy(update={"normalize": normalize}),
             features=self.features,

@@ -1,27 +1,27 @@
 """What analyses hand to the report: result tables, and remarks in plain words."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    import pandas as pd
+import pandas as pd
 
 
 @dataclass(eq=False)
 class Findings:
     """Every number in a report comes from `tables`, each of which is also written as a CSV file."""
 
-    tables: dict[str, "pd.DataFrame"] = field(default_factory=dict)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)  # what should worry the reader
     notes: list[str] = field(default_factory=list)  # what the reader should merely know
 
     methods: list[str] = field(default_factory=list)  # sentences for the Methods paragraph
 
-    def add(self, name: str, table: "pd.DataFrame") -> None:
+    def add(self, name: str, table: pd.DataFrame) -> None:
         """Start a table, or append rows to it."""
-        import pandas as pd
-
         before = self.tables.get(name)
         self.tables[name] = (
             table if before is None else pd.concat([before, table], ignore_index=True)
         )
+
+    def went_without(self, what: str, why: str) -> None:
+        """Record something that was asked for, and that this cohort cannot support."""
+        self.add("went_without", pd.DataFrame({"what": [what], "why": [why]}))

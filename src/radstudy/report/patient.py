@@ -1,0 +1,43 @@
+"""A page for each scored case, and an index of them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from radstudy.imaging.extraction.cohort import MeasuredCase
+from radstudy.report.html import render
+from radstudy.report.overlays import case_card
+
+
+def patient_pages(
+    predictions: pd.DataFrame,
+    context: pd.DataFrame,
+    drivers: pd.DataFrame,
+    outcome: dict[str, Any],
+    cases: Mapping[str, MeasuredCase],
+) -> Iterator[tuple[str, str]]:
+    """Each page's file name and HTML. `context` has a row for each row of `predictions`."""
+    by_case: dict[str, list[dict[str, Any]]] = {}
+    for driver in drivers.to_dict("records"):
+        by_case.setdefault(driver["id"], []).append(driver)
+    index = []
+    for row, facts in zip(predictions.to_dict("records"), context.to_dict("records"), strict=True):
+        case = row.pop("id")
+        # The number keeps names apart that differ only in letter case or in unsafe characters.
+        name = f"{len(index) + 1:04}-{re.sub(r'[^A-Za-z0-9_-]', '_', case)[:60]}.html"
+        index.append({"id": case, "file": name, "score": row["score"], "unusual": facts["unusual"]})
+        yield (
+            name,
+            render(
+                "patient.html",
+                title=f"Case {case}",
+                prediction=row,
+                facts=facts,
+                drivers=by_case.get(case, []),
+                outcome=outcome,
+                card=case_card(case, cases[case]) if case in cases else None,
+            ),
+        )
+    yield "index.html", render("patients.html", title="Scored cases", index=index)

@@ -1,0 +1,59 @@
+"""Draws typical tumours, each as a slice and as a 3D surface."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from radstudy.imaging.extraction.cohort import MeasuredCase
+from radstudy.imaging.extraction.overlay import Overlay
+from radstudy.report.exhibit import FigureExhibit, Tables
+from radstudy.report.overlays import outlined
+from radstudy.runtime.arrays import Floats
+
+_PIXELS = 160
+
+
+def typical_tumours(cases: Mapping[str, MeasuredCase]) -> FigureExhibit:
+    """Unlike other exhibits, this one needs the cases' pictures as well as a table."""
+
+    def draw(figure: Figure, tables: Tables, settings: dict[str, Any]) -> None:
+        typical = list(tables["typical_cases"].itertuples())
+        side = max(cases[row.id].overlay.solid_side for row in typical)
+        for row, half in zip(typical, figure.subfigures(1, 2).flat, strict=True):
+            overlay = cases[row.id].overlay
+            left, right = half.subplots(1, 2)
+            left.imshow(outlined(overlay)[:, : overlay.grey.shape[2]], interpolation="none")
+            right.imshow(
+                _shaded(overlay, side), cmap="copper", vmin=0, vmax=1, interpolation="none"
+            )
+            left.set_axis_off()
+            right.set_axis_off()
+            half.suptitle(f"{row.score.capitalize()} score: {row.id}", size=10)
+
+    caption = (
+        "The cases at the 10th and 90th percentiles of held-out score: a slice, and the first "
+        "region's surface from above, both surfaces to one scale."
+    )
+    return FigureExhibit(
+        "typical_tumours", "typical_cases", "cases", "Typical tumours", caption, draw, (10.5, 3.0)
+    )
+
+
+def _shaded(overlay: Overlay, side: float) -> Floats:
+    """The brightness of the surface under a light from the top left; NaN where there is none."""
+    from scipy.ndimage import affine_transform, gaussian_filter
+
+    solid = gaussian_filter(overlay.solid_mask().astype(np.float32), 0.7)
+    step = np.array([0.5, *[len(solid) * side / overlay.solid_side / _PIXELS] * 2])
+    shape = (2 * len(solid), _PIXELS, _PIXELS)
+    offset = (len(solid) - 1 - step * (np.array(shape) - 1)) / 2
+    from_above = affine_transform(solid, step, offset, shape, order=1)[::-1]
+    inside = from_above > min(0.5, solid.max() / 2)
+    first = inside.argmax(axis=0)[None]
+    slopes = np.array(
+        [np.take_along_axis(slope, first, 0)[0] for slope in np.gradient(from_above, *step)]
+    )
+    light = np.tensordot([0.8, 0.42, 0.42], slopes / (np.linalg.norm(slopes, axis=0) + 1e-9), 1)
+    return np.where(inside.any(axis=0), 0.15 + 0.85 * light.clip(0, 1), np.nan)
