@@ -16,6 +16,7 @@ _HOMES = {
     "extract": "radstudy.study.extract",
     "init": "radstudy.study.init",
     "predict": "radstudy.study.predict",
+    "preprocess": "radstudy.study.preprocess",
     "progressed": "radstudy.cohort.progression",
     "run": "radstudy.study.run",
     "segment": "radstudy.study.segment",
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from radstudy.study.extract import extract as extract
     from radstudy.study.init import init as init
     from radstudy.study.predict import predict as predict
+    from radstudy.study.preprocess import preprocess as preprocess
     from radstudy.study.run import run as run
     from radstudy.study.segment import segment as segment
     from radstudy.study.validate import validate as validate

@@ -68,10 +68,17 @@ class ShownTable:
     rows: list[list[tuple[str, float | None]]]  # each cell's text, and its number for sorting
     left_out: int
 
+    @property
+    def wide(self) -> bool:
+        """Whether it needs the whole width of the page."""
+        widths = [max(len(text) for text, _ in column) for column in zip(*self.rows, strict=True)]
+        return sum(max(width, 8) + 2 for width in widths) > 62
+
 
 def shown_table(exhibit: TableExhibit, table: pd.DataFrame) -> ShownTable:
     """Columns `low` and `high` join the column before them."""
-    names = [name for name in table.columns if name not in ("low", "high")]
+    blank = [name for name in table.columns if all(cell == "" for cell in table[name])]
+    names = [name for name in table.columns if name not in ("low", "high", *blank)]
     has_bounds = "low" in table and "high" in table
     bounded = table.columns[table.columns.get_loc("low") - 1] if has_bounds else None
 

@@ -11,6 +11,7 @@ from PIL import Image, ImageColor
 from radstudy.imaging.extraction.cohort import MeasuredCase
 from radstudy.imaging.extraction.overlay import Overlay
 from radstudy.imaging.preprocess.prepare import StepCheck
+from radstudy.imaging.preprocess.slices import outline
 from radstudy.report.exhibit import Tables
 from radstudy.report.html import data_url
 from radstudy.runtime.arrays import Array
@@ -67,9 +68,7 @@ def outlined(overlay: Overlay) -> Array:
     """The sequences side by side, as (row, column, RGB)."""
     panels = np.repeat(overlay.grey[..., None], 3, axis=-1)
     for region, colour in reversed(list(zip(overlay.regions, cycle(REGION_COLOURS)))):
-        padded = np.pad(region, 1)
-        inner = padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:]
-        panels[:, region & ~inner] = ImageColor.getrgb(colour)
+        panels[:, outline(region)] = ImageColor.getrgb(colour)
     return np.hstack(list(panels))
 
 

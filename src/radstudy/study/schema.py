@@ -11,11 +11,12 @@ from typing import Any, Self
 from pydantic import Field, NonNegativeInt, model_validator
 
 from radstudy.cohort.settings import CohortSettings, OutcomeSettings
+from radstudy.imaging.extraction.params import with_params
 from radstudy.imaging.extraction.settings import ImageRecipe, ImageWithin, MaskSettings
 from radstudy.imaging.features.settings import FeatureSettings
 from radstudy.imaging.preprocess.settings import PreprocessSettings
 from radstudy.runtime.cache import Cache
-from radstudy.runtime.errors import RadstudyError, suggestion
+from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.files import AnyPath, read_bytes
 from radstudy.runtime.settings import Settings, Several
 from radstudy.statistics.protocols.protocol import NamedProtocol
@@ -51,13 +52,8 @@ class StudySettings(Settings):
     def _images_are_complete(self) -> Self:
         if bool(self.images) != (self.mask is not None):
             raise ValueError("[images] and [mask] go together; one of them is missing")
-        named = self.preprocess.normalize if isinstance(self.preprocess.normalize, dict) else ()
-        for sequence in named:
-            if self.images and sequence not in self.images:
-                raise ValueError(
-                    f"preprocess.normalize names '{sequence}', which is not in [images]. "
-                    + suggestion(sequence, self.images)
-                )
+        if self.mask is not None:
+            self.preprocess.require_sequences(self.images, self.mask.drawn_on)
         return self
 
     @property
@@ -112,5 +108,5 @@ def read_study(source: AnyPath) -> Study:
         given: dict[str, Any] = tomllib.loads(read_bytes(path).decode("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise RadstudyError(f"{path.name} is not a TOML study file in UTF-8: {error}") from error
-    given, went_without = with_preset(given)
+    given, went_without = with_preset(with_params(given, path.parent))
     return Study(StudySettings.parse(given, path.name), path.absolute().parent, went_without)

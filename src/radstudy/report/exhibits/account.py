@@ -25,7 +25,7 @@ def patient_flow(figure: Figure, tables: Tables, settings: dict[str, Any]) -> No
     ]
     if len(reasons) > _REASONS_DRAWN:
         reasons[_REASONS_DRAWN:] = ["and others; see the exclusions"]
-    axes = figure.add_axes((0, 0, 1, 1))
+    axes = figure.add_subplot()
     axes.set_axis_off()
     first, last = (f"{row.cases:,} cases\n{row.stage}" for row in flow.iloc[[0, -1]].itertuples())
     centred: dict[str, Any] = {"ha": "center", "va": "center", "bbox": _BOX}
@@ -66,7 +66,7 @@ def spread_over_splits(figure: Figure, tables: Tables, settings: dict[str, Any])
 @show_figure("pipeline", "methods", "The pipeline", "What ran, in order.", (10.5, 1.7))
 def pipeline(figure: Figure, tables: Tables, settings: dict[str, Any]) -> None:
     stages = tables["pipeline"]
-    axes = figure.add_axes((0, 0, 1, 1))
+    axes = figure.add_subplot()
     axes.set_axis_off()
     axes.set_xlim(-0.5, len(stages) - 0.5)
     for place, row in enumerate(stages.itertuples()):
