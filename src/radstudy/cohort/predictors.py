@@ -1,62 +1,86 @@
 """Reads predictors from sheets: clinical columns and ready-made features."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import lru_cache
 from glob import glob
 from pathlib import Path
 
 import numpy as np
 
+from radstudy.cohort.cells import comparable, folded, name_key, unpadded
+from radstudy.cohort.problems import Problems
 from radstudy.cohort.roster import Roster, unique_ids
-from radstudy.cohort.settings import CohortSettings, PatientPattern
-from radstudy.cohort.sheets import Sheet, comparable, read_sheet
+from radstudy.cohort.settings import CohortSettings
+from radstudy.cohort.sheet import Sheet
+from radstudy.cohort.sheets import read_sheet
 from radstudy.cohort.table import Column, FeatureTable
-from radstudy.runtime.arrays import Floats
+from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.errors import RadstudyError, listing, suggestion
 
-_NEVER_FEATURES = ("diagnostics_*", "")  # PyRadiomics' provenance, and an unnamed row index
+# PyRadiomics' provenance, and a row index that was saved without a name.
+_NEVER_FEATURES = ("diagnostics_*", "*_diagnostics_*", "general_info_*", "", "Unnamed: [0-9]*")
+_PYRADIOMICS_PATHS = ("Image", "Mask")
 
 
 def matches_any(name: str, globs: Iterable[str]) -> bool:
-    """Whether a column name equals or matches one of `globs`."""
-    return any(name == pattern or fnmatchcase(name, pattern) for pattern in globs)
+    """Whether a column name equals or matches one of `globs`, in any letter case."""
+    patterns = tuple(globs)
+    return bool(patterns) and _matcher(patterns).match(name_key(name)) is not None
+
+
+@lru_cache(maxsize=64)
+def _matcher(globs: tuple[str, ...]) -> re.Pattern[str]:
+    keys = [name_key(pattern) for pattern in globs]
+    return re.compile("|".join(f"{re.escape(key)}$|{translate(key)}" for key in keys))
 
 
 def sheet_predictors(
     roster: Roster, settings: CohortSettings, outcome_columns: Collection[str]
 ) -> FeatureTable:
     """The clinical predictors and the feature columns of the study's own sheet."""
-    sheet = roster.sheet
-    if offered := [name for name in settings.clinical if name in outcome_columns]:
-        raise RadstudyError(
-            f"cohort.clinical lists {listing(offered)}, which is the outcome and cannot predict it"
-        )
+    sheet, problems = roster.sheet, Problems() if roster.problems is None else roster.problems
+    outcome = sheet.spellings(outcome_columns)
+    clinical = []
+    for name in settings.clinical:
+        with problems.collecting():
+            if sheet.spellings([name]) & outcome:
+                raise RadstudyError(
+                    f"cohort.clinical lists {name}, which is the outcome and cannot predict it"
+                )
+            if not matches_any(name, settings.exclude):
+                clinical.append(clinical_column(sheet, name))
+    matched: set[str] = set()
     for pattern in settings.feature_columns:
-        if not any(matches_any(name, [pattern]) for name in sheet.columns):
-            raise RadstudyError(
+        # Letter case counts where it can: `f*` takes `f1`, but then not `Follow-up`.
+        exact = re.compile(f"{re.escape(pattern)}$|{translate(pattern)}")
+        found = [name for name in sheet.columns if exact.match(name)]
+        matched.update(found := found or [n for n in sheet.columns if matches_any(n, [pattern])])
+        if not found:
+            problems.add(
                 f"cohort.feature_columns: '{pattern}' matches no column of {sheet.name}. "
                 + suggestion(pattern, sheet.columns)
             )
-    matched = [name for name in sheet.columns if matches_any(name, settings.feature_columns)]
-    read = [
-        clinical_column(sheet, name)
-        for name in settings.clinical
-        if not matches_any(name, settings.exclude)
-    ]
-    read += [
-        (Column(name, "table"), sheet.numbers(name))
-        for name in _features_among(matched, settings, outcome_columns)
-    ]
-    values = np.array([values for _, values in read]).reshape(len(read), len(sheet)).T
-    return FeatureTable(roster.ids, tuple(column for column, _ in read), values)
+    names = _features_among(sheet, [n for n in sheet.columns if n in matched], settings, outcome)
+    read: list[str] = []
+    values = np.empty((len(sheet), 0))
+    with problems.collecting():
+        read, values = names, sheet.matrix(names)
+    if roster.problems is None:
+        problems.stop_if_any()
+    if clinical:
+        values = np.column_stack([*(values for _, values in clinical), values])
+    columns = (*(column for column, _ in clinical), *(Column(name, "table") for name in read))
+    return FeatureTable(roster.ids, columns, values)
 
 
 def clinical_column(sheet: Sheet, name: str) -> tuple[Column, Floats]:
     """A column as numbers if it mostly holds them, and otherwise as categories."""
     if sheet.is_numeric(name):
         return Column(name, "clinical"), sheet.numbers(name)
-    spellings = {comparable(cell): cell for cell in reversed(sheet.text(name)) if cell}
-    column = Column(name, "clinical", categories=tuple(spellings[key] for key in sorted(spellings)))
+    categories = sorted(set(sheet.categories(name)) - {""}, key=comparable)
+    column = Column(name, "clinical", categories=tuple(categories))
     return column, values_of(sheet, column)
 
 
@@ -66,10 +90,11 @@ def values_of(sheet: Sheet, column: Column) -> Floats:
         return sheet.numbers(column.name)
     codes = {comparable(category): code for code, category in enumerate(column.categories)}
     cells = sheet.text(column.name)
-    if unseen := sorted({cell for cell in cells if cell and comparable(cell) not in codes}):
+    if unseen := [row for row, cell in enumerate(cells) if cell and comparable(cell) not in codes]:
         raise RadstudyError(
-            f"{sheet.name}: column '{column.name}' has {listing(unseen)}, which the model has "
-            f"never seen. It knows {listing(column.categories)}; an empty cell means unknown."
+            f"{sheet.name}: column '{column.name}' has {sheet.quote(cells, unseen)}, which the "
+            f"model has never seen. It knows {listing(column.categories)}; an empty cell means "
+            "unknown."
         )
     return np.array([codes[comparable(cell)] if cell else np.nan for cell in cells], dtype=float)
 
@@ -86,26 +111,52 @@ def table_predictors(
     A case that only some tables lack, as when a region is empty, has missing values there.
     With `wanted`, just those columns are read.
     """
-    tables, found = [], np.zeros(len(ids), dtype=bool)
+    tables, found, problems = [], np.zeros(len(ids), dtype=bool), Problems()
     for path in _table_paths(settings, folder):
-        sheet = read_sheet(path)
-        row_of = {case: row for row, case in enumerate(unique_ids(sheet, sheet.columns[0]))}
-        present = np.array([case in row_of for case in ids])
-        if not present.any():
-            raise RadstudyError(
-                f"{sheet.name} shares no id with the cohort: its first column has "
-                f"{listing(row_of, most=3)}, and the cohort has {listing(ids, most=3)}"
-            )
-        rows = [row_of[case] for case in ids if case in row_of]
-        names = _features_among(sheet.columns[1:], settings, outcome_columns)
-        if wanted is not None:
-            names = [name for name in sheet.columns[1:] if name in wanted]
-        values = np.full((len(ids), len(names)), np.nan)
-        for position, name in enumerate(names):
-            values[present, position] = sheet.numbers(name)[rows]
-        tables.append(FeatureTable(tuple(ids), tuple(Column(n, "table") for n in names), values))
-        found |= present
+        with problems.collecting():
+            sheet = read_sheet(path)
+            key = _id_column(sheet, settings)
+            rows = _rows_of(ids, sheet, key)
+            present = rows >= 0
+            if wanted is None:
+                names = _features_among(sheet, sheet.columns, settings, [*outcome_columns, key])
+            else:
+                names = [name for name in sorted(wanted) if name in sheet and name != key]
+            values = sheet.where(rows[present]).matrix(names)
+            del sheet  # a wide one is as large as its values
+            if not present.all():
+                values, known = np.full((len(ids), len(names)), np.nan), values
+                values[present] = known
+            columns = tuple(Column(name, "table") for name in names)
+            tables.append(FeatureTable(tuple(ids), columns, values))
+            found |= present
+    problems.stop_if_any()
     return tables, [ids[row] for row in np.flatnonzero(~found).tolist()] if tables else []
+
+
+def _id_column(sheet: Sheet, settings: CohortSettings) -> str:
+    """The study's own id column if the table has it, and else the table's first."""
+    return settings.id if settings.id and settings.id in sheet.columns else sheet.columns[0]
+
+
+def _rows_of(ids: Sequence[str], sheet: Sheet, key: str) -> Ints:
+    """The row of each case, or -1."""
+    theirs = unique_ids(sheet, key)
+    row_of = {folded(case): row for row, case in enumerate(theirs)}
+    rows = np.array([row_of.pop(folded(case), -1) for case in ids])
+    spare = {unpadded(theirs[row]): theirs[row] for row in row_of.values()}
+    absent = [case for case, row in zip(ids, rows, strict=True) if row < 0]
+    if twins := [f"'{spare[unpadded(c)]}' for '{c}'" for c in absent if unpadded(c) in spare]:
+        raise RadstudyError(
+            f"the ids of {sheet.name} differ from the cohort's only by padding with zeros: it has "
+            f"{listing(twins, most=3)}. Write them alike, as text."
+        )
+    if len(absent) == len(ids):
+        raise RadstudyError(
+            f"{sheet.name} shares no id with the cohort: its column '{key}' has "
+            f"{listing(theirs, most=3)}, and the cohort has {listing(ids, most=3)}"
+        )
+    return rows
 
 
 def _table_paths(settings: CohortSettings, folder: Path) -> list[Path]:
@@ -113,18 +164,20 @@ def _table_paths(settings: CohortSettings, folder: Path) -> list[Path]:
     for pattern in settings.feature_tables:
         # Unlike Path.glob, this takes absolute patterns too.
         matches = sorted(glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
+        if (folder / pattern).is_file():  # brackets in a name are no pattern
+            matches = [pattern]
         if not matches:
             raise RadstudyError(f"cohort.feature_tables: no file matches '{pattern}'")
-        paths += [folder / match for match in matches]
+        paths += [folder / match for match in matches if not Path(match).name.startswith("~$")]
     return list(dict.fromkeys(paths))
 
 
 def _features_among(
-    names: Iterable[str], settings: CohortSettings, outcome_columns: Collection[str]
+    sheet: Sheet, names: Iterable[str], settings: CohortSettings, others: Collection[str]
 ) -> list[str]:
     """Drop the columns that have another role, or that the study excludes."""
-    patient = settings.patient
-    patient = patient.column if isinstance(patient, PatientPattern) else patient
-    taken = {settings.id, patient, settings.site, *settings.clinical, *outcome_columns}
+    taken = sheet.spellings([*settings.role_columns, *settings.clinical, *others])
+    if any(name.startswith("diagnostics_") for name in sheet.columns):
+        taken.update(_PYRADIOMICS_PATHS)
     unwanted = (*settings.exclude, *_NEVER_FEATURES)
     return [name for name in names if name not in taken and not matches_any(name, unwanted)]

@@ -1,15 +1,22 @@
 """Who is in a study: cases, their patients and sites, and who was left out and why."""
 
+import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from radstudy.cohort.cells import folded
+from radstudy.cohort.problems import Problems, without_asides
 from radstudy.cohort.settings import CohortSettings, PatientPattern
-from radstudy.cohort.sheets import Sheet, read_sheet
+from radstudy.cohort.sheet import Sheet
+from radstudy.cohort.sheets import read_sheet
 from radstudy.runtime.errors import RadstudyError, listing
+
+EXCLUDE_ADVICE = 'To leave such cases out, set cohort.on_bad_case = "exclude".'
+_SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|median")
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +28,9 @@ class Roster:
     excluded: Mapping[str, str] = field(default_factory=dict)  # case -> reason
     unselected: frozenset[str] = frozenset()  # those of `excluded` that the row filter removed
     same_scan: tuple[tuple[str, ...], ...] = ()  # groups of cases that have an image in common
+    remarks: tuple[str, ...] = ()  # warnings on the cohort as a whole
+    excludes_bad_cases: bool = False
+    problems: Problems | None = None  # where to note a bad case, rather than stop at it
 
     def without(self, reasons: Mapping[str, str]) -> "Roster":
         """Leave cases out, remembering why."""
@@ -32,10 +42,39 @@ class Roster:
         excluded = {**self.excluded, **reasons}
         return replace(self, sheet=self.sheet.where(keep), ids=ids, excluded=excluded)
 
+    def without_bad(self, problems: Mapping[str, str]) -> "Roster":
+        """Stop and list the cases, unless the study file says to go on without them."""
+        if self.excludes_bad_cases and len(problems) < len(self.ids):
+            return self.without({case: without_asides(text) for case, text in problems.items()})
+        having: dict[str, list[str]] = {}
+        for case in filter(problems.__contains__, self.ids):
+            having.setdefault(problems[case], []).append(case)
+        listed = [
+            f"case{'s' if cases[1:] else ''} {', '.join(cases)}: {problem}"
+            for problem, cases in having.items()
+        ]
+        if self.problems is None:
+            Problems(listed).stop_if_any("" if self.excludes_bad_cases else EXCLUDE_ADVICE)
+        else:
+            self.problems.add(*listed)
+        return self
+
     @property
     def lost(self) -> dict[str, str]:
         """The cases that the study asked for and had to leave out, with the reasons."""
         return {case: why for case, why in self.excluded.items() if case not in self.unselected}
+
+    def remarking(self, *remarks: str) -> "Roster":
+        return replace(self, remarks=(*self.remarks, *remarks))
+
+    def sharing(self, marks: Mapping[str, Collection[str]]) -> "Roster":
+        """Tie together the cases that have one of their marks, such as a scan's hash, in common."""
+        holders: dict[str, list[str]] = {}
+        for case, held in marks.items():
+            for mark in dict.fromkeys(held):
+                holders.setdefault(mark, []).append(case)
+        groups = [tuple(cases) for cases in holders.values() if len(cases) > 1]
+        return replace(self, same_scan=tuple(dict.fromkeys([*self.same_scan, *groups])))
 
     def patients(self, settings: CohortSettings) -> list[str]:
         """The patient of each case. Cases that have an image in common are one patient."""
@@ -49,42 +88,74 @@ class Roster:
         return [min(tied.get(patient, [patient])) for patient in declared]
 
     def warnings(self, settings: CohortSettings) -> list[str]:
-        """On cases that the sheet takes for different patients, although they share an image."""
+        """The remarks, and one on cases that share an image but not a patient."""
         patient_of = dict(zip(self.ids, self._declared_patients(settings), strict=True))
         groups = [[case for case in cases if case in patient_of] for cases in self.same_scan]
+        found = [" = ".join(cases) for cases in groups if len({patient_of[c] for c in cases}) > 1]
+        if not found:
+            return list(self.remarks)
         return [
-            f"The cases {listing(cases)} have the same image. They count as one patient, on one "
-            "side of every split. If that is a mistake in the files, mend it."
-            for cases in groups
-            if len({patient_of[case] for case in cases}) > 1
+            *self.remarks,
+            "Some cases are duplicates, with the same image or the same features: "
+            f"{listing(found, most=50)}. They count as one patient, on one side of every split. "
+            "If that is a mistake in the files, mend it.",
         ]
 
     def _declared_patients(self, settings: CohortSettings) -> list[str]:
         if settings.patient is None:
             return list(self.ids)
         if not isinstance(settings.patient, PatientPattern):
-            return filled_column(self.sheet, settings.patient)
-        pattern, patients = settings.patient.pattern, []
-        for text in filled_column(self.sheet, settings.patient.column):
-            match = pattern.search(text)
-            if match is None:
-                raise RadstudyError(f"cohort.patient: '{pattern.pattern}' does not match '{text}'")
-            patients.append(match.group(1 if pattern.groups else 0))
-        return patients
+            filled_column(self.sheet, settings.patient)
+            return self.sheet.categories(settings.patient)
+        pattern = settings.patient.pattern
+        texts = filled_column(self.sheet, settings.patient.column)
+        matches = [pattern.search(text) for text in texts]
+        if rows := [row for row, match in enumerate(matches) if match is None]:
+            raise RadstudyError(
+                f"cohort.patient: '{pattern.pattern}' does not match "
+                f"{self.sheet.quote(texts, rows)}"
+            )
+        patients = [match[1 if pattern.groups else 0] or "" for match in matches if match]
+        spellings: dict[str, str] = {}
+        return [spellings.setdefault(folded(patient), patient) for patient in patients]
 
     def sites(self, settings: CohortSettings) -> list[str] | None:
         """The site of each case, if the study has sites."""
-        return None if settings.site is None else filled_column(self.sheet, settings.site)
+        if settings.site is None:
+            return None
+        filled_column(self.sheet, settings.site)
+        return self.sheet.categories(settings.site)
 
 
-def read_roster(settings: CohortSettings, folder: Path) -> Roster:
-    """Read the study's sheet, and apply its row filter."""
-    sheet = read_sheet(folder / settings.table)
+def read_roster(
+    settings: CohortSettings,
+    folder: Path,
+    outcome_columns: Collection[str] = (),
+    problems: Problems | None = None,
+) -> Roster:
+    """Read the study's sheet, and apply its row filter. Given `problems`, go on past faults."""
+    expected = [*settings.role_columns, *settings.clinical, *outcome_columns]
+    sheet = read_sheet(folder / settings.table, expected, settings.worksheet)
+    found = Problems() if problems is None else problems
+    first_cells = (cells[-1] for cells in sheet.cells.texts.values())
+    if _SUMMARY.fullmatch(word := folded(next(filter(str.strip, first_cells), "")).rstrip(":")):
+        found.add(
+            f"{sheet.name}: row {sheet.lines[-1]} ('{word}') is a summary, not a case. Remove it."
+        )
+        sheet = sheet.where(np.arange(max(len(sheet) - 1, 1)))
     if settings.id is None:
         ids = [str(number) for number in range(1, len(sheet) + 1)]
     else:
-        ids = unique_ids(sheet, settings.id)
-    roster = Roster(sheet, tuple(ids))
+        ids = sheet.text(settings.id)
+        with found.collecting():
+            unique_ids(sheet, settings.id)
+        first_rows = {folded(case): row for row, case in reversed(list(enumerate(ids))) if case}
+        sheet = sheet.where(np.array(sorted(first_rows.values()), dtype=int))
+        ids = sheet.text(settings.id)
+    if problems is None or not ids:
+        found.stop_if_any()
+    excludes = settings.on_bad_case == "exclude"
+    roster = Roster(sheet, tuple(ids), excludes_bad_cases=excludes, problems=problems)
     for column, values in settings.include.items():
         kept = roster.sheet.matches(column, values)
         reason = f"{column} is not {' or '.join(map(str, values))}"
@@ -96,16 +167,24 @@ def filled_column(sheet: Sheet, column: str) -> list[str]:
     """A column of text in which nothing may be missing."""
     cells = sheet.text(column)
     if empty := [line for line, cell in zip(sheet.lines, cells, strict=True) if not cell]:
-        raise RadstudyError(f"{sheet.name}: column '{column}' is empty in row {listing(empty)}")
+        raise RadstudyError(
+            f"{sheet.name}: column '{column}' is empty in row {listing(empty, most=20)}"
+        )
     return cells
 
 
-def unique_ids(sheet: Sheet, column: str) -> list[str]:
+def unique_ids(sheet: Sheet, column: str) -> Sequence[str]:
     """A column that names each row once."""
-    ids = filled_column(sheet, column)
-    if repeated := [case for case, count in Counter(ids).items() if count > 1]:
-        raise RadstudyError(
-            f"{sheet.name}: column '{column}' has {listing(repeated)} more than once. Each row "
-            "needs its own id; cohort.patient ties several rows to one patient."
+    problems = Problems()
+    with problems.collecting():
+        filled_column(sheet, column)
+    ids = sheet.text(column)
+    counts = Counter(map(folded, ids))
+    if repeated := [row for row, case in enumerate(ids) if case and counts[folded(case)] > 1]:
+        rows = sorted(repeated, key=lambda row: folded(ids[row]))
+        problems.add(
+            f"{sheet.name}: column '{column}' has a duplicate id: {sheet.quote(ids, rows)}. Each "
+            "row needs its own id; cohort.patient ties several rows to one patient."
         )
+    problems.stop_if_any()
     return ids

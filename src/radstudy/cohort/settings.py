@@ -1,13 +1,16 @@
 """The `[cohort]` and `[outcome]` sections of the study file."""
 
 import re
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from radstudy.runtime.settings import Settings, Several
 
 Cell = str | bool | int | float
+DateOrder = Literal["day-first", "month-first", "year-first"]
+
+DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 
 
 class PatientPattern(Settings):
@@ -22,7 +25,9 @@ class CohortSettings(Settings):
     """Who is in the study, and which columns may predict."""
 
     table: str
-    """The sheet, with one row for each lesion or scan."""
+    """The sheet, with one row for each lesion or scan: CSV, TSV, either gzipped, or Excel."""
+    worksheet: str | None = None
+    """The worksheet of a workbook; without it, the one that has the study's columns."""
     id: str | None = None
     """The column that names each case; without it, the row number from 1."""
     patient: str | PatientPattern | None = None
@@ -36,7 +41,7 @@ class CohortSettings(Settings):
     feature_columns: Several[str] = ()
     """Globs for columns of the sheet that are ready-made features."""
     feature_tables: Several[str] = ()
-    """Globs for sheets of ready-made features, joined on their first column."""
+    """Globs for sheets of ready-made features, joined on the id column or else their first."""
     exclude: Several[str] = ()
     """Globs for columns to leave out, from any table."""
     allow_outcome_like: Several[str] = ()
@@ -48,12 +53,19 @@ class CohortSettings(Settings):
     on_bad_case: Literal["stop", "exclude"] = "stop"
     """Whether a case that cannot be measured stops the study, or is listed and left out."""
 
+    @property
+    def role_columns(self) -> tuple[str, ...]:
+        """The columns that say who a case is and where it is from, and so never predict."""
+        patient = self.patient.column if isinstance(self.patient, PatientPattern) else self.patient
+        return tuple(name for name in (self.id, patient, self.site) if name is not None)
+
 
 class Label(Settings):
     """A diagnosis."""
 
     column: str
-    positive: Several[Cell]
+    positive: Several[Cell] = ()
+    """The values of the positive class. If it is left out, `check` asks for it."""
     negative: Literal["rest"] | Several[Cell] | None = None
     """Required when the column has more than two values. Rows in neither class are left out."""
 
@@ -62,15 +74,28 @@ class Event(Settings):
     """The values of a status column that mean the event happened. Others are censored."""
 
     column: str
-    value: Several[Cell]
+    value: Several[Cell] = ()
+    """If it is left out, `check` asks for it."""
+    censored: Several[Cell] | None = None
+    """If given, only these values are censored, and rows with any other are left out."""
+
+
+class Dates(Settings):
+    """A time given by its first and last date."""
+
+    start: str
+    end: Annotated[Several[str], Field(min_length=1)]
+    """One column, or those of the event and of the last follow-up."""
+    order: DateOrder | None = None
+    """Needed only when no date of the sheet shows which part is the day."""
 
 
 class OutcomeSettings(Settings):
     """What to predict: a `label`, or a `time` with an `event`."""
 
     label: Label | None = None
-    time: Several[str] = ()
-    """The column of times; with several columns, the first that is filled in."""
+    time: Dates | Several[str] = ()
+    """The column of times; or those of the event and the last follow-up; or `start` and `end`."""
     event: Literal["all"] | Event | None = None
     """The status column, or "all" when nobody is censored."""
     unit: str = "days"
@@ -82,14 +107,15 @@ class OutcomeSettings(Settings):
     def _one_kind(self) -> Self:
         if (self.label is None) == (not self.time):
             raise ValueError("give either 'label' (a diagnosis) or 'time' (survival)")
-        if self.time and self.event is None:
-            raise ValueError(
-                'survival needs \'event\', such as { column = "status", value = "dead" }, '
-                'or "all" if nobody is censored'
-            )
         if self.label is not None and (self.event is not None or self.horizons):
             raise ValueError("'event' and 'horizons' go with 'time', not with 'label'")
+        if isinstance(self.time, Dates) and self.unit not in DAYS_IN:
+            raise ValueError(f"with dates, 'unit' is one of {', '.join(DAYS_IN)}")
         return self
+
+    @property
+    def time_columns(self) -> tuple[str, ...]:
+        return (self.time.start, *self.time.end) if isinstance(self.time, Dates) else self.time
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -97,4 +123,4 @@ class OutcomeSettings(Settings):
         coded = [
             part.column for part in (self.label, self.event) if isinstance(part, Label | Event)
         ]
-        return (*self.time, *coded)
+        return (*self.time_columns, *coded)

@@ -1,113 +1,213 @@
 """The one reader and the one writer of tables."""
 
-import csv
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from io import StringIO
+import re
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from pydantic_core import from_json, to_json
 
-from radstudy.runtime.arrays import Array, Bools, Floats, Ints
-from radstudy.runtime.errors import RadstudyError, listing, raise_all, suggestion
-from radstudy.runtime.files import read_bytes
+from radstudy.cohort.cells import cleaned, escaped, is_no_number
+from radstudy.cohort.header import ROWS_SEARCHED, find_header, names_found
+from radstudy.cohort.rows import (
+    MOST_COLUMNS,
+    MOST_ROWS,
+    WORKBOOK_ENDINGS,
+    Rows,
+    require_within,
+    text_rows,
+    worksheet_rows,
+)
+from radstudy.cohort.sheet import Cells, Sheet
+from radstudy.runtime.arrays import Floats
+from radstudy.runtime.errors import RadstudyError, listing, suggestion
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_MISSING = {"", "na", "n/a", "nan", "-nan", "#n/a", "null", "not available", "not applicable"}
+_TEXT_EDGE = 50  # columns at either end of a wide table, whose every cell is held as written
+_CELLS_AT_ONCE = 500_000
+_NEEDS_QUOTES = re.compile(r'[",;|\t\r\n]')
+_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?")
+_GAP = re.compile(r",(?:NA|nan|N/A|n/a|)(?=,)")
 
 
-@dataclass(frozen=True, eq=False)
-class Sheet:
-    """A user's table, held as text until a column is asked for in a certain way."""
-
-    name: str
-    columns: tuple[str, ...]
-    cells: Array
-    lines: Ints  # the row numbers that the user's spreadsheet shows
-
-    def __len__(self) -> int:
-        return len(self.cells)
-
-    def where(self, keep: Bools) -> "Sheet":
-        return Sheet(self.name, self.columns, self.cells[keep], self.lines[keep])
-
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {name: position for position, name in enumerate(self.columns)}
-
-    def position(self, column: str) -> int:
-        if column not in self._positions:
-            hint = suggestion(column, self.columns)
-            raise RadstudyError(f"{self.name} has no column '{column}'. {hint}")
-        return self._positions[column]
-
-    def text(self, column: str) -> list[str]:
-        """A column as text, with "" for every way of writing that a value is missing."""
-        cells = (cell.strip() for cell in self.cells[:, self.position(column)])
-        return ["" if cell.strip("[]").casefold() in _MISSING else cell for cell in cells]
-
-    def is_numeric(self, column: str) -> bool:
-        """Whether most of what the column holds is numbers."""
-        filled = [cell for cell in self.text(column) if cell]
-        return 2 * sum(_number(cell) is not None for cell in filled) >= len(filled)
-
-    def numbers(self, column: str) -> Floats:
-        """A column as numbers, with NaN where a value is missing."""
-        values = [_number(cell) if cell else np.nan for cell in self.text(column)]
-        if bad := [row for row, value in enumerate(values) if value is None]:
-            cells = self.text(column)
-            found = listing(f"'{cells[row]}' in row {self.lines[row]}" for row in bad)
-            raise RadstudyError(f"{self.name}: column '{column}' needs numbers, but has {found}")
-        return np.array(values, dtype=float)
-
-    def matches(self, column: str, values: Iterable[object]) -> Bools:
-        """The rows that hold one of `values`, whatever their letter case or number format."""
-        wanted = {comparable(str(value)) for value in values}
-        return np.array([comparable(cell) in wanted for cell in self.text(column)], dtype=bool)
-
-
-def comparable(cell: str) -> str:
-    """A form in which `Dead` equals `dead`, and `1.0` equals `1`."""
-    number = _number(cell)
-    return cell.strip().casefold() if number is None else repr(number)
-
-
-def _number(cell: str) -> float | None:
+def read_sheet(path: Path, expected: Collection[str] = (), worksheet: str | None = None) -> Sheet:
+    """Read a CSV, TSV or Excel table. The `expected` columns help to find it within its file."""
     try:
-        number = float(cell)
-    except ValueError:
-        return None
-    return number if np.isfinite(number) and "_" not in cell else None
+        if path.suffix.lower() not in WORKBOOK_ENDINGS:
+            with text_rows(path) as (separator, rows):
+                return _sheet(path.name, _filled(rows), expected, separator)
+        path.stat()
+        title, rows = _choose(worksheet_rows(path), expected, worksheet)
+        return _sheet(f"{path.name}{title}", rows, expected, ",")
+    except RadstudyError as error:
+        raise RadstudyError(f"{path.name}: {error}") from error
+    except OSError as error:
+        raise RadstudyError(f"cannot read {path}: {error.strerror}") from error
 
 
-def read_sheet(path: Path) -> Sheet:
-    """Read a CSV file whose first row is the header."""
-    from charset_normalizer import from_bytes
+def _filled(rows: Rows) -> Rows:
+    return ((number, row) for number, row in rows if any(map(cleaned, row)))
 
-    text = str(from_bytes(read_bytes(path)).best() or "")
-    rows = enumerate(csv.reader(StringIO(text, newline="")), start=1)
-    filled = {line: row for line, row in rows if any(cell.strip() for cell in row)}
-    if len(filled) < 2:
-        raise RadstudyError(f"{path.name} is not a table with a header and at least one row")
-    header = tuple(cell.strip() for cell in filled.pop(next(iter(filled))))
-    if repeated := [name for name, count in Counter(header).items() if count > 1]:
-        raise RadstudyError(f"{path.name} has more than one column named {listing(repeated)}")
-    raise_all(
-        [
-            f"{path.name}: row {line} has {len(row)} cells, but the header has {len(header)}"
-            for line, row in filled.items()
-            if len(row) != len(header)
-        ]
+
+def _choose(
+    worksheets: dict[str, Rows], expected: Collection[str], named: str | None
+) -> tuple[str, Rows]:
+    """The worksheet that is named, or else the only one that has the expected columns."""
+    if named is not None and named not in worksheets:
+        raise RadstudyError(f"it has no worksheet '{named}'. {suggestion(named, worksheets)}")
+    tables = {
+        name: list(_filled(rows)) for name, rows in worksheets.items() if named in (None, name)
+    }
+    scores = {
+        name: max(names_found(row, expected) for _, row in rows[:ROWS_SEARCHED])
+        for name, rows in tables.items()
+        if len(rows) > 1
+    }
+    best = [name for name, score in scores.items() if score == max(scores.values())]
+    if len(best) > 1 and scores[best[0]]:
+        raise RadstudyError(
+            f"the worksheets {listing(best)} fit equally well. Name one as cohort.worksheet."
+        )
+    if not best:
+        return "", iter(())
+    chosen = max(best, key=lambda name: sum(len(row) for _, row in tables[name]))
+    return f" (worksheet {chosen})" if len(scores) > 1 else "", iter(tables[chosen])
+
+
+def _sheet(name: str, rows: Rows, expected: Collection[str], separator: str) -> Sheet:
+    first = list(islice(rows, ROWS_SEARCHED))
+    start = find_header([row for _, row in first], expected) + 1 if first else 0
+    if start >= len(first):
+        raise RadstudyError("it is not a table with a header and at least one row")
+    header = [cleaned(cell) for cell in first[start - 1][1]]
+    require_within(len(header), MOST_COLUMNS, "columns")
+    while not header[-1]:
+        header.pop()
+    body = [row for _, row in first[start:]]
+    if len(header) == len(first[start - 1][1]) and _has_row_names(body, len(header)):
+        header.insert(0, "")
+    lines: list[int] = []
+    cells = _cells(
+        _of_width(chain(first[start:], rows), len(header), len(first[start - 1][1]), lines),
+        len(header),
     )
-    cells: Sequence[Sequence[str]] = list(filled.values())
-    return Sheet(path.name, header, np.array(cells, dtype=object), np.array(list(filled)))
+    return Sheet(name, tuple(header), cells, np.arange(len(lines)), np.array(lines), separator)
+
+
+def _has_row_names(body: Sequence[list[str]], width: int) -> bool:
+    """Whether R wrote the table: with a first column of distinct names, and no header for it."""
+    if not all(len(row) == width + 1 and row[-1].strip() for row in body):
+        return False
+    return [row[0] for row in body] == [str(number + 1) for number in range(len(body))]
+
+
+def _of_width(rows: Rows, named: int, written: int, lines: list[int]) -> Iterator[list[str]]:
+    """Each row's cells under the named columns. Its number is added to `lines`."""
+    ragged = []
+    for number, row in rows:
+        require_within(len(lines) + len(ragged) + 1, MOST_ROWS, "rows")
+        if len(row) < named or any(map(cleaned, row[max(named, written) :])):
+            ragged.append(f"row {number} has {len(row)} ('{cleaned(row[0])[:30]}')")
+        elif any(map(cleaned, row := row[:named])):
+            lines.append(number)
+            yield row
+    if ragged:
+        raise RadstudyError(
+            f"the header has {named} cells, but {listing(ragged)}. Is there a note outside the "
+            "table, or a separator within a value?"
+        )
+
+
+def _cells(rows: Iterator[list[str]], width: int) -> Cells:
+    middle = slice(_TEXT_EDGE, width - _TEXT_EDGE) if width > 4 * _TEXT_EDGE else slice(0, 0)
+    edges, numbers = [], []
+    oddities: dict[int, dict[int, str]] = {}
+    for position, row in enumerate(rows):
+        edges.append(row[: middle.start] + row[middle.stop :])
+        if middle.stop:
+            values, odd = _row_numbers(row[middle])
+            numbers.append(values)
+            for place, text in odd.items():
+                oddities.setdefault(middle.start + place, {})[position] = text
+    if not edges:
+        raise RadstudyError("it is not a table with a header and at least one row")
+    places = [*range(middle.start), *range(middle.stop, width)]
+    texts = dict(zip(places, zip(*edges, strict=True), strict=True))
+    return Cells(texts, np.array(numbers), middle.start, oddities)
+
+
+def _row_numbers(cells: list[str]) -> tuple[Floats, dict[int, str]]:
+    """A row's plain numbers, and by place its other cells.
+
+    A JSON parser reads numbers exactly, and five times as quickly as `float`.
+    """
+    joined = ",".join(cells)
+    if "." not in joined:  # any comma is a decimal comma
+        cells = (
+            ";".join(cells).replace(",", ".").split(";")
+            if joined.count(",") > 1.2 * len(cells)
+            else cells
+        )
+        joined = ",".join(cells)
+    for text in (joined, None):
+        text = text or _GAP.sub(",NaN", f",{joined},")[1:-1]
+        if not any(mark in text for mark in '"[{tfl'):  # strings, lists, true, false, null
+            try:
+                values = np.array(from_json(f"[{text}]"), dtype=float)
+            except (ValueError, OverflowError):
+                continue
+            if len(values) == len(cells) and not np.isinf(values).any():
+                return values, {}
+    comma = joined.count(",") >= len(cells)  # then a point may part thousands
+    values, odd = np.full(len(cells), np.nan), {}
+    for place, cell in enumerate(cells):
+        if _JSON_NUMBER.fullmatch(cell) and not (comma and cell[-4:-3] == "."):
+            values[place] = float(cell)
+        elif cell and not is_no_number(cell):
+            odd[place] = cell
+    return values, odd
 
 
 def write_sheet(frame: "pd.DataFrame", path: Path) -> None:
-    """Write a result table as CSV, with every digit kept."""
-    frame.to_csv(path, index=False, lineterminator="\n")
+    """Write a result table as CSV, with every digit kept, and with text that stays text."""
+    runs, start = [], 0
+    for is_float, kinds in groupby(frame.dtypes, lambda dtype: dtype == np.float64):
+        runs.append((is_float, slice(start, start := start + len(list(kinds)))))
+    step = max(1, _CELLS_AT_ONCE // max(1, frame.shape[1]))
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write(",".join(_quoted(str(name)) for name in frame.columns) + "\n")
+        for first in range(0, len(frame), step):
+            parts: list[list[str]] = []
+            for is_float, columns in runs:
+                block = frame.iloc[first : first + step, columns]
+                parts += [_float_rows(block.to_numpy())] if is_float else _text_columns(block)
+            file.writelines((",".join(row) or '""') + "\n" for row in zip(*parts, strict=True))
+
+
+def _float_rows(values: Floats) -> list[str]:
+    """A JSON writer finds the shortest exact digits ten times as quickly as `repr`."""
+    text = to_json(values.tolist(), inf_nan_mode="constants").decode()
+    if not np.isfinite(values).all():
+        text = text.replace("NaN", "").replace("Infinity", "inf")
+    return text[2:-2].split("],[")
+
+
+def _text_columns(block: "pd.DataFrame") -> list[list[str]]:
+    columns = []
+    for _, column in block.items():
+        cells = [
+            "" if gap else str(value)
+            for value, gap in zip(column.tolist(), column.isna().tolist(), strict=True)
+        ]
+        written = {cell: _quoted(cell) for cell in set(cells)}
+        columns.append([written[cell] for cell in cells])
+    return columns
+
+
+def _quoted(text: str) -> str:
+    text = escaped(text)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

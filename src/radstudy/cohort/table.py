@@ -44,6 +44,8 @@ class FeatureTable:
 
     def rows(self, ids: Sequence[str]) -> "FeatureTable":
         """The rows of these cases, in this order."""
+        if tuple(ids) == self.ids:
+            return self
         position = {case: row for row, case in enumerate(self.ids)}
         rows = [position[case] for case in ids]
         perturbed = None if self.perturbed is None else self.perturbed[:, rows]
@@ -52,6 +54,8 @@ class FeatureTable:
     def select(self, chosen: Sequence[int] | Sequence[bool]) -> "FeatureTable":
         """Some of the columns, by position or by a flag for each."""
         places = np.arange(len(self.columns))[list(chosen)]
+        if np.array_equal(places, np.arange(len(self.columns))):
+            return self
         perturbed = None if self.perturbed is None else self.perturbed[:, :, places]
         columns = tuple(self.columns[place] for place in places)
         return FeatureTable(self.ids, columns, self.values[:, places], perturbed)
@@ -64,7 +68,8 @@ class FeatureTable:
         import pandas as pd
 
         frame = pd.DataFrame(self.values, columns=[column.name for column in self.columns])
-        return pd.concat([pd.Series(self.ids, name="id"), frame], axis=1)
+        frame.insert(0, "id", self.ids)
+        return frame
 
 
 def join_tables(ids: Sequence[str], tables: Sequence[FeatureTable]) -> FeatureTable:
@@ -77,6 +82,9 @@ def join_tables(ids: Sequence[str], tables: Sequence[FeatureTable]) -> FeatureTa
             f"more than one column is named {listing(repeated)}. Rename them, or leave them out "
             "with cohort.exclude."
         )
+    parts = [part for part in parts if part.columns]
+    if len(parts) == 1:
+        return parts[0]
     values = np.hstack([np.empty((len(ids), 0)), *(part.values for part in parts)])
     copies = max((len(part.perturbed) for part in parts if part.perturbed is not None), default=0)
     if not copies:

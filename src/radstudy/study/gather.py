@@ -9,12 +9,16 @@ from radstudy.cohort.predictors import matches_any, sheet_predictors, table_pred
 from radstudy.cohort.roster import Roster, filled_column
 from radstudy.cohort.table import FeatureTable
 from radstudy.imaging.extraction.cohort import Extraction, extract_cohort
-from radstudy.imaging.extraction.inspection import for_the_report, inspect_cohort, verify_cohort
+from radstudy.imaging.extraction.inspection import (
+    CaseRegions,
+    inspect_cohort,
+    label_warnings,
+    verify_cohort,
+)
 from radstudy.imaging.extraction.settings import CaseFiles, ImageFile, ImageRecipe, ImageWithin
 from radstudy.imaging.images.lesions import LesionColumn
 from radstudy.imaging.images.masks import as_part
 from radstudy.runtime.cache import Cache
-from radstudy.runtime.errors import raise_all
 from radstudy.runtime.workers import Workers
 from radstudy.study.schema import Study
 
@@ -26,6 +30,7 @@ class Gathered:
     roster: Roster
     tables: list[FeatureTable]
     extraction: Extraction | None = None
+    regions: dict[str, CaseRegions] | None = None  # by case, once the masks have been read
 
 
 def gather_sheets(study: Study, roster: Roster) -> Gathered:
@@ -33,8 +38,33 @@ def gather_sheets(study: Study, roster: Roster) -> Gathered:
     cohort, outcome_columns = study.settings.cohort, study.settings.outcome_columns
     own = sheet_predictors(roster, cohort, outcome_columns)
     tables, absent = table_predictors(roster.ids, cohort, study.folder, outcome_columns)
-    roster = without_bad_cases(study, roster, dict.fromkeys(absent, "it is in no feature table"))
+    roster = roster.without_bad(dict.fromkeys(absent, "it is in no feature table"))
     return Gathered(roster, [own, *tables])
+
+
+def inspect_images(
+    study: Study,
+    gathered: Gathered,
+    recipe: ImageRecipe,
+    workers: Workers,
+    cache: Cache,
+    read_scans: bool = False,
+) -> Gathered:
+    """Check each case's mask and headers and, with `read_scans`, its scans' voxels.
+
+    Measuring reads the scans anyway. But if a bad case is about to stop the study, they are read
+    here, so that the user hears of every problem at once.
+    """
+    roster = gathered.roster
+    cases = case_files(study, roster, recipe)
+    regions, problems = inspect_cohort(cases, recipe, workers, cache)
+    if read_scans or (problems and not roster.excludes_bad_cases):
+        sound = [case for case in cases if case.id in regions]
+        fingerprints, unreadable = verify_cohort(sound, workers)
+        problems |= unreadable
+        roster = roster.sharing({case: found.values() for case, found in fingerprints.items()})
+    roster = roster.without_bad(problems).remarking(*label_warnings(regions, recipe))
+    return replace(gathered, roster=roster, regions=regions)
 
 
 def gather_images(
@@ -43,29 +73,14 @@ def gather_images(
     """Add the features of the images, if there is a recipe for them. This is the long work."""
     if recipe is None:
         return gathered
-    cases = case_files(study, gathered.roster, recipe)
-    regions, problems = inspect_cohort(cases, recipe, workers, cache)
-    if problems and study.settings.cohort.on_bad_case == "stop":
-        # Nothing will be measured, so read the other scans now, and list every problem at once.
-        problems |= verify_cohort([case for case in cases if case.id in regions], workers)[1]
-    roster = without_bad_cases(study, gathered.roster, problems)
-    sound = [(case, regions[case.id]) for case in cases if case.id in regions]
-    extraction = extract_cohort(sound, recipe, workers, cache)
-    roster = without_bad_cases(study, roster, extraction.problems)
-    scans = {case: result.fingerprints for case, result in extraction.cases.items()}
-    return Gathered(
-        with_shared_scans(roster, scans), [*gathered.tables, extraction.table], extraction
-    )
-
-
-def with_shared_scans(roster: Roster, fingerprints: Mapping[str, Mapping[str, str]]) -> Roster:
-    """Tie together the cases that have a scan in common, as one patient."""
-    holders: dict[str, list[str]] = {}
-    for case, by_sequence in fingerprints.items():
-        for fingerprint in dict.fromkeys(by_sequence.values()):
-            holders.setdefault(fingerprint, []).append(case)
-    groups = dict.fromkeys(tuple(cases) for cases in holders.values() if len(cases) > 1)
-    return replace(roster, same_scan=tuple(groups))
+    if gathered.regions is None:
+        gathered = inspect_images(study, gathered, recipe, workers, cache)
+    assert gathered.regions is not None
+    cases = [(c, gathered.regions[c.id]) for c in case_files(study, gathered.roster, recipe)]
+    extraction = extract_cohort(cases, recipe, workers, cache)
+    scans = {case: result.fingerprints.values() for case, result in extraction.cases.items()}
+    roster = gathered.roster.without_bad(extraction.problems).sharing(scans)
+    return Gathered(roster, [*gathered.tables, extraction.table], extraction)
 
 
 def without_excluded(study: Study, table: FeatureTable) -> FeatureTable:
@@ -75,16 +90,7 @@ def without_excluded(study: Study, table: FeatureTable) -> FeatureTable:
 
 
 def without_bad_cases(study: Study, roster: Roster, problems: Mapping[str, str]) -> Roster:
-    """Stop and list the cases, unless the study file says to go on without them."""
-    if study.settings.cohort.on_bad_case == "stop":
-        advice = 'To leave such cases out, set cohort.on_bad_case = "exclude".'
-        raise_all(case_problems(roster, problems), advice)
-    return roster.without({case: for_the_report(problem) for case, problem in problems.items()})
-
-
-def case_problems(roster: Roster, problems: Mapping[str, str]) -> list[str]:
-    """The problems as the user sees them, in the order of the sheet."""
-    return [f"case {case}: {problems[case]}" for case in roster.ids if case in problems]
+    return roster.without_bad(problems)
 
 
 def case_files(study: Study, roster: Roster, recipe: ImageRecipe) -> list[CaseFiles]:

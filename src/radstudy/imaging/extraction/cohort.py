@@ -91,9 +91,8 @@ def _attempt(
         images = read_scans(case, opened)
         prepared = _prepared(case, images, regions, recipe, cache)
         measurement = measure_case(prepared, recipe)
-        notes = [f"{name}: {note}" for name, stored in opened.items() for note in stored.notes]
         return MeasuredCase(
-            replace(measurement, notes=(*notes, *regions.notes, *measurement.notes)),
+            replace(measurement, notes=(*regions.notes, *measurement.notes)),
             overlay_of([*prepared.images.values()], [*prepared.regions.values()]),
             prepared.checks,
             fingerprints(images),

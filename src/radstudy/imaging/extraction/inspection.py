@@ -2,26 +2,28 @@
 
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from math import prod
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
+from radstudy.cohort.cells import unpadded
+from radstudy.cohort.problems import ASIDE, Problems
 from radstudy.imaging.extraction.settings import CaseFiles, ImageRecipe
 from radstudy.imaging.images.fingerprint import fingerprint
 from radstudy.imaging.images.grid import Grid, Image
 from radstudy.imaging.images.lesions import lesion_regions
 from radstudy.imaging.images.masks import ONLY_FILE, parts_of, require_inside
 from radstudy.imaging.images.read import ITK_ENDINGS, naming, open_image, read_mask
-from radstudy.imaging.images.stored import ASIDE, StoredImage
+from radstudy.imaging.images.stored import StoredImage
 from radstudy.imaging.images.structures import Mask
 from radstudy.runtime.arrays import Array, Floats
 from radstudy.runtime.cache import Cache, digest
-from radstudy.runtime.errors import RadstudyError
+from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.files import read_bytes
 from radstudy.runtime.plain import Plain
 from radstudy.runtime.workers import Workers
@@ -58,7 +60,7 @@ class CaseRegions(Plain, kind="case-regions"):
     regions: dict[str, PackedMask]
     lesions: PackedMask  # all that the mask shows, measured or not
     labels: tuple[int, ...]  # all that a plain label map holds
-    notes: tuple[str, ...]
+    notes: tuple[str, ...]  # on the mask and the headers
 
     def digest(self) -> str:
         masks = (*self.regions.values(), self.lesions)
@@ -71,41 +73,46 @@ def reading(what: str, path: Path) -> Iterator[None]:
     try:
         with naming(what):
             if not path.exists():
-                raise RadstudyError("there is no such file")
+                raise RadstudyError(f"there is no such file{_near_miss(path)}")
             yield
     except RadstudyError as error:
         raise RadstudyError(f"{error}{ASIDE}{path}") from error
 
 
-def open_images(case: CaseFiles, problems: list[str] | None = None) -> dict[str, StoredImage]:
+def _near_miss(path: Path) -> str:
+    absent = next(part for part in (path, *path.parents) if part.parent.exists())
+    if not absent.parent.is_dir():
+        return ""
+    twin = _unpadded_names(absent.parent, absent.parent.stat().st_mtime_ns).get(
+        unpadded(absent.name)
+    )
+    if twin is None:
+        return ""
+    return (
+        ", but there is one whose name differs only by padding with zeros or by letter case. "
+        f"Write the ids as text, as the files have them.{ASIDE}'{twin}', not '{absent.name}', in"
+    )
+
+
+@lru_cache(maxsize=8)
+def _unpadded_names(folder: Path, _modified: int) -> dict[str, str]:
+    return {unpadded(entry.name): entry.name for entry in folder.iterdir()}
+
+
+def open_images(case: CaseFiles, problems: Problems | None = None) -> dict[str, StoredImage]:
     """The header of each sequence. Channels of one file share it, and so read it once."""
     by_file: dict[tuple[Path, int | str | None], StoredImage] = {}
     opened = {}
     for sequence, file in case.images.items():
-        with collecting(problems), reading(sequence, file.path):
+        with (
+            nullcontext() if problems is None else problems.collecting(),
+            reading(sequence, file.path),
+        ):
             if (key := (file.path, file.series)) not in by_file:
                 by_file[key] = open_image(*key)
             by_file[key].require_channel(file.channel)
             opened[sequence] = by_file[key]
     return opened
-
-
-@contextmanager
-def collecting(problems: list[str] | None) -> Iterator[None]:
-    """Add an error's message to `problems` and go on, if there is such a list."""
-    try:
-        yield
-    except RadstudyError as error:
-        if problems is None:
-            raise
-        problems.append(str(error))
-
-
-def for_the_report(problem: str) -> str:
-    """A problem without its paths and names from headers, which stand on indented lines."""
-    return "; ".join(
-        line.strip() for line in problem.splitlines() if not line.startswith(ASIDE[1:])
-    )
 
 
 def inspect_cohort(
@@ -155,15 +162,19 @@ def _verify(case: CaseFiles) -> dict[str, str] | str:
 
 def inspect_case(recipe: ImageRecipe, cache: Cache, case: CaseFiles) -> CaseRegions | str:
     """The case's regions, or everything that is wrong with its mask and headers."""
-    problems: list[str] = []
-    grids = {name: stored.grid for name, stored in open_images(case, problems).items()}
+    problems = Problems()
+    opened = open_images(case, problems)
+    grids = {name: stored.grid for name, stored in opened.items()}
     for key, path in case.support.items():
-        with collecting(problems), reading(key, path):
+        with problems.collecting(), reading(key, path):
             open_image(path).require_channel(None)
     holders = {name: grids[name] for name in _holding_the_mask(recipe) if name in grids}
-    with collecting(problems):
+    with problems.collecting():
         regions = _cached_regions(case, recipe, holders, cache)
-    return "\n  ".join(problems) or regions
+    if problems.found:
+        return "\n  ".join(problems.found)
+    notes = [f"{name}: {note}" for name, stored in opened.items() for note in stored.notes]
+    return replace(regions, notes=(*notes, *regions.notes))
 
 
 def _holding_the_mask(recipe: ImageRecipe) -> tuple[str, ...]:
@@ -223,3 +234,19 @@ def _labels(mask: Mask | None, recipe: ImageRecipe) -> tuple[int, ...]:
             "since 2023. Relabel the mask, or list both labels in mask.regions."
         )
     return labels
+
+
+def label_warnings(cases: Mapping[str, CaseRegions], recipe: ImageRecipe) -> list[str]:
+    """On labels and regions that the study declares and no mask has."""
+    held = sorted({label for found in cases.values() for label in found.labels})
+    declared = [part for part in parts_of(recipe.regions.values()) if isinstance(part, int)]
+    absent = [f"the label {label}" for label in declared if held and label not in held]
+    absent += [
+        f"any voxel of {name}"
+        for name in recipe.region_names
+        if cases and not any(found.regions[name].millilitres for found in cases.values())
+    ]
+    if not absent:
+        return []
+    holdings = f" The masks hold the labels {listing(held)}." if held else ""
+    return [f"No mask has {' or '.join(absent)}. Is mask.regions right?{holdings}"]

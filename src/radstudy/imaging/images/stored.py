@@ -15,7 +15,6 @@ from radstudy.runtime.errors import RadstudyError
 MOST_VOXELS = 300_000_000  # in one volume
 MOST_BYTES = 2_000_000_000  # of one file's voxels, once inflated
 DAMAGED = "it is cut short or damaged. Copy it again."
-ASIDE = "\n      "  # begins a part of a message that may identify a patient; no report shows it
 _MOST_SHEAR = 0.02  # the cosine between two axes; lengths and volumes then hold to 0.02%
 
 

@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
+from radstudy.cohort.problems import ASIDE
 from radstudy.imaging.images.grid import Grid, Image, bounding_box
-from radstudy.imaging.images.stored import ASIDE
 from radstudy.runtime.arrays import Array
 from radstudy.runtime.errors import RadstudyError, listing
 

@@ -4,22 +4,54 @@ import numpy as np
 from scipy.special import gammaln
 
 from radstudy.cohort.outcomes import Binary, Outcome, Survival
-from radstudy.cohort.table import Column
-from radstudy.runtime.arrays import Floats
+from radstudy.cohort.table import Column, FeatureTable
+from radstudy.runtime.arrays import Array, Bools, Floats
 from radstudy.statistics.stats.concordance import concordance
 
 _NEAR_PERFECT = 0.99
 _NEAR_PERFECT_IN_TWO_VALUES = 0.95
+_PAIRS = 300
 _CHANCE_ALLOWED = 0.01  # that any honest column of the table orders the cases perfectly
 
 
-def copies_outcome(values: Floats, column: Column, outcome: Outcome, column_count: int) -> bool:
-    """Whether a column gives away the class, the event status or the survival time."""
+def outcome_copies(table: FeatureTable, outcome: Outcome) -> list[str]:
+    """The columns that give away the class, the event status or the survival time.
+
+    A column may do so by its values, or by where it has any, as a cause of death does.
+    """
+    values, count = table.values, len(table.columns)
+    gaps = np.isnan(values)
+    event = outcome.event * 1.0
+    suspect = np.array([bool(column.categories) for column in table.columns], dtype=bool)
+    for target in _targets(outcome):
+        suspect |= _mostly_in_order(values, target)
+    by_gaps = _mostly_in_order(gaps, event) & gaps.any(axis=0)
+    return [
+        column.name
+        for place, column in enumerate(table.columns)
+        if (suspect[place] and _gives_away(values[:, place], column, outcome, count))
+        or (by_gaps[place] and _same_order(gaps[:, place] * 1.0, event, count))
+    ]
+
+
+def _targets(outcome: Outcome) -> list[Floats]:
+    return [outcome.event * 1.0] + ([outcome.time] if isinstance(outcome, Survival) else [])
+
+
+def _mostly_in_order(values: Array, target: Floats) -> Bools:
+    """A quick sieve: the columns that a sample of pairs of cases fails to clear."""
+    first, second = np.random.default_rng(0).integers(len(target), size=(2, 200 * _PAIRS))
+    ordered = np.flatnonzero(target[first] > target[second])[:_PAIRS]
+    higher, lower = values[first[ordered]], values[second[ordered]]
+    agreeing, opposed = (higher > lower).sum(axis=0), (higher < lower).sum(axis=0)
+    return np.asarray(np.minimum(agreeing, opposed) <= 3 + 0.1 * (agreeing + opposed))
+
+
+def _gives_away(values: Floats, column: Column, outcome: Outcome, column_count: int) -> bool:
     known = ~np.isnan(values)
     if known.sum() < 4:
         return False
-    values, outcome = values[known], outcome[known]
-    targets = [outcome.event * 1.0] + ([outcome.time] if isinstance(outcome, Survival) else [])
+    values, targets = values[known], _targets(outcome[known])
     if not column.categories:
         return any(_same_order(values, target, column_count) for target in targets)
     _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
@@ -37,8 +69,6 @@ def _same_order(values: Floats, target: Floats, column_count: int) -> bool:
         return False
     if np.array_equal(values, target):
         return True
-    if abs(np.corrcoef(_ranks(values), _ranks(target))[0, 1]) < 0.4:
-        return False
     fine, coarse = sorted((values, target), key=lambda series: -len(np.unique(series)))
     levels, counts = np.unique(coarse, return_counts=True)
     log_orders = gammaln(len(coarse) + 1) - gammaln(counts + 1).sum()
@@ -50,7 +80,3 @@ def _same_order(values: Floats, target: Floats, column_count: int) -> bool:
         agreement = concordance(Survival(coarse, np.ones(len(fine), dtype=bool)), fine[:, None])[0]
     needed = _NEAR_PERFECT_IN_TWO_VALUES if len(np.unique(fine)) == 2 else _NEAR_PERFECT
     return bool(max(agreement, 1 - agreement) >= needed)
-
-
-def _ranks(values: Floats) -> Floats:
-    return np.sort(values).searchsorted(values) * 1.0

@@ -1,0 +1,52 @@
+"""Finds rows that may be one patient under two ids."""
+
+import re
+from hashlib import blake2b
+
+import numpy as np
+
+from radstudy.cohort.cells import comparable
+from radstudy.cohort.outcomes import Outcome, Survival
+from radstudy.cohort.roster import Roster
+from radstudy.cohort.settings import CohortSettings
+from radstudy.cohort.table import FeatureTable
+from radstudy.runtime.errors import listing
+
+AGE_COLUMN = re.compile(r"(?<![a-z])age(?![a-z])", re.IGNORECASE)
+SEX_COLUMN = re.compile(r"(?<![a-z])(sex|gender)(?![a-z])", re.IGNORECASE)
+_TELLING_VALUES = 8  # so many different fractions do not agree by chance
+
+
+def feature_marks(table: FeatureTable) -> dict[str, list[str]]:
+    """For each case, a hash of its features, if they are many enough to tell it from others."""
+    features = np.flatnonzero([not column.clinical for column in table.columns])
+    varying = np.fmax.reduce(table.values, axis=0) > np.fmin.reduce(table.values, axis=0)
+    some = table.values[:, features[varying[features]][:200]]
+    return {
+        case: [blake2b(row[features].tobytes()).hexdigest()]
+        for case, row, sample in zip(table.ids, table.values, some, strict=True)
+        if len(np.unique(sample[sample % 1 > 0])) >= _TELLING_VALUES
+    }
+
+
+def probable_repeats(roster: Roster, settings: CohortSettings, outcome: Outcome) -> list[str]:
+    """A warning on different patients who are alike in age, sex and survival."""
+    sheet = roster.sheet
+    ages = [name for name in sheet.columns if AGE_COLUMN.search(name)][:1]
+    sexes = [name for name in sheet.columns if SEX_COLUMN.search(name)][:1]
+    if not (ages and isinstance(outcome, Survival)):
+        return []
+    cells = [sheet.cells.column(sheet.columns.index(name)) for name in ages + sexes]
+    alike: dict[tuple[object, ...], dict[str, str]] = {}
+    for place, patient in enumerate(roster.patients(settings)):
+        facts = [comparable(column[sheet.rows[place]]) for column in cells]
+        if facts[0][:1].isdecimal():
+            key = (*facts, outcome.time[place], outcome.event[place])
+            alike.setdefault(key, {}).setdefault(patient, roster.ids[place])
+    groups = [" and ".join(cases.values()) for cases in alike.values() if len(cases) > 1]
+    if not groups:
+        return []
+    return [
+        f"Probable repeats, alike in {', '.join(ages + sexes)} and survival: "
+        f"{listing(groups, most=50)}. If they are one patient, tie them with cohort.patient."
+    ]

@@ -1,0 +1,175 @@
+"""The rows of a text file or a workbook, as text, within the limits on a table's size."""
+
+import csv
+import gzip
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date, datetime, time
+from functools import partial
+from io import TextIOWrapper
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+from zipfile import BadZipFile, ZipFile, is_zipfile
+
+from radstudy.runtime.errors import RadstudyError
+
+Rows: TypeAlias = Iterator[tuple[int, list[str]]]  # each with its number in a spreadsheet
+
+MOST_ROWS = 250_000
+MOST_COLUMNS = 200_000
+MOST_CELLS = 100_000_000
+MOST_TEXT_BYTES = 2_500_000_000
+MOST_WORKBOOK_CELLS = 20_000_000
+MOST_WORKBOOK_BYTES = 500_000_000  # once inflated
+WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xls", ".ods")
+
+_SEPARATORS = "\t;,|"  # of two that fit equally well, the first is the likelier
+_LONGEST_LINE = 50 * MOST_COLUMNS
+_MOST_LINES = 8 * MOST_ROWS  # a spreadsheet may save a million empty rows
+_BLOCK = 1 << 22
+_FILLED_CELL = re.compile(rb'<c [^>]*?\br="([A-Z]+)([0-9]+)"[^>]*(?<!/)>')
+
+
+def require_within(count: int, most: int, what: str) -> None:
+    if count > most:
+        raise RadstudyError(f"it has more than {most:,} {what}, which is the limit")
+
+
+@contextmanager
+def text_rows(path: Path) -> Iterator[tuple[str, Rows]]:
+    """The separator and the rows of a CSV or TSV file, which is read as they are asked for."""
+    from charset_normalizer import from_bytes
+
+    require_within(path.stat().st_size, MOST_TEXT_BYTES, "bytes")
+    try:
+        with _open(path) as file:
+            start = file.read(_BLOCK)
+            match = from_bytes(start if len(start) < _BLOCK else start[: start.rfind(b"\n")]).best()
+            if match is None:
+                raise RadstudyError("it is not text. Save it as CSV in UTF-8, or as xlsx.")
+            separator = _separator(str(match))
+            _require_small_enough(chain([start], iter(partial(file.read, _BLOCK), b"")), separator)
+            file.seek(0)
+            # ASCII is the part of UTF-8 that the start of a long file happened to use.
+            text = TextIOWrapper(file, match.encoding.replace("ascii", "utf_8"), newline="")
+            yield separator, _split(_lines(text), separator)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise RadstudyError("it is cut short or damaged. Copy it again.") from error
+    except UnicodeError as error:
+        raise RadstudyError("its encoding is unclear. Save it as CSV in UTF-8.") from error
+
+
+def _open(path: Path) -> Any:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def _require_small_enough(blocks: Iterator[bytes], separator: str) -> None:
+    size = cells = lines = 0
+    for block in blocks:
+        size += len(block)
+        cells += block.count(separator.encode())
+        lines += block.count(b"\n")
+        require_within(size, MOST_TEXT_BYTES, "bytes")
+        require_within(cells + lines, MOST_CELLS, "cells")
+        if lines > _MOST_LINES:
+            require_within(lines, MOST_ROWS, "rows")
+
+
+def _separator(start: str) -> str:
+    """The one that parts the most lines into one same number of cells."""
+    lines = list(
+        islice((line for line in re.split(r"[\r\n]+", start, maxsplit=99) if line.strip()), 50)
+    )
+    unquoted = [re.sub(r'"[^"]*"', "", line) for line in lines]
+
+    def fit(separator: str) -> int:
+        counts = Counter(line.count(separator) for line in unquoted if separator in line)
+        return max(counts.values(), default=0)
+
+    best = max(_SEPARATORS, key=fit)
+    return best if 2 * fit(best) >= len(lines) or fit(",") == 0 < fit(best) - 1 else ","
+
+
+def _lines(text: IO[str]) -> Iterator[str]:
+    while line := text.readline(_LONGEST_LINE + 1):
+        require_within(len(line), _LONGEST_LINE, "characters in one row")
+        yield line.removeprefix("\ufeff")
+
+
+def _split(lines: Iterator[str], separator: str) -> Rows:
+    """The csv module reads the part of a row that has quotes; splitting is three times as quick."""
+    for number, line in enumerate(lines, start=1):
+        if '"' not in line:
+            yield number, line.rstrip("\r\n").split(separator)
+            continue
+        end = line.find(separator, line.rfind('"'))
+        whole = end < 0 or line.count('"') % 2
+        quoted = chain([line], lines) if whole else [line[:end]]
+        try:
+            cells = next(
+                csv.reader(quoted, delimiter=separator, skipinitialspace=True, strict=True)
+            )
+        except csv.Error as error:
+            raise RadstudyError(f"row {number} has a stray or unclosed quote ({error})") from error
+        yield number, cells if whole else cells + line[end + 1 :].rstrip("\r\n").split(separator)
+
+
+def worksheet_rows(path: Path) -> dict[str, Rows]:
+    """The rows of each visible worksheet, by its name."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    try:
+        if is_zipfile(path):
+            _require_small_workbook(path)
+        with CalamineWorkbook.from_path(path) as workbook:
+            return {
+                sheet.name: _rows_of(workbook.get_sheet_by_name(sheet.name))
+                for sheet in workbook.sheets_metadata
+                if sheet.typ == SheetTypeEnum.WorkSheet
+                and sheet.visible == SheetVisibleEnum.Visible
+            }
+    except (CalamineError, BadZipFile, zlib.error) as error:
+        raise RadstudyError(f"it is damaged, locked or no {path.suffix} workbook") from error
+
+
+def _require_small_workbook(path: Path) -> None:
+    """A worksheet takes memory for the whole rectangle out to its farthest cell."""
+    with ZipFile(path) as archive:
+        size = sum(entry.file_size for entry in archive.infolist())
+        require_within(size, MOST_WORKBOOK_BYTES, "bytes once inflated (save it as CSV)")
+        cells = 0
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/sheet"):
+                letters, last_row = set(), 0
+                for cell in _FILLED_CELL.finditer(archive.read(name)):
+                    letters.add(cell[1])
+                    last_row = int(cell[2])
+                cells += last_row * max(map(_column_number, letters), default=0)
+    require_within(cells, MOST_WORKBOOK_CELLS, "cells out to its farthest one (save it as CSV)")
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _rows_of(worksheet: Any) -> Rows:
+    rows: Sequence[list[Any]] = worksheet.to_python(skip_empty_area=False)
+    # A cell merged downwards, such as a patient's id beside several lesions, is in every row.
+    for (top, left), (bottom, right) in worksheet.merged_cell_ranges or ():
+        if left == right and top < len(rows) and left < len(rows[top]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+    for number, row in enumerate(rows, start=1):
+        yield number, [_as_text(value) for value in row]
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    if isinstance(value, datetime) and value.time() == time():
+        value = value.date()
+    return value.isoformat() if isinstance(value, date) else str(value)

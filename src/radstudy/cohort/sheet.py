@@ -1,0 +1,216 @@
+"""A user's table, held as written until a column is asked for in a certain way."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from radstudy.cohort.cells import cleaned, comparable, is_missing, is_no_number, name_key, readings
+from radstudy.cohort.problems import Problems
+from radstudy.runtime.arrays import Bools, Floats, Ints
+from radstudy.runtime.errors import RadstudyError, listing, suggestion
+
+_FEW_CATEGORIES = 12  # more values than this, mostly with digits first, are numbers gone wrong
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The body of a table. In the middle of a wide one, plain numbers are held as numbers only."""
+
+    texts: Mapping[int, Sequence[str]]  # by column: the columns that are held as text
+    numbers: Floats  # (row, column) of the others, from the column `numbers_from` on
+    numbers_from: int = 0
+    oddities: Mapping[int, Mapping[int, str]] = field(default_factory=dict)  # column, row: text
+
+    def column(self, position: int) -> Sequence[str]:
+        if position in self.texts:
+            return self.texts[position]
+        odd = self.oddities.get(position, {})
+        numbers = self.numbers[:, position - self.numbers_from].tolist()
+        return [
+            odd.get(row) or repr(number).removesuffix(".0") for row, number in enumerate(numbers)
+        ]
+
+    @cached_property
+    def decimal_marks(self) -> set[str]:
+        """The marks that some number of the table leaves in no doubt."""
+        return _certain_marks(
+            cleaned(cell) for cells in self.texts.values() for cell in cells[:1000]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """Columns are found in any letter case, and with spaces or underscores between words."""
+
+    name: str
+    columns: tuple[str, ...]
+    cells: Cells
+    rows: Ints  # of `cells`
+    lines: Ints  # the row numbers that the user's spreadsheet shows
+    separator: str = ","
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __contains__(self, column: str) -> bool:
+        return bool(self._positions_of(column))
+
+    def where(self, keep: Bools | Ints) -> "Sheet":
+        """Some of the rows, by a flag for each or by position."""
+        return replace(self, rows=self.rows[keep], lines=self.lines[keep])
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, name in enumerate(self.columns):
+            positions.setdefault(name_key(name), []).append(position)
+        return positions
+
+    def _positions_of(self, column: str) -> list[int]:
+        alike = self._positions.get(name_key(column), [])
+        return [position for position in alike if self.columns[position] == column] or alike
+
+    def position(self, column: str) -> int:
+        positions = self._positions_of(column)
+        if not positions:
+            hint = suggestion(column, filter(None, self.columns))
+            raise RadstudyError(f"{self.name} has no column '{column}'. {hint}")
+        if len(positions) > 1 and column:
+            raise RadstudyError(f"{self.name} has more than one column named '{column}'")
+        return positions[0]
+
+    def spellings(self, columns: Iterable[str | None]) -> set[str]:
+        """The sheet's own names for those of these columns that it has."""
+        named = [column for column in columns if column is not None]
+        return {self.columns[place] for column in named for place in self._positions_of(column)}
+
+    def written(self, column: str) -> list[str]:
+        """A column's cells as they stand, but for stray spaces."""
+        cells = self.cells.column(self.position(column))
+        return [cleaned(cells[row]) for row in self.rows.tolist()]
+
+    def text(self, column: str) -> list[str]:
+        """A column as text, with "" for every way of writing that a value is missing."""
+        return ["" if is_missing(cell) else cell for cell in self.written(column)]
+
+    def categories(self, column: str) -> list[str]:
+        """A column as text, with each value in its commonest spelling."""
+        cells = self.text(column)
+        commonest: dict[str, str] = {}
+        counts = Counter(cells).most_common()
+        spelling = {cell: commonest.setdefault(comparable(cell), cell) for cell, _ in counts}
+        return [spelling[cell] for cell in cells]
+
+    def matches(self, column: str, values: Iterable[object]) -> Bools:
+        """The rows that hold one of `values`, whatever their letter case or number format."""
+        wanted = {comparable(str(value)) for value in values}
+        cells = self.written(column)
+        found = {
+            cell: comparable(cell) in wanted or ("" in wanted and is_missing(cell))
+            for cell in set(cells)
+        }
+        return np.array([found[cell] for cell in cells], dtype=bool)
+
+    def is_numeric(self, column: str) -> bool:
+        """Whether the column is meant to hold numbers, although some cells may not."""
+        filled = [cell for cell in self.written(column) if not is_no_number(cell)]
+        if len(set(filled)) > _FEW_CATEGORIES:
+            return 2 * sum(bool(re.match(r"\W*\d", cell)) for cell in filled) >= len(filled)
+        if not filled:
+            return not any(self.text(column))
+        return 2 * sum(bool(readings(cell)) for cell in filled) >= len(filled)
+
+    def numbers(self, column: str) -> Floats:
+        """A column as numbers, with NaN where a value is missing."""
+        position = self.position(column)
+        if position in self.cells.texts:
+            return self.parse_numbers(column, self.written(column))
+        plain = self.cells.numbers[self.rows, position - self.cells.numbers_from]
+        odd = self.cells.oddities.get(position, {})
+        parsed = self.parse_numbers(
+            column, [cleaned(odd.get(row, "")) for row in self.rows.tolist()]
+        )
+        return np.where(np.isnan(plain), parsed, plain)
+
+    def matrix(self, columns: Sequence[str]) -> Floats:
+        """Many columns as numbers. The error names every one that holds something else."""
+        cells, problems = self.cells, Problems()
+        positions = np.array([self.position(column) for column in columns], dtype=int)
+        if cells.numbers.size:
+            places = (positions - cells.numbers_from).clip(0, cells.numbers.shape[1] - 1)
+            values = cells.numbers[np.ix_(self.rows, places)]
+        else:
+            values = np.empty((len(self), len(columns)))
+        for place, position in enumerate(positions.tolist()):
+            if position in cells.texts or position in cells.oddities:
+                with problems.collecting():
+                    values[:, place] = self.numbers(columns[place])
+        problems.stop_if_any()
+        return values
+
+    def parse_numbers(self, column: str, cells: Sequence[str]) -> Floats:
+        """One text for each row, as numbers. `1.234` and `1,234` follow the other numbers."""
+        plain = _plain_numbers(cells)
+        if plain is not None and self._decimal_mark(".", set()) == ".":
+            return plain
+        marks = _certain_marks(cells)
+        values, bad, doubtful = np.full(len(cells), np.nan), [], []
+        for row, cell in enumerate(cells):
+            if is_no_number(cell):
+                continue
+            found = readings(cell)
+            if not found:
+                bad.append(row)
+            elif len(set(found.values())) == 1:
+                values[row] = next(iter(found.values()))
+            elif mark := self._decimal_mark("." if "." in cell else ",", marks):
+                values[row] = found[mark]
+            else:
+                doubtful.append(row)
+        problems = Problems()
+        if bad:
+            problems.add(
+                f"{self.name}: column '{column}' needs numbers, but has {self.quote(cells, bad)}"
+            )
+        if doubtful:
+            problems.add(
+                f"{self.name}: column '{column}' has {self.quote(cells, doubtful)}, where the "
+                "mark may part decimals or thousands. Save the sheet without thousands "
+                "separators, and with one decimal mark; or as xlsx."
+            )
+        problems.stop_if_any()
+        return values
+
+    def _decimal_mark(self, written: str, in_column: set[str]) -> str | None:
+        """The decimal mark for a number, such as `1,234`, that is valid with either."""
+        if written in in_column or (written == "." and self.separator == "," and not in_column):
+            return written
+        marks = in_column | self.cells.decimal_marks
+        if not marks:
+            return "." if written == "." and self.separator != ";" else None
+        # Where commas part the cells, a decimal comma is a slip, and no sign that points group.
+        if len(marks) > 1 or (marks == {","} and written == "." and self.separator == ","):
+            return None
+        return marks.pop()
+
+    def quote(self, cells: Sequence[object], rows: Iterable[int]) -> str:
+        """Some rows' cells, for a message."""
+        return listing((f"'{cells[row]}' in row {self.lines[row]}" for row in rows), most=20)
+
+
+def _plain_numbers(cells: Sequence[str]) -> Floats | None:
+    """The quick way, for a column of nothing but ordinary numbers and empty cells."""
+    try:
+        values = np.array([float(cell or "nan") for cell in cells])
+    except ValueError:
+        return None
+    return None if np.isinf(values).any() or "_" in "".join(cells) else values
+
+
+def _certain_marks(cells: Iterable[str]) -> set[str]:
+    marked = (cell for cell in cells if "." in cell or "," in cell)
+    return {next(iter(found)) for cell in marked if len(found := readings(cell)) == 1}
