@@ -21,6 +21,7 @@ from radstudy.runtime.errors import RadstudyError, listing, suggestion
 
 # PyRadiomics' provenance, and a row index that was saved without a name.
 _NEVER_FEATURES = ("diagnostics_*", "*_diagnostics_*", "general_info_*", "", "Unnamed: [0-9]*")
+_NO_TABLE = re.compile(r"~\$.*|.*\.settings\.json")  # Excel's lock, and our own record
 _PYRADIOMICS_PATHS = ("Image", "Mask")
 
 
@@ -79,9 +80,15 @@ def clinical_column(sheet: Sheet, name: str) -> tuple[Column, Floats]:
     """A column as numbers if it mostly holds them, and otherwise as categories."""
     if sheet.is_numeric(name):
         return Column(name, "clinical"), sheet.numbers(name)
-    categories = sorted(set(sheet.categories(name)) - {""}, key=comparable)
-    column = Column(name, "clinical", categories=tuple(categories))
-    return column, values_of(sheet, column)
+    return categorical_column(name, sheet.categories(name))
+
+
+def categorical_column(name: str, cells: Sequence[str]) -> tuple[Column, Floats]:
+    """The column and the codes for cells as `Sheet.categories` gives them."""
+    categories = tuple(sorted(set(cells) - {""}, key=comparable))
+    codes = {category: float(code) for code, category in enumerate(categories)}
+    values = np.array([codes.get(cell, np.nan) for cell in cells])
+    return Column(name, "clinical", categories=categories), values
 
 
 def values_of(sheet: Sheet, column: Column) -> Floats:
@@ -112,7 +119,7 @@ def table_predictors(
     With `wanted`, just those columns are read.
     """
     tables, found, problems = [], np.zeros(len(ids), dtype=bool), Problems()
-    for path in _table_paths(settings, folder):
+    for path in table_paths(settings, folder):
         with problems.collecting():
             sheet = read_sheet(path)
             key = _id_column(sheet, settings)
@@ -159,7 +166,8 @@ def _rows_of(ids: Sequence[str], sheet: Sheet, key: str) -> Ints:
     return rows
 
 
-def _table_paths(settings: CohortSettings, folder: Path) -> list[Path]:
+def table_paths(settings: CohortSettings, folder: Path) -> list[Path]:
+    """The files that cohort.feature_tables stands for."""
     paths = []
     for pattern in settings.feature_tables:
         # Unlike Path.glob, this takes absolute patterns too.
@@ -168,7 +176,7 @@ def _table_paths(settings: CohortSettings, folder: Path) -> list[Path]:
             matches = [pattern]
         if not matches:
             raise RadstudyError(f"cohort.feature_tables: no file matches '{pattern}'")
-        paths += [folder / match for match in matches if not Path(match).name.startswith("~$")]
+        paths += [folder / match for match in matches if not _NO_TABLE.fullmatch(Path(match).name)]
     return list(dict.fromkeys(paths))
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from radstudy.cohort.predictors import _table_paths as table_paths
+from radstudy.cohort.predictors import table_paths as table_paths
 from radstudy.cohort.settings import CohortSettings
 from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.imaging.images.lesions import LesionColumn
