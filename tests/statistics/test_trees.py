@@ -307,3 +307,11 @@ def test_held_out_auc_agrees_with_scikit_learn_on_real_tables(shared, learner, o
             )
     assert len(gaps) == 24 * seeds
     assert abs(np.mean(gaps)) < 0.02
+
+
+@pytest.mark.parametrize("wrong", ["log2", 1.0, 0, True])
+def test_a_wrong_setting_is_answered_with_all_its_forms(wrong):
+    with pytest.raises(
+        RadstudyError, match=r"features_per_split.*a share below 1, 'sqrt' or 'all'"
+    ):
+        Forest.parse({"features_per_split": wrong}, "study.toml")

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import isqrt, prod
-from typing import Annotated, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field
 
 from radstudy.cohort.outcomes import Survival
 from radstudy.runtime.seeds import derive_seed
@@ -25,6 +24,8 @@ from radstudy.statistics.models.learners.trees.inputs import (
 )
 from radstudy.statistics.models.learners.trees.settings import (
     Count,
+    Features,
+    LeafSize,
     Limit,
     TreeCount,
     as_number,
@@ -33,7 +34,6 @@ from radstudy.statistics.models.learners.trees.settings import (
 from radstudy.statistics.models.parts import Learner, Tuned
 from radstudy.statistics.stats.concordance import concordance
 
-Features = Count | Annotated[float, Field(gt=0, lt=1)] | Literal["sqrt", "all"]
 _TUNABLE = ("trees", "features_per_split", "leaf_size", "splits", "depth", "criterion")
 _USUAL_LEAF_SIZE = {"binary": 1, "survival": 3}
 
@@ -47,7 +47,7 @@ class Forest(Learner):
     """The number of trees."""
     features_per_split: Tuned[Features] = ("sqrt",)
     """The columns tried at each node: a count, a share below 1, "sqrt" or "all"."""
-    leaf_size: Tuned[Count | Literal["usual"]] = ("usual",)
+    leaf_size: Tuned[LeafSize] = ("usual",)
     """The fewest rows in a leaf. "usual" is 1 for a diagnosis and 3 for survival."""
     splits: Tuned[Limit] = ("unlimited",)
     """The most splits in a tree. The best are made first."""

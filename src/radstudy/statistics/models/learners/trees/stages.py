@@ -59,12 +59,12 @@ def boost(
         for row in range(rows):
             fit[row] = leaf_value(nodes, roots[tree], table.values, row, NO_LIMIT)
             linear[row] += rate * fit[row]
-        says[tree], is_last = (
-            _reweigh(weight, fit, event, rate) if loss == ADAPTIVE else (rate, False)
-        )
-        if is_last and says[tree] == 0 and tree > 0:
-            return says[:tree], deepest
-        says[tree] = says[tree] or 1.0
+        says[tree], is_last = rate, False
+        if loss == ADAPTIVE:
+            says[tree], is_last = _reweigh(weight, fit, event, rate)
+            if says[tree] == 0 and tree > 0:
+                return says[:tree], deepest
+            says[tree] = says[tree] or 1.0  # a first tree stays, however poor
         for index in range(made):
             room[index]["value"] *= says[tree]
         if is_last:
