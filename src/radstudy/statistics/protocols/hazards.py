@@ -9,9 +9,9 @@ from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.table import Column
 from radstudy.runtime.arrays import Floats
 from radstudy.statistics.models.dataset import Cases, Dataset
+from radstudy.statistics.models.patients import first_of_each
 from radstudy.statistics.models.steps.encode import Encode
 from radstudy.statistics.models.steps.impute import Impute
-from radstudy.statistics.protocols.risk_groups import first_of_each
 from radstudy.statistics.stats.cox import fit_cox
 
 

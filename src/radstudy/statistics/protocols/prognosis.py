@@ -1,7 +1,7 @@
 """What every survival study reports beyond its C-index, and what its `predict` gives."""
 
 from functools import partial
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ class PrognosisReport(Protocol):
     """Risk groups, chances of survival and their accuracy. Every survival study runs it."""
 
     name: Literal["prognosis"] = "prognosis"
-    outcomes: ClassVar[tuple[str, ...]] = ("survival",)
+    outcomes = ("survival",)
 
     @classmethod
     def is_automatic(cls, design: Design) -> bool:

@@ -1,18 +1,12 @@
 """Tables that compare the survival of low- and high-risk patients."""
 
-import numpy as np
 import pandas as pd
 
 from radstudy.cohort.outcomes import Survival
-from radstudy.runtime.arrays import Array, Bools, Ints
+from radstudy.runtime.arrays import Array, Bools
 from radstudy.statistics.models.prognosis import HIGH_RISK, LOW_RISK
 from radstudy.statistics.stats.comparisons import gehan_breslow, log_rank
 from radstudy.statistics.stats.curves import KaplanMeier, kaplan_meier
-
-
-def first_of_each(patient: Ints) -> Ints:
-    """Each patient's first row. Curves and tests need rows that are independent."""
-    return np.sort(np.unique(patient, return_index=True)[1])
 
 
 def group_curves(outcome: Survival, high: Bools) -> pd.DataFrame:

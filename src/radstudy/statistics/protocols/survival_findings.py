@@ -12,6 +12,7 @@ from radstudy.cohort.table import Column
 from radstudy.runtime.arrays import Bools, Floats, Ints
 from radstudy.runtime.errors import listing
 from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.patients import first_of_each
 from radstudy.statistics.models.prognosis import Prognosis
 from radstudy.statistics.protocols import risk_groups
 from radstudy.statistics.protocols.findings import Findings
@@ -152,7 +153,7 @@ def _patient_means(main: Evaluation, prognoses: Sequence[Prognosis]) -> tuple[In
         totals[result.split.test] += np.column_stack(parts)
         tested[result.split.test] += 1
     rows = np.flatnonzero(tested)
-    rows = rows[risk_groups.first_of_each(main.data.patient[rows])]
+    rows = rows[first_of_each(main.data.patient[rows])]
     return rows, totals[rows] / tested[rows, None]
 
 

@@ -71,8 +71,12 @@ def pairs_as_later(outcome: Survival, scores: Floats, weight: Floats) -> tuple[F
 
 def _diagnosis_pairs(outcome: Binary, scores: Floats) -> tuple[Floats, float]:
     positive, negative = scores[outcome.event], scores[~outcome.event]
+    pairs = len(positive) * len(negative)
+    if pairs <= 2000:  # comparing every pair at once beats a sort for each column
+        above = np.count_nonzero(positive[:, None] > negative, axis=(0, 1))
+        return (above + np.count_nonzero(positive[:, None] >= negative, axis=(0, 1))) / 2, pairs
     below = [placements(*column).sum() for column in zip(positive.T, negative.T, strict=True)]
-    return np.array(below), len(positive) * len(negative)
+    return np.array(below), pairs
 
 
 def _stages(outcome: Survival) -> Ints:

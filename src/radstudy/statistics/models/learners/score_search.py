@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import ClassVar, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -13,8 +13,8 @@ from radstudy.runtime.arrays import Floats, Ints, kernel
 from radstudy.runtime.errors import RadstudyError
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Predictors
-from radstudy.statistics.models.learners.elastic_net import Problem
 from radstudy.statistics.models.learners.linear import Linear
+from radstudy.statistics.models.learners.problem import FINAL_TOLERANCE, Problem
 from radstudy.statistics.models.parts import Learner
 from radstudy.statistics.stats.thresholds import best_cut, best_group_threshold, group_terms
 
@@ -33,8 +33,8 @@ class ScoreSearch(Learner):
     """Of a grid of linear scores round the Cox fit, the one that best splits survival in two."""
 
     name: Literal["score-search"] = "score-search"
-    outcomes: ClassVar[tuple[str, ...]] = ("survival",)
-    has_likelihood: ClassVar[bool] = False
+    outcomes = ("survival",)
+    has_likelihood = False
     values: int = Field(default=30, ge=2, le=100)
     """How many values are tried for each coefficient."""
     reach: float = Field(default=0.25, gt=0, le=1)
@@ -92,7 +92,7 @@ class ScoreSearch(Learner):
 def cox_seed(data: Dataset) -> Floats:
     """The Cox coefficients. They stay finite under separation and collinearity."""
     problem = Problem(data.values, data.outcome, np.zeros(len(data.columns), dtype=bool))
-    return problem.path(np.zeros(1), 1.0, 1e-13)[0].coefficients
+    return problem.path(np.zeros(1), 1.0, FINAL_TOLERANCE)[0].coefficients
 
 
 @kernel

@@ -19,6 +19,7 @@ _GOLDEN = (np.sqrt(5) - 1) / 2
 class YeoJohnson(Step):
     """Each feature gets the power that makes it most nearly normal. Clinical columns do not."""
 
+    is_columnwise = True
     name: Literal["yeo-johnson"] = "yeo-johnson"
 
     def methods(self) -> str:
@@ -29,7 +30,9 @@ class YeoJohnson(Step):
 
     def fit(self, data: Dataset, seed: int) -> Transform:
         if np.isnan(data.values).any():
-            raise RadstudyError("the step 'yeo-johnson' met missing values. Put 'impute' before it.")
+            raise RadstudyError(
+                "the step 'yeo-johnson' met missing values. Put 'impute' before it."
+            )
         lowest, highest = data.values.min(axis=0), data.values.max(axis=0)
         wanted = np.array([not (c.clinical or c.indicator) for c in data.columns], dtype=bool)
         places = np.flatnonzero(wanted & (highest > lowest))
