@@ -14,9 +14,9 @@ from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.learners.linear import Linear
 from radstudy.statistics.models.learners.score_search import GroupingScore
-from radstudy.statistics.models.parts import Learner
 from radstudy.statistics.models.pipeline import Grid, Pipeline
 from radstudy.statistics.models.prognosis import Prognosis
+from radstudy.statistics.models.refitting import learner_of, transformed
 from radstudy.statistics.protocols.protocol import Analysis, Design, Protocol
 from radstudy.statistics.protocols.survival_findings import add_survival_findings
 from radstudy.statistics.stats.cox import fit_cox
@@ -83,10 +83,10 @@ def prognosis_of(
 
 def _out_of_fold(model: Model, training: Dataset, seed: int) -> Floats:
     """The scores of the model's learner, fitted again without each row, on the same columns."""
-    for transform in model.transforms:
-        training = transform.on_dataset(training)
-    settings = model.settings["learner"]
-    grid = Grid([Pipeline((), Learner.known[settings["name"]].model_validate(settings))])
+    training, grid = (
+        transformed(training, model.transforms),
+        Grid([Pipeline((), learner_of(model))]),
+    )
     plan, scores = cross_validation(training, _CALIBRATION_FOLDS, 1, seed), np.empty(len(training))
     for result in evaluate(grid, training, plan, seed).results:
         scores[result.split.test] = result.scores[:, 0]

@@ -5,10 +5,10 @@ Clinical predictors compete with the rest, and may go.
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
 from radstudy.cohort.outcomes import Survival
 from radstudy.runtime.arrays import Floats, Ints
@@ -98,10 +98,12 @@ class Subset:
 
 
 class SubsetSearch(Step):
-    """The subset of up to ten columns on which a small net best splits held-out survival."""
+    """The subset of the best-ranked columns on which a small net best splits held-out survival."""
 
     outcomes = ("survival",)
     name: Literal["subset-search"] = "subset-search"
+    ranking: ExtraTreesRanking = Field(default_factory=ExtraTreesRanking)
+    """Chooses the columns, at most ten, whose subsets are tried."""
     splits: PositiveInt = 20
     """The number of random splits on which each subset is tried."""
     test_fraction: float = Field(default=0.16, gt=0, le=0.5)
@@ -109,25 +111,29 @@ class SubsetSearch(Step):
     net: TimeNet = Field(default_factory=TimeNet)
     """The settings of the net."""
 
+    @model_validator(mode="after")
+    def _few_enough(self) -> Self:
+        if self.ranking.k > _MOST_SUBSET_COLUMNS:
+            raise ValueError(f"ranking.k is {self.ranking.k}; the most is {_MOST_SUBSET_COLUMNS}")
+        return self
+
     def methods(self) -> str:
         return (
-            f"Every subset of the predictors was tried in a neural network over {self.splits} "
+            f"{self.ranking.methods()} "
+            f"Every subset of them was tried in a neural network over {self.splits} "
             f"random splits. Of those within {_AS_GOOD} of the best mean group concordance, the "
             "one with the lowest RMSE was kept."
         )
 
     def fit(self, data: Dataset, seed: int) -> Transform:
-        return Selection(np.array(self.search(data, seed)[0].columns))
+        ranked = self.ranking.rank(data, seed)[0]
+        return Selection(np.array(self.search(data, ranked, seed)[0].columns))
 
-    def search(self, data: Dataset, seed: int) -> list[Subset]:
+    def search(self, data: Dataset, ranked: Ints, seed: int) -> list[Subset]:
         """Every subset: the chosen one first, then the rest by their group index."""
-        if (count := len(data.columns)) > _MOST_SUBSET_COLUMNS:
-            raise RadstudyError(
-                f"the step 'subset-search' takes at most {_MOST_SUBSET_COLUMNS} columns, not "
-                f"{count}. Put a step such as 'extra-trees-ranking' before it."
-            )
+        best = sorted(ranked[: self.ranking.k].tolist())
         plan = holdout(data, self.test_fraction, self.splits, seed)
-        tried = [c for size in range(count) for c in combinations(range(count), size + 1)]
+        tried = [c for size in range(len(best)) for c in combinations(best, size + 1)]
         subsets = sorted(
             (self._judge(data, columns, plan, seed) for columns in tried),
             key=lambda subset: -subset.group_c_index,

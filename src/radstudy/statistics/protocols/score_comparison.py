@@ -1,0 +1,199 @@
+"""A simple score against machine learning, after Molina-García et al. (2019)."""
+
+from dataclasses import astuple, dataclass
+from functools import partial
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from radstudy.cohort.outcomes import Survival
+from radstudy.runtime.arrays import Floats
+from radstudy.runtime.seeds import derive_seed
+from radstudy.runtime.settings import Several
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.learners.linear import Linear
+from radstudy.statistics.models.learners.score_search import GroupingScore, cox_seed
+from radstudy.statistics.models.refitting import learner_of, transformed
+from radstudy.statistics.models.steps.threshold_screen import ThresholdScreen
+from radstudy.statistics.protocols.performance import COLUMNS
+from radstudy.statistics.protocols.prognosis import threshold_of
+from radstudy.statistics.protocols.protocol import Analysis, Protocol
+from radstudy.statistics.protocols.screening import component_table, scan_table
+from radstudy.statistics.protocols.two_cohorts import TwoCohorts, scores_of_everyone
+from radstudy.statistics.stats.concordance import concordance
+from radstudy.statistics.stats.thresholds import best_group_threshold, group_c_index
+from radstudy.statistics.tuning.attributes import SubsetSearch
+from radstudy.statistics.tuning.naming import NamedLearner
+from radstudy.statistics.validation.plans import scarcest_count
+from radstudy.statistics.validation.summary import HeldOut, summarise
+
+Kind: TypeAlias = Literal["linear", "machine learning"]
+
+_FEWEST_EVENTS_TO_SEARCH = 10
+_SUBSETS_SHOWN = 10
+
+
+@dataclass(frozen=True, eq=False)
+class _Rival:
+    """A model fitted on the training cohort, with its score for every case."""
+
+    name: str
+    kind: Kind
+    inputs: int
+    scores: Floats
+    threshold: float
+
+
+class ScoreComparison(Protocol):
+    """The study's model beside a Cox model and regressors, on the screened and on all columns."""
+
+    outcomes = ("survival",)
+    name: Literal["score-comparison"] = "score-comparison"
+    learners: Several[NamedLearner] = Field(
+        default=("time-net", "time-fourier-svm", "time-svm", "regression-tree"),
+        validate_default=True,
+    )
+    """Each is fitted on the columns that pass 'threshold-screen', and on all that reach it."""
+    search: SubsetSearch = Field(default_factory=SubsetSearch)
+    """Chooses the inputs of one more net."""
+
+    def methods(self) -> str:
+        return " ".join(
+            [
+                *(learner.methods() for learner in self.learners),
+                self.search.methods(),
+                "Each model's threshold was chosen in the training cohort, and applied unchanged "
+                "to the validation cohort.",
+            ]
+        )
+
+    def run(self, analysis: Analysis, workers: Workers) -> None:
+        findings, cohorts = analysis.findings, TwoCohorts.of(analysis)
+        model, train = cohorts.model, cohorts.split.train
+        steps = [step["name"] for step in model.settings["steps"]]
+        if "threshold-screen" not in steps:
+            findings.went_without(f"the analysis '{self.name}'", "no step is 'threshold-screen'")
+            return
+        place, seed = steps.index("threshold-screen"), derive_seed(analysis.design.seed, self.name)
+        screen = ThresholdScreen.model_validate(model.settings["steps"][place])
+        wide = transformed(cohorts.data, model.transforms[:place])
+        few, scores = transformed(wide, [model.transforms[place]]), model.score(cohorts.data.cases)
+        findings.add("threshold_scan", scan_table(screen, wide.rows(train), seed))
+        if not screen.screen(wide.rows(train)).scan.passed.any():
+            findings.warnings.append(
+                f"No predictor has a threshold with p < {screen.p:g}, so the model holds only the "
+                "least weak one."
+            )
+
+        def rival(name: str, kind: Kind, data: Dataset, scores: Floats) -> _Rival:
+            assert isinstance(data.outcome, Survival)
+            threshold = best_group_threshold(
+                data.outcome[train], scores[train], screen.smallest_group
+            )
+            return _Rival(name, kind, len(data.columns), scores, threshold)
+
+        searched = isinstance(model.predictor, GroupingScore)
+        own = _Rival(
+            "best linear score" if searched else learner_of(model).name,
+            "linear" if isinstance(model.predictor, Linear) else "machine learning",
+            len(model.predictor_columns(cohorts.data.columns)),
+            scores,
+            threshold_of(model, scores[train]),
+        )
+        cox = Linear(cox_seed(few.rows(train)), 0.0, "identity").score(few.values)
+        chosen = self._searched_net(analysis, cohorts, wide, few, seed)
+        tasks = [(learner, data) for data in (few, wide) for learner in self.learners]
+        fitted = workers.map(partial(scores_of_everyone, cohorts.split, seed), tasks, "Comparing")
+        others = [
+            rival(learner.name, "machine learning", data, scores)
+            for (learner, data), scores in zip(tasks, fitted, strict=True)
+        ]
+        table = _comparison(cohorts, [rival("Cox", "linear", few, cox), own, *chosen, *others])
+        findings.add("score_comparison", table)
+        for shown in (own, *chosen):
+            findings.add(
+                "comparison_curves", cohorts.curves(shown.name, shown.scores, shown.threshold)
+            )
+        findings.methods.append(self.methods())
+        _add_audit(analysis, table.iloc[1])
+
+    def _searched_net(
+        self, analysis: Analysis, cohorts: TwoCohorts, wide: Dataset, few: Dataset, seed: int
+    ) -> list[_Rival]:
+        """The net on its own choice of inputs, with the tables of that choice."""
+        findings, training = analysis.findings, wide.rows(cohorts.split.train)
+        if (events := scarcest_count(training)) < _FEWEST_EVENTS_TO_SEARCH:
+            why = f"only {events} training patients have an event"
+            findings.went_without("the ranking, subset search and PCA of predictors", why)
+            return []
+        names = np.array([column.name for column in wide.columns])
+        ranked, importance, counted = self.search.ranking.rank(training, seed)
+        if counted:
+            table = {"predictor": names[ranked], "importance": importance, "forests": counted}
+            findings.add("attribute_ranking", pd.DataFrame(table))
+        else:
+            findings.notes.append(
+                f"None of the {self.search.ranking.splits} extra-trees forests beat the mean "
+                f"survival time by {self.search.ranking.gate:.0%}, so the inputs of the searched "
+                "net were ranked by their log-rank p."
+            )
+        subsets = self.search.search(training, ranked, seed)
+        rows = [(", ".join(names[list(s.columns)]), s.group_c_index, s.rmse) for s in subsets]
+        columns = ["predictors", "group_c_index", "rmse"]
+        findings.add("attribute_subsets", pd.DataFrame(rows[:_SUBSETS_SHOWN], columns=columns))
+        in_score = np.flatnonzero([column in few.columns for column in wide.columns])
+        checked = training.select(np.union1d(ranked, in_score))
+        findings.add("survival_component", component_table(checked, few.columns))
+        best = subsets[0]
+        scores = scores_of_everyone(
+            cohorts.split, seed, (self.search.net, wide.select(best.columns))
+        )
+        name = "time-net, searched inputs"
+        return [_Rival(name, "machine learning", len(best.columns), scores, best.threshold)]
+
+
+def _comparison(cohorts: TwoCohorts, rivals: list[_Rival]) -> pd.DataFrame:
+    """Each model's group index in both cohorts, and its Harrell's C in the validation cohort."""
+    outcome, train = cohorts.data.outcome, cohorts.rows["training"]
+    assert isinstance(outcome, Survival)
+    thresholds = np.array([rival.threshold for rival in rivals])
+    validation = cohorts.evaluation("validation", np.column_stack([r.scores for r in rivals]))
+    estimates = summarise(validation, partial(_indices, thresholds))
+    rows = [
+        (
+            *(rival.name, rival.kind, rival.inputs),
+            group_c_index(outcome[train], rival.scores[train] > rival.threshold),
+            *astuple(grouped),
+            harrell.value,
+        )
+        for rival, grouped, harrell in zip(rivals, estimates[::2], estimates[1::2], strict=True)
+    ]
+    columns = ["method", "kind", "inputs", "training", "validation", "low", "high", "c_index"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _indices(thresholds: Floats, test: HeldOut) -> Floats:
+    assert isinstance(test.outcome, Survival)
+    grouped = [group_c_index(test.outcome, high) for high in (test.scores > thresholds).T]
+    return np.column_stack([grouped, concordance(test.outcome, test.scores, test.site)])
+
+
+def _add_audit(analysis: Analysis, own: pd.Series) -> None:
+    rows = [
+        ("all", own["validation"], own["low"], own["high"]),
+        ("training", own["training"], np.nan, np.nan),
+    ]
+    table = pd.DataFrame(rows, columns=["subset", "estimate", "low", "high"]).assign(
+        model="as_published", scheme=analysis.design.validation.scheme, metric="group_c_index"
+    )
+    analysis.findings.add("performance", table.dropna(subset="estimate")[COLUMNS])
+    analysis.findings.notes.append(
+        'As published: the paper\'s "c-index", here `group_c_index`, counts only pairs of '
+        "uncensored patients from different risk groups. Those are the easy pairs, so it runs "
+        "well above the Harrell's C of `main`, and it is undefined if the validation patients "
+        "fall into one group. In the training cohort it is also the best of a search, which "
+        "finds high values in pure noise."
+    )

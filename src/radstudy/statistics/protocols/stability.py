@@ -1,0 +1,31 @@
+"""How well each extracted feature withstands the study's perturbations."""
+
+from typing import Literal
+
+import pandas as pd
+
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.steps.icc_filter import IccFilter, stability
+from radstudy.statistics.protocols.protocol import Analysis, Design, Protocol
+
+
+class FeatureStability(Protocol):
+    """The ICC of each feature in the training patients. Every study with perturbations runs it."""
+
+    name: Literal["feature-stability"] = "feature-stability"
+
+    @classmethod
+    def is_automatic(cls, design: Design) -> bool:
+        return IccFilter().lacks(design.data) is None
+
+    def run(self, analysis: Analysis, workers: Workers) -> None:
+        training, findings = analysis.training, analysis.findings
+        if why := IccFilter().lacks(training):
+            findings.went_without("feature stability", why)
+            return
+        filters = (part for part in analysis.design.model.parts() if isinstance(part, IccFilter))
+        threshold = next(filters, IccFilter()).threshold
+        table = pd.DataFrame(stability(training).T, columns=["icc", "low", "high"]).dropna()
+        table.insert(0, "feature", [training.columns[place].name for place in table.index])
+        table = table.assign(threshold=threshold, stable=table["low"] >= threshold)
+        findings.add("feature_stability", table.sort_values("low", ascending=False, kind="stable"))

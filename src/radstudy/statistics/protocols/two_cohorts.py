@@ -1,0 +1,82 @@
+"""Models shown on both their training and their validation cohort, as papers show them."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from radstudy.cohort.outcomes import Survival
+from radstudy.runtime.arrays import Floats, Ints
+from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.fitted import Model
+from radstudy.statistics.models.parts import Learner
+from radstudy.statistics.models.patients import first_of_each
+from radstudy.statistics.models.pipeline import FittedGrid, Grid, Pipeline
+from radstudy.statistics.protocols.protocol import Analysis
+from radstudy.statistics.protocols.risk_groups import group_curves
+from radstudy.statistics.validation.engine import Evaluation, SplitResult, evaluate
+from radstudy.statistics.validation.plans import Split
+
+_DAYS_IN = {"day": 1.0, "week": 7.0, "month": 365.25 / 12, "year": 365.25}
+
+
+@dataclass(frozen=True, eq=False)
+class TwoCohorts:
+    """A study's first split, and the main model that was fitted on its training rows."""
+
+    data: Dataset
+    split: Split
+    model: Model
+
+    @classmethod
+    def of(cls, analysis: Analysis) -> Self:
+        first = analysis.evaluations["main"].results[0]
+        note = (
+            "Tables and figures of a training and a validation cohort show the first split only "
+            f"({first.split.name})."
+        )
+        if len(analysis.plan) > 1 and note not in analysis.findings.notes:
+            analysis.findings.notes.append(note)
+        return cls(analysis.design.data, first.split, first.kept.model)
+
+    @property
+    def rows(self) -> dict[str, Ints]:
+        return {"training": np.unique(self.split.train), "validation": self.split.test}
+
+    def evaluation(self, cohort: str, scores: Floats) -> Evaluation:
+        """One cohort as a fixed test set, given (case, model) scores of every case."""
+        split = replace(self.split, test=self.rows[cohort])
+        return Evaluation(self.data, [SplitResult(split, scores[split.test])])
+
+    def curves(self, name: str, scores: Floats, threshold: float) -> pd.DataFrame:
+        """Kaplan-Meier curves of each cohort, at one threshold."""
+        assert isinstance(self.data.outcome, Survival)
+        frames = []
+        for cohort, rows in self.rows.items():
+            once = rows[first_of_each(self.data.patient[rows])]
+            curves = group_curves(self.data.outcome[once], scores[once] > threshold)
+            frames.append(curves.assign(model=name, cohort=cohort))
+        return pd.concat(frames, ignore_index=True)
+
+
+def months_in_unit(months: float, analysis: Analysis) -> float:
+    """In the outcome's unit. If that is not known it is NaN, and the findings say so."""
+    unit = analysis.design.outcome.unit
+    days = _DAYS_IN.get(unit.casefold().removesuffix("s"), np.nan)
+    if np.isnan(days):
+        why = f"outcome.unit is '{unit}', not days, weeks, months or years"
+        analysis.findings.went_without(f"a figure at {months:g} months", why)
+    return months * (_DAYS_IN["month"] / days)
+
+
+def scores_of_everyone(split: Split, seed: int, task: tuple[Learner, Dataset]) -> Floats:
+    """Fit a learner on the split's training rows, and score every case."""
+    learner, data = task
+    (result,) = evaluate(Grid([Pipeline((), learner)]), data, (split,), seed, keep=_model).results
+    scores: Floats = result.kept.score(data.cases)
+    return scores
+
+
+def _model(fitted: FittedGrid, training: Dataset) -> Model:
+    return fitted.model(0)
