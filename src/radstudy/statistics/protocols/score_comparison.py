@@ -24,7 +24,11 @@ from radstudy.statistics.protocols.protocol import Analysis, Protocol
 from radstudy.statistics.protocols.screening import component_table, scan_table
 from radstudy.statistics.protocols.two_cohorts import TwoCohorts, scores_of_everyone
 from radstudy.statistics.stats.concordance import concordance
-from radstudy.statistics.stats.thresholds import best_group_threshold, group_c_index
+from radstudy.statistics.stats.thresholds import (
+    SMALLEST_RISK_GROUP,
+    best_group_threshold,
+    group_c_index,
+)
 from radstudy.statistics.tuning.attributes import SubsetSearch
 from radstudy.statistics.tuning.naming import NamedLearner
 from radstudy.statistics.validation.plans import scarcest_count
@@ -88,23 +92,24 @@ class ScoreComparison(Protocol):
                 "least weak one."
             )
 
+        own_learner = learner_of(model)
+        smallest = getattr(own_learner, "smallest_group", SMALLEST_RISK_GROUP)
+
         def rival(name: str, kind: Kind, data: Dataset, scores: Floats) -> _Rival:
             assert isinstance(data.outcome, Survival)
-            threshold = best_group_threshold(
-                data.outcome[train], scores[train], screen.smallest_group
-            )
+            threshold = best_group_threshold(data.outcome[train], scores[train], smallest)
             return _Rival(name, kind, len(data.columns), scores, threshold)
 
         searched = isinstance(model.predictor, GroupingScore)
         own = _Rival(
-            "best linear score" if searched else learner_of(model).name,
+            "best linear score" if searched else own_learner.name,
             "linear" if isinstance(model.predictor, Linear) else "machine learning",
             len(model.predictor_columns(cohorts.data.columns)),
             scores,
             threshold_of(model, scores[train]),
         )
         cox = Linear(cox_seed(few.rows(train)), 0.0, "identity").score(few.values)
-        chosen = self._searched_net(analysis, cohorts, wide, few, seed)
+        chosen = self._searched_net(analysis, cohorts, wide, few, seed, workers)
         tasks = [(learner, data) for data in (few, wide) for learner in self.learners]
         fitted = workers.map(partial(scores_of_everyone, cohorts.split, seed), tasks, "Comparing")
         others = [
@@ -121,7 +126,13 @@ class ScoreComparison(Protocol):
         _add_audit(analysis, table.iloc[1])
 
     def _searched_net(
-        self, analysis: Analysis, cohorts: TwoCohorts, wide: Dataset, few: Dataset, seed: int
+        self,
+        analysis: Analysis,
+        cohorts: TwoCohorts,
+        wide: Dataset,
+        few: Dataset,
+        seed: int,
+        workers: Workers,
     ) -> list[_Rival]:
         """The net on its own choice of inputs, with the tables of that choice."""
         findings, training = analysis.findings, wide.rows(cohorts.split.train)
@@ -130,7 +141,7 @@ class ScoreComparison(Protocol):
             findings.went_without("the ranking, subset search and PCA of predictors", why)
             return []
         names = np.array([column.name for column in wide.columns])
-        ranked, importance, counted = self.search.ranking.rank(training, seed)
+        ranked, importance, counted = self.search.ranking.rank(training, seed, workers)
         if counted:
             table = {"predictor": names[ranked], "importance": importance, "forests": counted}
             findings.add("attribute_ranking", pd.DataFrame(table))
@@ -140,7 +151,7 @@ class ScoreComparison(Protocol):
                 f"survival time by {self.search.ranking.gate:.0%}, so the inputs of the searched "
                 "net were ranked by their log-rank p."
             )
-        subsets = self.search.search(training, ranked, seed)
+        subsets = self.search.search(training, ranked, seed, workers)
         rows = [(", ".join(names[list(s.columns)]), s.group_c_index, s.rmse) for s in subsets]
         columns = ["predictors", "group_c_index", "rmse"]
         findings.add("attribute_subsets", pd.DataFrame(rows[:_SUBSETS_SHOWN], columns=columns))

@@ -11,6 +11,9 @@ from radstudy.runtime.arrays import Bools, Floats, Ints, kernel
 from radstudy.statistics.stats.concordance import placements, tree_add, tree_sum
 from radstudy.statistics.stats.curves import kaplan_meier
 
+# The group index favours a small extreme group, which new patients then seldom fill.
+SMALLEST_RISK_GROUP = 0.2
+
 
 @dataclass(frozen=True, eq=False)
 class Scan:

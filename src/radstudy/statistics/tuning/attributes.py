@@ -3,7 +3,9 @@
 Clinical predictors compete with the rest, and may go.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import Literal, Self
 
@@ -13,7 +15,9 @@ from pydantic import Field, PositiveInt, model_validator
 from radstudy.cohort.outcomes import Survival
 from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.errors import RadstudyError
+from radstudy.runtime.plain import Plain
 from radstudy.runtime.seeds import derive_seed
+from radstudy.runtime.workers import Item, Result, Workers
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Transform
 from radstudy.statistics.models.learners.survival_time import TimeNet
@@ -23,6 +27,7 @@ from radstudy.statistics.models.parts import Step
 from radstudy.statistics.models.pipeline import Grid, Pipeline
 from radstudy.statistics.models.steps.select import Selection
 from radstudy.statistics.stats.thresholds import (
+    SMALLEST_RISK_GROUP,
     best_group_threshold,
     group_c_index,
     scan_thresholds,
@@ -31,7 +36,7 @@ from radstudy.statistics.validation.engine import evaluate
 from radstudy.statistics.validation.plans import Plan, holdout
 
 _MOST_SUBSET_COLUMNS = 10
-_SMALLEST_GROUP = 0.1
+_BLOCK = 250
 _AS_GOOD = 0.01  # of the group index
 
 
@@ -62,7 +67,9 @@ class ExtraTreesRanking(Step):
     def fit(self, data: Dataset, seed: int) -> Transform:
         return Selection(np.sort(self.rank(data, seed)[0][: self.k]))
 
-    def rank(self, data: Dataset, seed: int) -> tuple[Ints, Floats, int]:
+    def rank(
+        self, data: Dataset, seed: int, workers: Workers | None = None
+    ) -> tuple[Ints, Floats, int]:
         """The columns, best first; their summed importances; and how many forests counted.
 
         Columns of equal importance, as all are if no forest counts, follow their log-rank p.
@@ -71,24 +78,32 @@ class ExtraTreesRanking(Step):
         assert isinstance(outcome, Survival)
         if not outcome.event.any():
             raise RadstudyError("there are no events among the training cases")
-        scan = scan_thresholds(outcome, data.values, 0.1, _SMALLEST_GROUP)
+        scan = scan_thresholds(outcome, data.values, level=0.1, smallest=0.1)
         columns = scan.ranking()[: self.most_columns]
-        values, times = data.values[outcome.event][:, columns], outcome.time[outcome.event]
-        table, total, counted = Table.of(values, times), np.zeros(len(columns)), 0
-        patient = data.patient[outcome.event]
-        for split in range(self.splits):
-            split_seed = derive_seed(seed, split)
-            train = subsample_bags(patient, 1, 1 - self.test_fraction, split_seed)[0] > 0
-            forest = extra_trees(table, np.flatnonzero(train), split_seed)
+        table = Table.of(data.values[outcome.event][:, columns], outcome.time[outcome.event])
+        work = partial(self._gated_importances, table, data.patient[outcome.event], seed)
+        blocks = _each(work, range(0, self.splits, _BLOCK), workers, "Ranking predictors")
+        total = np.sum([importances for importances, _ in blocks], axis=0)
+        order = np.argsort(-total, kind="stable")
+        return columns[order], total[order], sum(counted for _, counted in blocks)
+
+    def _gated_importances(
+        self, table: Table, patient: Ints, seed: int, first: int
+    ) -> tuple[Floats, int]:
+        """The summed importances of a block of splits, and how many of its forests counted."""
+        values, times, splits = table.values.T, table.target, min(_BLOCK, self.splits - first)
+        bags = subsample_bags(patient, splits, 1 - self.test_fraction, derive_seed(seed, first))
+        total, counted = np.zeros(values.shape[1]), 0
+        for split, train in enumerate(bags > 0, start=first):
+            forest = extra_trees(table, np.flatnonzero(train), derive_seed(seed, "forest", split))
             error = np.linalg.norm(forest.score(values[~train]) - times[~train])
             if error < (1 - self.gate) * np.linalg.norm(times[train].mean() - times[~train]):
                 total, counted = total + forest.importance(values), counted + 1
-        order = np.argsort(-total, kind="stable")
-        return columns[order], total[order], counted
+        return total, counted
 
 
 @dataclass(frozen=True, eq=False)
-class Subset:
+class Subset(Plain, kind="subset"):
     """Some columns, and how a net on them does on held-out patients."""
 
     columns: tuple[int, ...]
@@ -129,26 +144,26 @@ class SubsetSearch(Step):
         ranked = self.ranking.rank(data, seed)[0]
         return Selection(np.array(self.search(data, ranked, seed)[0].columns))
 
-    def search(self, data: Dataset, ranked: Ints, seed: int) -> list[Subset]:
+    def search(
+        self, data: Dataset, ranked: Ints, seed: int, workers: Workers | None = None
+    ) -> list[Subset]:
         """Every subset: the chosen one first, then the rest by their group index."""
         best = sorted(ranked[: self.ranking.k].tolist())
         plan = holdout(data, self.test_fraction, self.splits, seed)
         tried = [c for size in range(len(best)) for c in combinations(best, size + 1)]
-        subsets = sorted(
-            (self._judge(data, columns, plan, seed) for columns in tried),
-            key=lambda subset: -subset.group_c_index,
-        )
+        subsets = _each(partial(self._judge, data, plan, seed), tried, workers, "Trying subsets")
+        subsets.sort(key=lambda subset: -subset.group_c_index)
         good = [s for s in subsets if s.group_c_index >= subsets[0].group_c_index - _AS_GOOD]
         chosen = min(good, key=lambda subset: subset.rmse)
         return [chosen, *(subset for subset in subsets if subset is not chosen)]
 
-    def _judge(self, data: Dataset, columns: tuple[int, ...], plan: Plan, seed: int) -> Subset:
+    def _judge(self, data: Dataset, plan: Plan, seed: int, columns: tuple[int, ...]) -> Subset:
         outcome = data.outcome
         assert isinstance(outcome, Survival)
         results = evaluate(Grid([Pipeline((), self.net)]), data.select(columns), plan, seed).results
         pooled = outcome[np.concatenate([result.split.test for result in results])]
         scores = np.concatenate([result.scores[:, 0] for result in results])
-        threshold = best_group_threshold(pooled, scores, _SMALLEST_GROUP)
+        threshold = best_group_threshold(pooled, scores, SMALLEST_RISK_GROUP)
         indices = [
             group_c_index(outcome[r.split.test], r.scores[:, 0] > threshold) for r in results
         ]
@@ -157,3 +172,9 @@ class SubsetSearch(Step):
         return Subset(
             columns, float(np.nan_to_num(indices, nan=0.5).mean()), float(rmse), threshold
         )
+
+
+def _each(
+    work: Callable[[Item], Result], items: Sequence[Item], workers: Workers | None, label: str
+) -> list[Result]:
+    return list(map(work, items)) if workers is None else workers.map(work, items, label)

@@ -16,7 +16,12 @@ from radstudy.statistics.models.fitted import Predictors
 from radstudy.statistics.models.learners.linear import Linear
 from radstudy.statistics.models.learners.problem import FINAL_TOLERANCE, Problem
 from radstudy.statistics.models.parts import Learner
-from radstudy.statistics.stats.thresholds import best_cut, best_group_threshold, group_terms
+from radstudy.statistics.stats.thresholds import (
+    SMALLEST_RISK_GROUP,
+    best_cut,
+    best_group_threshold,
+    group_terms,
+)
 
 _MOST_COLUMNS = 20
 _MOST_EXHAUSTIVE = 2e9  # scores times uncensored patients: 30^4 for about 2,400 of them
@@ -39,7 +44,7 @@ class ScoreSearch(Learner):
     """How many values are tried for each coefficient."""
     reach: float = Field(default=0.25, gt=0, le=1)
     """How far they reach on each side of the Cox coefficient, as a share of it."""
-    smallest_group: float = Field(default=0.1, gt=0, le=0.5)
+    smallest_group: float = Field(default=SMALLEST_RISK_GROUP, gt=0, le=0.5)
     """The least share of the uncensored patients in a risk group."""
 
     def methods(self) -> str:
