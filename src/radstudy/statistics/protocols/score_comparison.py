@@ -110,7 +110,8 @@ class ScoreComparison(Protocol):
         )
         cox = Linear(cox_seed(few.rows(train)), 0.0, "identity").score(few.values)
         chosen = self._searched_net(analysis, cohorts, wide, few, seed, workers)
-        tasks = [(learner, data) for data in (few, wide) for learner in self.learners]
+        inputs = (few,) if few.columns == wide.columns else (few, wide)
+        tasks = [(learner, data) for data in inputs for learner in self.learners]
         fitted = workers.map(partial(scores_of_everyone, cohorts.split, seed), tasks, "Comparing")
         others = [
             rival(learner.name, "machine learning", data, scores)

@@ -11,6 +11,7 @@ from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from scipy.special import expit
 
 from radstudy.cohort.outcomes import Survival
 from radstudy.runtime.arrays import Floats, Ints, kernel
@@ -94,6 +95,8 @@ class TimeNet(_TimeRegressor):
         _train(rows, times.target, visits, hidden, output, self.learning_rate, self.momentum)
         if not np.isfinite(output).all():
             raise RadstudyError("'time-net' diverged. Lower its learning_rate or momentum.")
+        # The last few patients visited shift all predictions, so the bias is then set exactly.
+        output[-1] = np.mean(times.target - expit(rows @ hidden) @ output[:-1])
         return DenseNet(times.scaling, hidden, times.as_risk(output[:-1], output[-1]), "identity")
 
 
