@@ -14,16 +14,14 @@ from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.learners.linear import Linear
 from radstudy.statistics.models.learners.score_search import GroupingScore
-from radstudy.statistics.models.pipeline import Grid, Pipeline
 from radstudy.statistics.models.prognosis import Prognosis
-from radstudy.statistics.models.refitting import learner_of, transformed
 from radstudy.statistics.protocols.protocol import Analysis, Design, Protocol
 from radstudy.statistics.protocols.survival_findings import add_survival_findings
 from radstudy.statistics.stats.cox import fit_cox
-from radstudy.statistics.validation.engine import evaluate
-from radstudy.statistics.validation.plans import cross_validation, scarcest_count
+from radstudy.statistics.tuning.unseen import unseen_scores
+from radstudy.statistics.validation.plans import scarcest_count
 
-_CALIBRATION_FOLDS = 3
+_FEWEST_TO_REFIT = 10  # patients with an event
 
 
 class PrognosisReport(Protocol):
@@ -74,23 +72,11 @@ def prognosis_of(
     threshold = threshold_of(model, scores)
     if not isinstance(model.predictor, Linear):
         # Such a score is no log hazard ratio, and on its own training rows it looks too sure.
-        if scarcest_count(training) >= 2 * _CALIBRATION_FOLDS:
-            scores = _out_of_fold(model, training, seed)
+        if scarcest_count(training) >= _FEWEST_TO_REFIT:
+            scores = unseen_scores(model, training, seed)
         (estimate,) = fit_cox(scores[:, None], training.outcome).coefficients
         slope = float(estimate) if estimate > 0 else 0.0
     return Prognosis.of(training.outcome, scores, slope, threshold, horizons)
-
-
-def _out_of_fold(model: Model, training: Dataset, seed: int) -> Floats:
-    """The scores of the model's learner, fitted again without each row, on the same columns."""
-    training, grid = (
-        transformed(training, model.transforms),
-        Grid([Pipeline((), learner_of(model))]),
-    )
-    plan, scores = cross_validation(training, _CALIBRATION_FOLDS, 1, seed), np.empty(len(training))
-    for result in evaluate(grid, training, plan, seed).results:
-        scores[result.split.test] = result.scores[:, 0]
-    return scores
 
 
 def _horizons(analysis: Analysis) -> Floats:
@@ -126,7 +112,9 @@ def _describe(analysis: Analysis, prognosis: Prognosis, linear: bool) -> None:
         "baseline_survival",
         pd.DataFrame(baseline).assign(centre=prognosis.centre, slope=prognosis.slope),
     )
-    calibrated = "" if linear else ", after a Cox model on out-of-fold training scores"
+    calibrated = (
+        "" if linear else ", after a Cox model on out-of-bag or cross-validated training scores"
+    )
     findings.methods.append(
         f"Patients were split into risk groups at a threshold ({source}) that was fixed before "
         f"testing. Survival probabilities came from Breslow's baseline hazard{calibrated}. Uno's "
