@@ -67,7 +67,8 @@ def stability(data: Dataset) -> Floats:
     ratings = data.perturbed[:, first_of_each(data.patient)]
     result = np.full((3, len(data.columns)), np.nan)
     alike: dict[bytes, list[int]] = {}
-    for place, known in enumerate(complete := ~np.isnan(ratings).any(axis=0).T):
+    complete = ~np.asarray(np.isnan(ratings).any(axis=0)).T
+    for place, known in enumerate(complete):
         alike.setdefault(known.tobytes(), []).append(place)
     for places in alike.values():
         if (known := complete[places[0]]).sum() >= _FEWEST_PATIENTS:
