@@ -19,7 +19,7 @@ def predict(
     study: AnyPath,
     output: AnyPath | None = None,
     *,
-    pages: bool = False,
+    pages: bool = True,
     jobs: int | None = None,
     scheduler: str | None = None,
     cache: bool = True,
