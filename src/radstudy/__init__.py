@@ -7,7 +7,9 @@ __version__ = "0.1.0"
 
 # Each name is imported on first use, so that a command loads only the libraries it needs.
 _HOMES = {
+    "Classifier": "radstudy.study.estimators",
     "RadstudyError": "radstudy.runtime.errors",
+    "Transformer": "radstudy.study.estimators",
     "adapt": "radstudy.study.adapt",
     "check": "radstudy.study.check",
     "convert": "radstudy.study.convert",
@@ -31,6 +33,8 @@ if TYPE_CHECKING:
     from radstudy.study.check import check as check
     from radstudy.study.convert import convert as convert
     from radstudy.study.demo import demo as demo
+    from radstudy.study.estimators import Classifier as Classifier
+    from radstudy.study.estimators import Transformer as Transformer
     from radstudy.study.evaluate import evaluate as evaluate
     from radstudy.study.extract import extract as extract
     from radstudy.study.init import init as init

@@ -50,9 +50,12 @@ def predict(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     no_cache: NoCache = False,
+    no_pages: Annotated[
+        bool, typer.Option("--no-pages", help="Write no page for each case.")
+    ] = False,
 ) -> None:
     """Score new cases, from images or tables, with a locked model."""
     scores = radstudy.predict(
-        model, study, output, jobs=jobs, scheduler=scheduler, cache=not no_cache
+        model, study, output, jobs=jobs, scheduler=scheduler, cache=not no_cache, pages=not no_pages
     )["score"]
     typer.echo(f"Scored {scores.count()} of {len(scores)} cases: {output}")

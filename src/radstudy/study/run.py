@@ -13,6 +13,7 @@ from radstudy.statistics.protocols.protocol import Design
 from radstudy.statistics.protocols.standard import analyse
 from radstudy.study.locked import lock, save_model
 from radstudy.study.outputs import MAIN_TABLES, Results, write_findings
+from radstudy.study.provenance import record_settings
 from radstudy.study.resolved import resolved_study_file
 from radstudy.study.schema import Study, read_study
 from radstudy.study.training import TrainingCohort, training_cohort
@@ -41,7 +42,10 @@ def run(
         for what, why in (*loaded.went_without, *skipped):
             findings.went_without(what, why)
         write_sheet(cohort.table.without_clinical().to_frame(), staged / "features.csv")
-        save_model(lock(analysis, settings), staged / "model.radstudy")
+        record_settings(staged / "features.csv", settings, loaded.folder)
+        save_model(
+            lock(analysis, settings, loaded.folder, cohort.extraction), staged / "model.radstudy"
+        )
         (staged / "study.resolved.toml").write_text(resolved_study_file(loaded, folder), "utf-8")
         write_findings(staged, findings, loaded, cohort.roster, cohort.table, cohort.extraction)
     if checkpoints is not None:
