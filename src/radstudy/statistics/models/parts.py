@@ -59,6 +59,7 @@ class Step(Part):
     known: ClassVar[dict[str, type["Step"]]] = {}
     # It treats each column alone and ignores the outcome, so tuning need not fit it in every fold.
     is_columnwise: ClassVar[bool] = False
+    reads_categories: ClassVar[bool] = False  # it runs before the categories are encoded
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:

@@ -1,10 +1,11 @@
 """How well probabilities match outcomes, and what acting on them would gain."""
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtri
 
 from radstudy.cohort.outcomes import Binary
 from radstudy.runtime.arrays import Floats
+from radstudy.statistics.stats.intervals import Estimate, normal_interval
 
 _SUREST = 1e-12
 _FLATTEST = 1e-3
@@ -47,3 +48,38 @@ def platt_scaling(outcome: Binary, decisions: Floats) -> tuple[float, float]:
     slope = _logistic_fit(np.column_stack([ones, decisions / spread]), target)[0][1]
     slope = max(float(slope), _FLATTEST) / spread
     return slope, float(_logistic_fit(ones, target, slope * decisions)[0][0])
+
+
+def calibration_line(
+    outcome: Binary, probability: Floats, inflation: float = 1.0
+) -> tuple[Estimate, Estimate]:
+    """The calibration slope (ideally 1) and the intercept in the large (ideally 0), as log odds.
+
+    `inflation` multiplies their variances, for patients who are counted more than once. There is
+    no slope if the scores part the classes completely, or are all equal.
+    """
+    odds, event, ones = log_odds(probability), outcome.event, np.ones((len(probability), 1))
+    if event.all() or not event.any():
+        return Estimate(np.nan), Estimate(np.nan)
+    (shift,), (shift_error,) = _logistic_fit(ones, event * 1.0, odds)
+    intercept = normal_interval(shift, inflation * shift_error**2)
+    if odds[event].min() >= odds[~event].max() or odds[~event].min() >= odds[event].max():
+        return Estimate(np.nan), intercept
+    line, errors = _logistic_fit(np.column_stack([ones, odds - odds.mean()]), event * 1.0)
+    return normal_interval(line[1], inflation * errors[1] ** 2), intercept
+
+
+def wilson_interval(share: float, count: float) -> Estimate:
+    pull = float(ndtri(0.975)) ** 2 / count
+    margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    low, high = ((share + pull / 2 + sign * margin) / (1 + pull) for sign in (-1, 1))
+    return Estimate(share, min(low, share), max(high, share))
+
+
+def net_benefit(outcome: Binary, probability: Floats, thresholds: Floats) -> Floats:
+    """True positives less false positives at the threshold's odds, per case (Vickers 2006)."""
+    true, false = (
+        members.sum() - np.sort(probability[members]).searchsorted(thresholds)
+        for members in (outcome.event, ~outcome.event)
+    )
+    return np.asarray((true - false * thresholds / (1 - thresholds)) / len(probability))

@@ -3,19 +3,22 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import takewhile
+from typing import TypeVar
 
 import numpy as np
 
 from radstudy.cohort.table import Column
-from radstudy.runtime.arrays import Floats
+from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model
-from radstudy.statistics.models.pipeline import Grid, Pipeline
+from radstudy.statistics.models.pipeline import Grid, Leaf, Pipeline
 from radstudy.statistics.stats.metrics import Metric
 from radstudy.statistics.tuning.resampling import TuningSettings
-from radstudy.statistics.validation.engine import evaluate
+from radstudy.statistics.validation.engine import Evaluation, evaluate
 from radstudy.statistics.validation.summary import per_split
+
+Key = TypeVar("Key")
 
 
 class Search:
@@ -67,30 +70,51 @@ class Candidates:
     def metric(self, outcome: str) -> Metric:
         return self.tuning.metric(outcome, self._learners)
 
-    def best(self, scores: Floats, outcome: str, among: Sequence[int] | None = None) -> int:
+    def best(self, scores: Floats, outcome: str, among: Sequence[int] | Ints | None = None) -> int:
         """The position of the best candidate by its tuning score. Of equals, the first."""
         positions = np.arange(len(scores)) if among is None else np.sort(among)
         signed = scores[positions] * (1 if self.metric(outcome).higher_is_better else -1)
         return int(positions[np.nan_to_num(signed.round(12), nan=-np.inf).argmax()])
 
-    def fit(self, data: Dataset, seed: int) -> Model:
-        if len(self.pipelines) == 1:
-            return Grid(self.pipelines).fit(data, seed).model(0)
+    def grouped(self, key: Callable[[Pipeline], Key]) -> dict[Key, Ints]:
+        """The positions of the candidates that share each value of `key`."""
+        groups: dict[Key, list[int]] = {}
+        for position, pipeline in enumerate(self.pipelines):
+            groups.setdefault(key(pipeline), []).append(position)
+        return {name: np.array(positions) for name, positions in groups.items()}
+
+    def tune(self, data: Dataset, seed: int) -> tuple[Floats, Leaf]:
+        """Each candidate's mean score over the tuning splits, and the fitted head of the best."""
         outcome, tuning_seed = data.outcome.kind, derive_seed(seed, "tuning")
         metric, plan = self.metric(outcome), self.tuning.tuning_plan(data, tuning_seed)
         scores, tried = np.full(len(self.pipelines), np.nan), []
         for leaf in self._heads.leaves(data, seed):
             if (first := leaf.positions[0]) not in self._grids:
                 self._grids[first] = Grid([self._tails[place] for place in leaf.positions])
-            by_split = per_split(evaluate(self._grids[first], leaf.data, plan, tuning_seed), metric)
-            scored = np.count_nonzero(~np.isnan(by_split), axis=0)
-            scores[leaf.positions] = np.nansum(by_split, axis=0) / np.where(scored, scored, np.nan)
+            evaluation = evaluate(self._grids[first], leaf.data, plan, tuning_seed)
+            scores[leaf.positions] = _mean_score(evaluation, metric)
             tried += leaf.positions
-            if (best := self.best(scores, outcome, tried)) in leaf.positions:
+            if self.best(scores, outcome, tried) in leaf.positions:
                 leading = leaf
-        tail = Grid([self._tails[best]]).fit(leading.data, seed).model(0)
-        model = self.pipelines[best].model(leading.transforms + tail.transforms, tail.predictor)
+        return scores, leading
+
+    def fit(self, data: Dataset, seed: int) -> Model:
+        if len(self.pipelines) == 1:
+            return Grid(self.pipelines).fit(data, seed).model(0)
+        scores, head = self.tune(data, seed)
+        best = self.best(scores, data.outcome.kind)
+        tail = Grid([self._tails[best]]).fit(head.data, seed).model(0)
+        model = self.pipelines[best].model(head.transforms + tail.transforms, tail.predictor)
         return replace(model, tuning_scores=scores)
+
+
+def _mean_score(evaluation: Evaluation, metric: Metric) -> Floats:
+    """Like the headline, a concordance counts pairs within a site, unless no split has any."""
+    for within_site in (True, False):
+        by_split = per_split(evaluation, metric, within_site)
+        if len(scored := by_split[~np.isnan(by_split[:, 0])]):
+            return np.asarray(scored.mean(axis=0))
+    return np.asarray(by_split[0])
 
 
 def _at_most(count: int | None, candidates: list[Pipeline]) -> list[Pipeline]:

@@ -3,11 +3,13 @@
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from radstudy.runtime.arrays import Floats, Ints
 from radstudy.statistics.models.dataset import Dataset
-from radstudy.statistics.models.learners.elastic_net import ElasticNet
+from radstudy.statistics.models.learners.elastic_net import Lasso
+from radstudy.statistics.models.learners.trees.boosting import AdaBoost
+from radstudy.statistics.models.learners.trees.forest import Forest
 from radstudy.statistics.models.parts import Learner
 from radstudy.statistics.models.steps.standardize import z_scores
 from radstudy.statistics.models.steps.top_k import univariate_strength
@@ -43,7 +45,7 @@ class LassoSelector(Selector):
     """As a share of the least penalty that leaves every feature out."""
 
     def select(self, features: Dataset, most: int | None, seed: int) -> Ints:
-        lasso = ElasticNet(mixing=(1.0,), penalty=(self.penalty,))
+        lasso = Lasso(penalty=(self.penalty,))
         return _heaviest(_weights(lasso, features, seed), len(features.columns))
 
 
@@ -62,3 +64,27 @@ class LinearSvmSelector(Selector):
         machine = SVC(C=self.cost, kernel="precomputed")
         machine.fit(scores @ scores.T, features.outcome.event)
         return _heaviest(np.abs(machine.dual_coef_[0] @ scores[machine.support_]), most)
+
+
+class ForestSelector(Selector):
+    """By the falls in impurity of a random forest."""
+
+    name: Literal["forest"] = "forest"
+    trees: PositiveInt = 100
+    """The number of trees."""
+
+    def select(self, features: Dataset, most: int | None, seed: int) -> Ints:
+        return _heaviest(_weights(Forest(trees=(self.trees,)), features, seed), most)
+
+
+class AdaBoostSelector(Selector):
+    """By the weighted falls in impurity of boosted stumps."""
+
+    outcomes = ("binary",)
+    name: Literal["adaboost"] = "adaboost"
+    trees: PositiveInt = 50
+    """The number of stumps."""
+
+    def select(self, features: Dataset, most: int | None, seed: int) -> Ints:
+        stumps = AdaBoost(trees=(self.trees,), depth=(1,), leaf_size=(1,))
+        return _heaviest(_weights(stumps, features, seed), most)

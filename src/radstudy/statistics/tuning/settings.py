@@ -72,11 +72,12 @@ class ModelSettings(TuningSettings):
         sets, reducers = self._sets_for(columns), self.reducers or (Reducer(),)
         pipelines = []
         for set_title, feature_set in zip(_distinct([s.title for s in sets]), sets, strict=True):
-            first = (Encode(),) if feature_set.keep == Keep() else (feature_set.keep, Encode())
+            keep = () if feature_set.keep == Keep() else (feature_set.keep,)
             for title, reducer in zip(
                 _distinct([r.title for r in reducers]), reducers, strict=True
             ):
-                steps = (*first, *map(feature_set.adjusted, (*self.steps, *reducer.steps)))
+                own = (Encode(), *map(feature_set.adjusted, (*self.steps, *reducer.steps)))
+                steps = (*keep, *sorted(own, key=lambda step: not step.reads_categories))
                 names = _distinct([learner.name for learner in self.learner])
                 pipelines += [
                     Pipeline(steps, learner, Entry(set_title, title, name))

@@ -1,0 +1,91 @@
+"""What every diagnosis study reports beyond its AUC: calls, calibration and net benefit."""
+
+from collections.abc import Mapping
+from dataclasses import astuple
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from radstudy.cohort.outcomes import Binary
+from radstudy.runtime.arrays import Floats
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.protocols.findings import Findings
+from radstudy.statistics.protocols.performance import COLUMNS
+from radstudy.statistics.protocols.protocol import Analysis, Design, Protocol
+from radstudy.statistics.stats.calibration import calibration_line, net_benefit, wilson_interval
+from radstudy.statistics.stats.metrics import BRIER, CLASSIFICATION
+from radstudy.statistics.validation.engine import Evaluation
+from radstudy.statistics.validation.summary import summarise
+
+_THRESHOLDS = np.arange(1, 100) / 100
+_PATIENTS_IN_A_BIN, _MOST_BINS = 20, 10
+
+
+class Classification(Protocol):
+    """Brier score, accuracy, sensitivity, specificity, calibration and the decision curve."""
+
+    outcomes = ("binary",)
+    name: Literal["classification"] = "classification"
+
+    @classmethod
+    def is_automatic(cls, design: Design) -> bool:
+        return True
+
+    def run(self, analysis: Analysis, workers: Workers) -> None:
+        add_classification(
+            analysis.findings, analysis.evaluations, analysis.design.validation.scheme
+        )
+
+
+def add_classification(
+    findings: Findings, evaluations: Mapping[str, Evaluation], scheme: str
+) -> None:
+    """Judge the held-out probabilities of `main`. The decision curve also shows the baselines."""
+    main = evaluations["main"]
+    outcome, probability, patients = _stacked(main)
+    estimates = summarise(
+        main, lambda test: [m.compute(test.outcome, test.scores, None) for m in CLASSIFICATION]
+    )
+    rows = [
+        (m.name, m.title if m is BRIER else f"{m.title} at 0.5", *astuple(e.within(*m.bounds)))
+        for m, e in zip(CLASSIFICATION, estimates, strict=True)
+    ]
+    inflation = len(probability) / patients
+    slope, intercept = calibration_line(outcome, probability, inflation)
+    rows.append(("calibration_slope", "Calibration slope", *astuple(slope)))
+    rows.append(("calibration_intercept", "Calibration intercept", *astuple(intercept)))
+    table = pd.DataFrame(rows, columns=["metric", "measure", "estimate", "low", "high"])
+    table = table.dropna(subset="estimate")
+    findings.add("classification", table.drop(columns="metric"))
+    findings.add("performance", table.assign(model="main", scheme=scheme, subset="all")[COLUMNS])
+    findings.add("calibration", _calibration_bins(outcome, probability, inflation))
+    acting = {name: _stacked(one)[1] for name, one in evaluations.items() if name != "site"}
+    for name, scores in (acting | {"treat all": np.ones(len(probability))}).items():
+        curve = {"threshold": _THRESHOLDS, "net_benefit": net_benefit(outcome, scores, _THRESHOLDS)}
+        findings.add("decision_curve", pd.DataFrame({"model": name, **curve}))
+    findings.methods.append(
+        "Accuracy, sensitivity and specificity were taken at a probability of 0.5. The calibration "
+        "slope, the intercept in the large and the net benefit came from all held-out predictions "
+        "together, with intervals that count each patient once."
+    )
+
+
+def _stacked(evaluation: Evaluation) -> tuple[Binary, Floats, int]:
+    """The outcome and score of every held-out prediction, and the number of patients tested."""
+    rows = np.concatenate([result.split.test for result in evaluation.results])
+    scores = np.concatenate([result.scores[:, 0] for result in evaluation.results])
+    data = evaluation.data
+    return Binary(data.outcome.event[rows]), scores, len(np.unique(data.patient[rows]))
+
+
+def _calibration_bins(outcome: Binary, probability: Floats, inflation: float) -> pd.DataFrame:
+    """Mean probability against the share of positives, in bins of about equal size."""
+    bins = int(np.clip(len(probability) / inflation // _PATIENTS_IN_A_BIN, 2, _MOST_BINS))
+    bin_of = np.quantile(probability, np.arange(1, bins) / bins).searchsorted(probability)
+    rows = []
+    for members in (bin_of == each for each in np.unique(bin_of)):
+        patients = members.sum() / inflation
+        observed = wilson_interval(float(outcome.event[members].mean()), patients)
+        rows.append((patients, probability[members].mean(), *astuple(observed)))
+    return pd.DataFrame(rows, columns=["patients", "predicted", "observed", "low", "high"])
