@@ -1,6 +1,6 @@
-"""Runs in a peer's own environment: `extraction_peer.py JOBS` prints the seconds of each.
+"""Runs in a peer's own environment: `extraction_peer.py JOB` prints the job's CPU seconds.
 
-JOBS is JSON. Each job names a function here and gives its arguments.
+JOB is JSON. It names a function here, and gives its arguments and the number of repeats.
 """
 
 import json
@@ -41,20 +41,21 @@ def pictologics_in_memory(arrays, filters=()):
     return lambda: pipeline.run(image, mask, config_names=pipeline.list_configs())
 
 
-def pictologics_patient(images, mask, labels, everything):
+def pictologics_patients(patients, labels, everything):
     from pictologics import load_image
 
     pipeline = _pipeline(everything)
 
     def work():
-        label_map = load_image(mask)
-        for image in images:
-            pipeline.run_rois(image, label_map, labels=labels, config_names=["original"])
+        for images, mask in patients:
+            label_map = load_image(mask)
+            for image in images:
+                pipeline.run_rois(image, label_map, labels=labels, config_names=["original"])
 
     return work
 
 
-def pyradiomics_patient(images, mask, labels):
+def pyradiomics_patients(patients, labels):
     import SimpleITK
     from radiomics.featureextractor import RadiomicsFeatureExtractor
 
@@ -62,11 +63,12 @@ def pyradiomics_patient(images, mask, labels):
     extractor = RadiomicsFeatureExtractor(binCount=32, additionalInfo=False)
 
     def work():
-        label_map = SimpleITK.ReadImage(mask)
-        for path in images:
-            image = SimpleITK.ReadImage(path)
-            for label in labels:
-                extractor.execute(image, label_map, label=label)
+        for images, mask in patients:
+            label_map = SimpleITK.ReadImage(mask)
+            for path in images:
+                image = SimpleITK.ReadImage(path)
+                for label in labels:
+                    extractor.execute(image, label_map, label=label)
 
     return work
 
@@ -93,9 +95,6 @@ def mirp_perturbed(arrays, rotations, volume_changes):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    seconds = []
-    for job in json.loads(sys.argv[1]):
-        repeats = job.pop("repeats")
-        work = globals()[job.pop("function")](**job)
-        seconds.append(cpu_seconds(work, repeats, warm_up=repeats > 1))
-    print(json.dumps(seconds))
+    job = json.loads(sys.argv[1])
+    repeats = job.pop("repeats")
+    print(cpu_seconds(globals()[job.pop("function")](**job), repeats, warm_up=repeats > 1))

@@ -45,16 +45,15 @@ def extract(
 
     `attrs["notes"]` of the result says why any value is missing.
     """
-    if mask is not None:
-        result = _one_image(source, mask, **settings)
-    elif settings:
+    if mask is None and settings:
         raise RadstudyError(f"a cohort takes {listing(settings)} from its study file")
-    else:
-        result = _cohort(source, Workers(jobs, scheduler), cache, output)
+    if mask is None:
+        return _cohort(source, Workers(jobs, scheduler), cache, output)
+    features = _one_image(source, mask, **settings)
     if output is not None:
         with staged_file(Path(output)) as staged:
-            write_sheet(result if mask is None else result.to_frame().T, staged)
-    return result
+            write_sheet(features.to_frame().T, staged)
+    return features
 
 
 def _one_image(
@@ -121,6 +120,7 @@ def _cohort(source: AnyPath, workers: Workers, cache: bool, output: AnyPath | No
     from radstudy.cohort.roster import read_roster
     from radstudy.cohort.table import join_tables
     from radstudy.study.gather import gather_images, gather_sheets, without_excluded
+    from radstudy.study.provenance import record_settings
     from radstudy.study.schema import read_study
 
     if Path(source).suffix.lower() != ".toml":
@@ -139,4 +139,8 @@ def _cohort(source: AnyPath, workers: Workers, cache: bool, output: AnyPath | No
     cases = gathered.extraction.cases if gathered.extraction else {}
     frame.attrs["notes"] = [f"case {id_}: {note}" for id_, c in cases.items() for note in c.notes]
     frame.attrs["excluded"] = gathered.roster.lost
+    if output is not None:
+        with staged_file(Path(output)) as staged:
+            write_sheet(frame, staged)
+            record_settings(staged, study.settings, study.folder)
     return frame

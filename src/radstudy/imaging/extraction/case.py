@@ -23,6 +23,10 @@ from radstudy.runtime.arrays import Floats
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.plain import Plain
 
+# Once a block this large has been freed, glibc keeps freed memory for reuse. Otherwise each region's
+# arrays are mapped afresh, which takes nearly as long as measuring them. The block is never touched.
+np.empty(31 << 20, np.uint8)
+
 
 def feature_columns(recipe: ImageRecipe) -> tuple[Column, ...]:
     """The columns of a study's table, in the order of `measure_case`."""
@@ -72,7 +76,9 @@ class _Placement:
         for change in copies.volume_changes:
             self.regions.append({})
             for name, mask in frame.masks.items():
-                region = Region.of(resized(mask, change), frame.grid.spacing)
+                region = Region.of(
+                    resized(mask, change), frame.grid.spacing, plan.rules.closed_mesh
+                )
                 if fault := "empty" if region is None else _too_small(region, plan):
                     region = None
                     if notes is not None:

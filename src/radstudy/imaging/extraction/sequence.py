@@ -68,7 +68,9 @@ class SequenceMeter:
     def _measure_image(self, canvas: Canvas, targets: list[tuple[str, Region, Floats]]) -> None:
         """Each target is a region, and the row that takes its values."""
         plan, single = self.plan, canvas.voxels.dtype == np.float32
-        whole = plan.looks_round or (canvas.voxels.dtype == float and canvas.voxels.flags.c_contiguous)
+        whole = plan.looks_round or (
+            canvas.voxels.dtype == float and canvas.voxels.flags.c_contiguous
+        )
         box = tuple(slice(0, size) for size in canvas.voxels.shape) if whole else canvas.box
         image = np.ascontiguousarray(canvas.voxels[box], dtype=float)
         corner = np.array([part.start for part in box])

@@ -4,6 +4,10 @@ The table is derived here. On each face of a cube, the surface cuts off each run
 corners, so neighbouring cubes agree and the surface is closed. The cuts join into loops. A loop
 that is not flat can be spanned in several ways. The one of greatest area is taken, which gives
 IBSI's reference values. Ties are averaged, so that no flip or swap of the axes changes a result.
+
+PyRadiomics keeps half a table, and reads the other half from the complement of the cube. Where a
+face is ambiguous its surface then has gaps, so that its volume depends on the axes. With
+`closed=False` the table here is folded in the same way.
 """
 
 from collections.abc import Iterator
@@ -18,20 +22,24 @@ _Triangle = tuple[_Edge, _Edge, _Edge]
 
 # The corners of each face, anticlockwise as seen from outside the cube.
 _FACES = ((0, 4, 6, 2), (1, 3, 7, 5), (0, 1, 5, 4), (2, 6, 7, 3), (0, 2, 3, 1), (4, 5, 7, 6))
+_FOLDING_CORNER = 3  # PyRadiomics takes the complement of a cube in which this one is inside
 
 
-def mesh_volume_and_area(padded: Bools, spacing: Floats) -> tuple[float, float]:
+def mesh_volume_and_area(padded: Bools, spacing: Floats, closed: bool) -> tuple[float, float]:
     """`padded` is the region with a border of outside voxels."""
     _, rows, columns = padded.shape
-    counts = _count_cubes(padded.view(np.uint8).ravel(), columns, rows * columns)
-    volumes, areas = _cube_measures(*spacing.tolist())
-    return float(counts @ volumes), float(counts @ areas)
+    sums = _count_cubes(padded.view(np.uint8).ravel(), columns, rows * columns)
+    volumes, areas = _cube_measures(closed, *spacing.tolist())
+    return float(np.vdot(sums, volumes)), float(sums[:, 3] @ areas)
 
 
 @kernel
 def _count_cubes(flat: Ints, row: int, plane: int) -> Floats:
-    """How often each configuration occurs. A cube that wraps round a side is all outside."""
-    counts = np.zeros(256, np.int64)
+    """For each configuration, the sum of its cubes' (slice, row, column, 1).
+
+    A cube that wraps round a side of the array is all outside.
+    """
+    sums = np.zeros((256, 4))
     words = np.empty(128, np.uint64)
     codes = words.view(np.uint8)
     cubes = len(flat) - plane - row - 1
@@ -43,32 +51,37 @@ def _count_cubes(flat: Ints, row: int, plane: int) -> Floats:
             for at in range(min(len(codes), cubes - start)):
                 codes[at] |= bit * (corners[at] != 0)
         for word in range(len(words)):  # eight at a time, for most are all outside or all inside
-            if ~words[word] == 0:
-                counts[255] += 8
-            elif words[word]:
-                for at in range(8):
-                    counts[codes[8 * word + at]] += 1
-    return counts.astype(np.float64)
+            if words[word] and ~words[word]:
+                z, rest = divmod(start + 8 * word, plane)
+                y, x = divmod(rest, row)
+                for at in range(8 * word, 8 * word + 8):
+                    code = codes[at]
+                    sums[code, 0] += z
+                    sums[code, 1] += y
+                    sums[code, 2] += x
+                    sums[code, 3] += 1
+                    x += 1
+                    if x == row:
+                        z, y, x = z + ((y + 1) * row == plane), (y + 1) % (plane // row), 0
+    return sums
 
 
 @lru_cache(maxsize=16)
-def _cube_measures(*spacing: float) -> tuple[Floats, Floats]:
-    """The inside volume and the surface area of each configuration."""
+def _cube_measures(closed: bool, *spacing: float) -> tuple[Floats, Floats]:
+    """For each configuration: the volume for each of (slice, row, column, 1), and the area.
+
+    The volume is that of the tetrahedra between the triangles and the array's origin.
+    """
     codes, weights, corners = _triangles()
     corners = corners * spacing
-    normals = _area_vectors(corners)
-    areas = np.bincount(codes, weights * np.linalg.norm(normals, axis=1), 256)
-    # By the divergence theorem along axis 0: the flux through the triangles and the far face.
-    flux = np.bincount(codes, weights * corners[:, :, 0].mean(axis=1) * normals[:, 0], 256)
-    far_face = np.array([_inside_share(code, _FACES[1]) for code in range(256)])
-    return flux + far_face * np.prod(spacing), areas.astype(float)
-
-
-def _inside_share(code: int, face: tuple[int, ...]) -> float:
-    inside = [code >> corner & 1 for corner in face]
-    if sum(inside) == 2:
-        return 1 / 4 if inside[0] == inside[2] else 1 / 2
-    return {0: 0.0, 1: 1 / 8, 3: 7 / 8, 4: 1.0}[sum(inside)]
+    normals = _area_vectors(corners) * weights[:, None]
+    areas = np.bincount(codes, np.linalg.norm(normals, axis=1), 256).astype(float)
+    terms = (*(normals * spacing).T, np.vecdot(normals, corners[:, 0]))
+    volumes = np.column_stack([np.bincount(codes, term, 256) for term in terms]) / 3
+    if not closed:
+        folded = np.flatnonzero(np.arange(256) >> _FOLDING_CORNER & 1)
+        volumes[folded], areas[folded] = -volumes[255 - folded], areas[255 - folded]
+    return volumes, areas
 
 
 @cache

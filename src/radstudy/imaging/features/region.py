@@ -16,8 +16,8 @@ from radstudy.runtime.arrays import Bools, Floats, Ints, kernel
 class Region:
     """The true voxels of `mask`, which all lie within `box`."""
 
-    def __init__(self, mask: Bools, spacing: Floats, box: Box) -> None:
-        self.box, self.spacing = box, spacing
+    def __init__(self, mask: Bools, spacing: Floats, box: Box, closed_mesh: bool = True) -> None:
+        self.box, self.spacing, self._closed_mesh = box, spacing, closed_mesh
         self.corner = np.array([part.start for part in box])
         self.padded = np.zeros([part.stop - part.start + 2 for part in box], bool)
         self.mask: Bools = self.padded[1:-1, 1:-1, 1:-1]
@@ -31,10 +31,10 @@ class Region:
         self._depths: dict[bool, Ints] = {}
 
     @classmethod
-    def of(cls, mask: Bools, spacing: Floats) -> "Region | None":
+    def of(cls, mask: Bools, spacing: Floats, closed_mesh: bool = True) -> "Region | None":
         """None for an empty mask."""
         box = bounding_box(mask)
-        return None if box is None else cls(mask, spacing, box)
+        return None if box is None else cls(mask, spacing, box, closed_mesh)
 
     def part(self, kept: Bools) -> "Region":
         """The voxels that are flagged, in the same box."""
@@ -67,7 +67,7 @@ class Region:
     @cached_property
     def mesh(self) -> tuple[float, float]:
         """Volume and area."""
-        return mesh_volume_and_area(self.padded, self.spacing)
+        return mesh_volume_and_area(self.padded, self.spacing, self._closed_mesh)
 
     @cached_property
     def mesh_vertices(self) -> Ints:

@@ -1,6 +1,6 @@
 """Morphological features that depend on the region alone."""
 
-from math import nan, pi, prod, sqrt
+from math import cbrt, nan, pi, prod, sqrt
 
 import numpy as np
 
@@ -47,7 +47,7 @@ def area(region: Region) -> float:
 
 @SHAPE.define("av", "2PR5", "Surface to volume ratio", "1/mm", pyradiomics="SurfaceVolumeRatio")
 def area_to_volume(region: Region) -> float:
-    return area(region) / volume(region)
+    return ratio(area(region), volume(region))
 
 
 @SHAPE.define("comp_1", "SKGS", "Compactness 1", pyradiomics="Compactness1", deprecated=True)
@@ -68,17 +68,17 @@ def compactness_2(region: Region) -> float:
     deprecated=True,
 )
 def spherical_disproportion(region: Region) -> float:
-    return 1 / sphericity(region)
+    return ratio(1, sphericity(region))
 
 
 @SHAPE.define("sphericity", "QCFX", "Sphericity", pyradiomics="Sphericity")
 def sphericity(region: Region) -> float:
-    return float(compactness_2(region) ** (1 / 3))
+    return cbrt(compactness_2(region))
 
 
 @SHAPE.define("asphericity", "25C7", "Asphericity")
 def asphericity(region: Region) -> float:
-    return 1 / sphericity(region) - 1
+    return spherical_disproportion(region) - 1
 
 
 @SHAPE.define("diam", "L0JK", "Maximum 3D diameter", "mm", pyradiomics="Maximum3DDiameter")

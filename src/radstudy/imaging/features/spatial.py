@@ -10,7 +10,7 @@ from radstudy.imaging.features.region import Region
 from radstudy.runtime.arrays import Floats, Ints, kernel
 
 PEAK_RADIUS = (3000 / (4 * np.pi)) ** (1 / 3)  # mm: a sphere of 1 cm³
-_LANES = 16  # rows are summed in whole multiples of this, which the compiler does at once
+_LANES = 4  # voxels of a row that are summed at once, even past its end
 
 
 class Placed:
@@ -85,18 +85,26 @@ def _sum_chords(
     running: Floats, sides: tuple[int, ...], rows: Ints, chords: Ints, count: int
 ) -> Floats:
     """A sphere is a bundle of row segments, and each is a difference of two running sums."""
+    before, last = np.empty(len(chords), np.int64), np.empty(len(chords), np.int64)
+    for chord in range(len(chords)):
+        middle = (chords[chord, 0] * sides[1] + chords[chord, 1]) * (sides[2] + 1)
+        before[chord], last[chord] = middle - chords[chord, 2], middle + chords[chord, 2] + 1
     totals = np.empty(count + _LANES)
-    place = 0
+    place, one = 0, np.uint64(1)
     for stretch in range(len(rows)):
-        length = (rows[stretch, 3] + _LANES - 1) // _LANES * _LANES
-        sums = totals[place : place + length]
-        sums.fill(0.0)
-        for chord in range(len(chords)):
-            z, y = rows[stretch, 0] + chords[chord, 0], rows[stretch, 1] + chords[chord, 1]
-            middle = (z * sides[1] + y) * (sides[2] + 1) + rows[stretch, 2]
-            before, last = middle - chords[chord, 2], middle + chords[chord, 2] + 1
-            for step in range(length):
-                sums[step] += running[np.uint64(last + step)] - running[np.uint64(before + step)]
+        first = (rows[stretch, 0] * sides[1] + rows[stretch, 1]) * (sides[2] + 1) + rows[stretch, 2]
+        for step in range(0, rows[stretch, 3], _LANES):
+            a, b, c, d = 0.0, 0.0, 0.0, 0.0
+            for chord in range(len(chords)):
+                low = np.uint64(first + step + before[chord])
+                high = np.uint64(first + step + last[chord])
+                a += running[high] - running[low]
+                b += running[high + one] - running[low + one]
+                low, high = low + one + one, high + one + one
+                c += running[high] - running[low]
+                d += running[high + one] - running[low + one]
+            totals[place + step], totals[place + step + 1] = a, b
+            totals[place + step + 2], totals[place + step + 3] = c, d
         place += rows[stretch, 3]
     return totals[:count]
 
