@@ -1,8 +1,8 @@
 """From one case's images and mask to its features."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
+from math import isnan
 
 import numpy as np
 
@@ -121,7 +121,7 @@ class _CaseMeter:
                 raise RadstudyError(f"{sequence}: {error}") from error
         first = next(iter(placed.values()))
         shapes = [
-            list(self._geometry(first, number, change))
+            self._geometry(first, number, change, notes)
             for number, change in enumerate(copies.volume_changes)
         ]
         values = np.concatenate([shapes * len(copies.noise_draws), *by_sequence], axis=1)
@@ -146,17 +146,23 @@ class _CaseMeter:
         return placements
 
     def _geometry(
-        self, placements: list[_Placement], number: int, change: float
-    ) -> Iterator[float]:
+        self, placements: list[_Placement], number: int, change: float, notes: list[str] | None
+    ) -> list[float]:
+        """The values that depend on no image, at one of the volume changes."""
         regions = {name: r for p in placements for name, r in p.regions[number].items()}
+        values = []
         for name in self.recipe.region_names:
-            yield from plain_values(self.plan.shape, regions[name])
+            shape = plain_values(self.plan.shape, regions[name])
+            if notes is not None and regions[name] and (undefined := sum(map(isnan, shape))):
+                notes.append(f"{name} is too small or flat to define {undefined} shape features")
             position = self.case.positions.get(name, {})
-            yield from (position.get(key, np.nan) for key in position_names(self.recipe.preprocess))
+            values += shape
+            values += [position.get(key, np.nan) for key in position_names(self.recipe.preprocess)]
         if blocks := _tumour_blocks(self.plan, self.recipe.region_names):
             frame = placements[0].frame
             whole, necrosis = (
                 resized(mask, change) for mask in geometry.tumour_and_necrosis(frame.masks)
             )
             outer, inner = (Region.of(m, frame.grid.spacing) for m in (whole, necrosis & whole))
-            yield from plain_values(blocks, outer and geometry.Tumour(outer, inner))
+            values += plain_values(blocks, outer and geometry.Tumour(outer, inner))
+        return values

@@ -60,10 +60,11 @@ def frames_for(
     if settings.spacing is not False:  # at the scan's edge a mask repeats, as the scan does
         within = extent.box_around(grid)
         regions = {name: region.crop(within) for name, region in regions.items()}
-    masks = {
-        name: resample_mask(region, target, settings.mask_interpolation)
-        for name, region in regions.items()
-    }
+    masks = {}
+    for name, region in regions.items():
+        masks[name] = resample_mask(region, target, settings.mask_interpolation)
+        if not masks[name].any():  # linear interpolation can blur a tiny region away
+            masks[name] = resample_mask(region, target, "nearest")
     return [Frame(target, masks, 2 - grid.patient_axes[slice_axis])]
 
 
