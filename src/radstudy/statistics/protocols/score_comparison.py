@@ -201,7 +201,7 @@ def _add_audit(analysis: Analysis, own: pd.Series) -> None:
     table = pd.DataFrame(rows, columns=["subset", "estimate", "low", "high"]).assign(
         model="as_published", scheme=analysis.design.validation.scheme, metric="group_c_index"
     )
-    analysis.findings.add("performance", table.dropna(subset="estimate")[COLUMNS])
+    analysis.findings.add("performance", table[COLUMNS])
     analysis.findings.notes.append(
         'As published: the paper\'s "c-index", here `group_c_index`, counts only pairs of '
         "uncensored patients from different risk groups. Those are the easy pairs, so it runs "
