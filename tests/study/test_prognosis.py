@@ -119,7 +119,7 @@ def test_a_preset_runs_on_a_table_with_separation_and_collinearity(tmp_path, nam
     assert results.headline["estimate"] > 0.6
     assert np.isfinite(predicted["survival_200"]).all()
     assert all(len(results.tables[table]) for table in [*tables, "cohort_comparison"])
-    assert "as_published" in set(results.performance["model"]) or name == "duman-2024"
+    assert "as_published" in set(results.performance["model"])
     problems = results.tables["hazard_ratios"].query("analysis == 'adjusted'").set_index("term")
     assert "collinear" in problems.loc["months_old", "problem"]
     assert "separates" in problems.loc["cured", "problem"]

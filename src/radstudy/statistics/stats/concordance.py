@@ -5,6 +5,8 @@ import numpy as np
 from radstudy.cohort.outcomes import Binary, Outcome, Survival
 from radstudy.runtime.arrays import Array, Floats, Ints, kernel
 
+_ONE = np.uint64(1)  # unsigned indices need no test for wrapping round
+
 
 def stratum_rows(strata: Array | None, cases: int) -> list[Ints]:
     """The rows of each stratum. Without strata, all cases form one."""
@@ -96,14 +98,14 @@ def _against_lower_stages(stage: Ints, scores: Floats, weight: Floats) -> tuple[
 def _outscored(columns: Floats, rising: Ints, lower: Ints, weight: Floats) -> Floats:
     """The weight of the cases of a lower stage that each case outscores, ties counting half.
 
-    Cases enter a Fenwick tree over stages as the score rises. `lower` counts the cases of a
+    Cases enter a tree of sums over stages as the score rises. `lower` counts the cases of a
     lower stage. Tied cases read the tree both before and after they enter.
     """
     cases = len(lower)
-    outscored, tree = np.empty(columns.shape), np.empty(cases + 1)
+    outscored, tree = np.empty(columns.shape), sum_tree(cases)
     for column in range(len(columns)):
         score, order, found = columns[column], rising[column], outscored[column]
-        for node in range(cases + 1):
+        for node in range(len(tree)):
             tree[node] = 0.0
         first = 0
         while first < cases:
@@ -122,18 +124,27 @@ def _outscored(columns: Floats, rising: Ints, lower: Ints, weight: Floats) -> Fl
 
 
 @kernel
+def sum_tree(positions: int) -> Floats:
+    """An empty binary tree of sums. All its paths are equally long, which keeps loops fast."""
+    leaves = 1
+    while leaves < positions:
+        leaves *= 2
+    return np.zeros(2 * leaves)
+
+
+@kernel
 def tree_sum(tree: Floats, end: int) -> float:
-    """The sum of what a Fenwick tree holds at the positions before `end`."""
-    total = 0.0
-    while end > 0:
-        total += tree[end]
-        end &= end - 1
+    """The sum of what the tree holds at the positions before `end`."""
+    total, node = 0.0, np.uint64(len(tree) // 2 + end)
+    while node > _ONE:
+        total += tree[(node ^ _ONE) * (node & _ONE)]  # a left child has nothing before it
+        node >>= _ONE
     return total
 
 
 @kernel
 def tree_add(tree: Floats, position: int, amount: float) -> None:
-    node = position + 1
-    while node < len(tree):
+    node = np.uint64(len(tree) // 2 + position)
+    while node > _ONE:
         tree[node] += amount
-        node += node & -node
+        node >>= _ONE

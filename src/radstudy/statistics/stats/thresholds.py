@@ -8,7 +8,7 @@ from scipy.special import chdtrc, chdtri
 
 from radstudy.cohort.outcomes import Survival
 from radstudy.runtime.arrays import Bools, Floats, Ints, kernel
-from radstudy.statistics.stats.concordance import placements, tree_add, tree_sum
+from radstudy.statistics.stats.concordance import placements, sum_tree, tree_add, tree_sum
 from radstudy.statistics.stats.curves import kaplan_meier
 
 # The group index favours a small extreme group, which new patients then seldom fill.
@@ -139,11 +139,11 @@ def _grow_group(
 
     The variance sums over pairs from different groups that are at risk together. A newcomer adds
     its pairs with everyone (`alone`), less twice those with the group: `shared` at the earlier
-    time of the two, which two Fenwick trees sum.
+    time of the two, which two trees sum.
     """
     statistics = np.zeros(orders.shape)
     for row in range(len(orders)):
-        counts, sums = np.zeros(len(shared) + 1), np.zeros(len(shared) + 1)
+        counts, sums = sum_tree(len(shared)), sum_tree(len(shared))
         excess, variance = 0.0, 0.0
         for place in range(orders.shape[1] - 1):
             case = orders[row, place]
