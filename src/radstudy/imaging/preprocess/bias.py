@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from radstudy.imaging.images.grid import Grid, Image, bounding_box
-from radstudy.imaging.preprocess.itk import one_thread, to_itk
+from radstudy.imaging.images.resample_itk import to_itk
+from radstudy.imaging.preprocess.itk import one_thread
 from radstudy.imaging.preprocess.slices import nearest
 from radstudy.imaging.preprocess.stripped import foreground
 from radstudy.runtime.arrays import Floats, Ints
@@ -69,13 +70,12 @@ def fit_bias(image: Image, brain: Image | None = None, lesions: Image | None = N
     if np.count_nonzero(tissue) < 2 * _FEWEST_NODES:
         raise RadstudyError("it has too little tissue outside the lesions to find its bias")
 
-    small = to_itk(Image(np.where(tissue, values, 1), grid))
-    where = SimpleITK.Cast(to_itk(Image(tissue, grid)), SimpleITK.sitkUInt8)
+    small = to_itk(Image(np.where(tissue, values, 1).astype(np.float32), grid))
     with one_thread():
         n4 = SimpleITK.N4BiasFieldCorrectionImageFilter()
         n4.SetMaximumNumberOfIterations(_ITERATIONS)
         n4.SetConvergenceThreshold(_CONVERGENCE)
-        n4.Execute(small, where)
+        n4.Execute(small, to_itk(Image(tissue, grid)))
         nodes = SimpleITK.GetArrayFromImage(n4.GetLogBiasFieldAsImage(small))
     first = np.array([part.start for part in box])
     return BiasField(nodes - nodes[tissue].mean(), first, steps, float(nodes[tissue].std()))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -62,6 +63,12 @@ def field_beside(scan: Image, gain: Image, view: Grid) -> Array:
     colours = np.stack([1 + strength.clip(max=0), 1 - np.abs(strength), 1 - strength.clip(min=0)])
     field = np.moveaxis(255 * colours * (shades > 20), 0, -1).astype(np.uint8)
     return np.hstack([_coloured(shades), field])
+
+
+def save_picture(picture: Array, path: Path) -> None:
+    from PIL.Image import fromarray
+
+    fromarray(picture).save(path, compress_level=1)
 
 
 def _coloured(values: Array) -> Array:

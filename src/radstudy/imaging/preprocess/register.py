@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from radstudy.imaging.images.grid import Grid, Image, bounding_box, mapped
+from radstudy.imaging.images.resample_itk import to_itk
 from radstudy.imaging.preprocess.agreement import EdgeAgreement, tissue_moments
-from radstudy.imaging.preprocess.itk import one_thread, shrunk, to_itk
+from radstudy.imaging.preprocess.itk import one_thread
 from radstudy.imaging.preprocess.slices import grid_centre
 from radstudy.imaging.preprocess.stripped import foreground, is_stripped, why_not_stripped
 from radstudy.runtime.arrays import Floats
@@ -110,7 +111,7 @@ class _Pair:
 
         whole = [to_itk(_windowed(image)) for image in (fixed, moving)]
         self.levels = {
-            level.voxel: [shrunk(image, level.voxel) for image in whole]
+            level.voxel: [_shrunk(image, level.voxel) for image in whole]
             for level in (_COARSE, *_FINER)
         }
         self.moving, self.judge = moving, EdgeAgreement(fixed)
@@ -184,3 +185,14 @@ def _windowed(image: Image) -> Image:
     low = min(low, 0.0)  # negative once z-scored
     voxels = (part.voxels.astype(np.float32) - np.float32(low)) / np.float32(high - low or 1)
     return Image(np.where(filled, voxels.clip(0, 1), np.float32(0)), part.grid)
+
+
+def _shrunk(image: Any, millimetres: float) -> Any:
+    """Block means of about this size, keeping at least a few voxels along each axis."""
+    import SimpleITK
+
+    factors = [
+        max(1, min(round(millimetres / spacing), size // 8))
+        for spacing, size in zip(image.GetSpacing(), image.GetSize(), strict=True)
+    ]
+    return SimpleITK.BinShrink(image, factors) if max(factors) > 1 else image

@@ -53,7 +53,8 @@ class PreprocessSettings(ResamplingSettings):
     def normalisation_of(self, sequence: str) -> Normalisation:
         if isinstance(self.normalize, str):
             return self.normalize
-        return self.normalize.get(sequence, "none" if is_quantitative(sequence) else "zscore")
+        as_it_is = is_quantitative(sequence) or self.whole_image_zscore is not None
+        return self.normalize.get(sequence, "none" if as_it_is else "zscore")
 
     def require_sequences(self, sequences: Collection[str], drawn_on: str | None) -> None:
         """Refuse a key that names a sequence, or an atlas, which the study does not have."""
@@ -95,7 +96,7 @@ class PreprocessSettings(ResamplingSettings):
         return self.model_copy(update=update)
 
     def methods(self) -> str:
-        """The sentences of a Methods section on everything but resampling."""
+        """The sentences of a Methods section on all that precedes measuring."""
         sentences = []
         if self.bias_correction:
             use = "" if self.bias_correction is True else ", for registration only"
@@ -108,14 +109,18 @@ class PreprocessSettings(ResamplingSettings):
                 "mutual information (SimpleITK), with the transforms composed so that each scan "
                 "and mask was interpolated once."
             )
+        if self.whole_image_zscore is None:
+            sentences += self._normalisations()
+        return " ".join([*sentences, super().methods()])
+
+    def _normalisations(self) -> list[str]:
         by_method: dict[Normalisation, list[str]] = {}
         for sequence in self.normalize if isinstance(self.normalize, dict) else ():
             by_method.setdefault(self.normalisation_of(sequence), []).append(sequence)
-        for method, sequences in by_method.items():
-            sentences.append(f"Intensities of {', '.join(sequences)} {self._scaling(method)}.")
-        if not by_method:
-            sentences.append(f"Intensities {self._scaling(self.normalisation_of(''))}.")
-        return " ".join(sentences)
+        return [
+            f"Intensities of {', '.join(sequences)} {self._scaling(method)}."
+            for method, sequences in by_method.items()
+        ] or [f"Intensities {self._scaling(self.normalisation_of(''))}."]
 
     def _scaling(self, method: Normalisation) -> str:
         brain = _BRAIN_SOURCES.get(self.brain_mask, "the given brain mask joined with the lesions")

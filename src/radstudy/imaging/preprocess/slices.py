@@ -1,29 +1,25 @@
 """Small slices through scans, for the pictures by which a person judges a case."""
 
-from typing import Literal
-
 import numpy as np
 
 from radstudy.imaging.images.grid import Grid, Image, mapped
 from radstudy.runtime.arrays import Array, Bools, Floats
 
-PIXELS = 160
+_PIXELS = 160
 _FIELD_OF_VIEW = 220.0  # mm
 
 # The patient directions in which each view's depth, rows and columns run. As radiologists view
 # them: the front or the top of the head is up, and the patient's left is at the right.
-_VIEWS = {
+VIEWS = {
     "axial": ((0, 0, 1), (0, 1, 0), (1, 0, 0)),
     "coronal": ((0, 1, 0), (0, 0, -1), (1, 0, 0)),
     "sagittal": ((1, 0, 0), (0, 0, -1), (0, 1, 0)),
 }
 
 
-def plane(
-    view: Literal["axial", "coronal", "sagittal"], scan: Grid, through: Floats, pixels: int = PIXELS
-) -> Grid:
+def plane(view: str, scan: Grid, through: Floats, pixels: int = _PIXELS) -> Grid:
     """A square slice through a point, centred on the scan."""
-    axes = np.array(_VIEWS[view], float).T
+    axes = np.array(VIEWS[view], float).T
     side = min(float((scan.shape * scan.spacing).max()), _FIELD_OF_VIEW)
     centre = grid_centre(scan)
     centre += axes[:, 0] * (axes[:, 0] @ (through - centre))

@@ -1,0 +1,1 @@
+"""Draft tumour masks from a box, for a person to correct."""

@@ -1,0 +1,118 @@
+"""`radstudy preprocess`: a cohort's scans as they are measured, saved as NIfTI."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from urllib.parse import quote
+
+import numpy as np
+import pandas as pd
+
+from radstudy.cohort.roster import read_roster
+from radstudy.cohort.sheets import write_sheet
+from radstudy.imaging.extraction.cohort import prepare_case
+from radstudy.imaging.extraction.inspection import by_case
+from radstudy.imaging.extraction.overlay import overlay_of
+from radstudy.imaging.extraction.settings import CaseFiles, ImageRecipe
+from radstudy.imaging.images.grid import Grid, Image
+from radstudy.imaging.images.nifti import write_nifti
+from radstudy.imaging.images.resample import resample, resample_mask, respaced
+from radstudy.imaging.preprocess.brain import carried
+from radstudy.imaging.preprocess.checks import save_picture
+from radstudy.imaging.preprocess.prepare import PreparedCase
+from radstudy.report.overlays import outlined
+from radstudy.runtime.cache import Cache
+from radstudy.runtime.errors import RadstudyError
+from radstudy.runtime.files import AnyPath, staged_folder
+from radstudy.runtime.workers import Workers
+from radstudy.study.gather import case_files, without_bad_cases
+from radstudy.study.schema import read_study
+
+_COLUMNS = ["id", "step", "sequence", "measure", "value", "doubtful"]
+Row = tuple[str, str, str, str, float, bool]
+
+
+def preprocess(
+    study: AnyPath,
+    output: AnyPath,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: bool = True,
+) -> pd.DataFrame:
+    """Save each case of a study file, which needs no outcome, in a folder of `output`.
+
+    Returns the number by which each step of each case is judged, the doubtful ones first.
+    """
+    loaded = read_study(study)
+    recipe = loaded.settings.image_recipe()
+    if recipe is None:
+        raise RadstudyError("the study file has no [images] to preprocess")
+    roster = read_roster(loaded.settings.cohort, loaded.folder)
+    cases = case_files(loaded, roster, recipe)
+    with staged_folder(Path(output)) as staged:
+        work = partial(_save_case, recipe, loaded.cache(cache), staged)
+        saved, problems = by_case(cases, Workers(jobs, scheduler).map(work, cases, "Preprocessing"))
+        _refuse_to_replace(cases, staged, Path(output))
+        roster = without_bad_cases(loaded, roster, problems)
+        checks = pd.DataFrame([row for rows in saved.values() for row in rows], columns=_COLUMNS)
+        checks = checks.astype({"doubtful": bool})
+        checks = checks.sort_values("doubtful", ascending=False, kind="stable", ignore_index=True)
+        write_sheet(checks, staged / "checks.csv")
+    checks.attrs["excluded"] = roster.lost
+    return checks
+
+
+def _refuse_to_replace(cases: list[CaseFiles], staged: Path, output: Path) -> None:
+    targets = {(output / path.relative_to(staged)).resolve() for path in staged.glob("*/*")}
+    for case in cases:
+        scans = [file.path for file in case.images.values()]
+        for path in (*scans, *case.masks.values(), *case.support.values()):
+            if path.resolve() in targets:
+                raise RadstudyError(f"this would overwrite {path}. Name another folder.")
+
+
+def _save_case(recipe: ImageRecipe, cache: Cache, output: Path, case: CaseFiles) -> list[Row] | str:
+    try:
+        prepared = prepare_case(case, recipe, cache)
+    except RadstudyError as error:
+        return str(error)
+    folder = output / _file_name(case.id)
+    folder.mkdir()
+    for name, image in _images(prepared, recipe):
+        write_nifti(image, folder / f"{_file_name(name)}.nii.gz")
+    for sequence, motion in prepared.motions.items():
+        np.savetxt(folder / f"{_file_name(sequence)}_motion.txt", motion, fmt="%.8f")
+    overlay = overlay_of([*prepared.images.values()], [*prepared.regions.values()])
+    save_picture(outlined(overlay), folder / "overlay.png")
+    for check in prepared.checks:
+        name = _file_name(f"{check.sequence} {check.step}".replace(" ", "_"))
+        save_picture(check.picture, folder / f"{name}.png")
+    return [(case.id, c.step, c.sequence, c.measure, c.value, c.doubtful) for c in prepared.checks]
+
+
+def _images(case: PreparedCase, recipe: ImageRecipe) -> Iterator[tuple[str, Image]]:
+    """Each scan on the whole of the grid that it is measured on, and the masks on the first's."""
+    settings = recipe.preprocess
+
+    def measured_on(scan: Image) -> Grid:
+        grid = case.common_grid or scan.grid
+        return respaced(grid, settings.spacing_for(grid))
+
+    for sequence, scan in case.images.items():
+        grid, scale = measured_on(scan), case.scales[sequence]
+        values = resample(scan, grid, settings.interpolation)
+        values[~carried(Image(np.ones(scan.grid.shape, bool), scan.grid), grid)] = 0  # unscanned
+        yield f"{sequence}_prepared", Image(scale.apply(values).astype(np.float32), grid)
+        if sequence in case.bias_fields:
+            yield f"{sequence}_bias_field", case.bias_fields[sequence].on(scan.grid)
+    grid = measured_on(next(iter(case.images.values())))
+    for name, region in case.regions.items():
+        yield f"{name}_region", Image(resample_mask(region, grid), grid)
+    if case.brain is not None:
+        yield "brain", Image(carried(case.brain, grid), grid)
+
+
+def _file_name(text: str) -> str:
+    """Text that stays one name within its folder, whatever a sheet or study file holds."""
+    return quote(text, safe="").replace(".", "%2E")
