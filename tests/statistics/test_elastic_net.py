@@ -5,7 +5,7 @@ from builders import make_dataset
 from scipy.special import expit
 
 from radstudy.cohort.outcomes import Binary, Survival
-from radstudy.statistics.models.learners.elastic_net import Problem
+from radstudy.statistics.models.learners.problem import Problem
 from radstudy.statistics.tuning.settings import ModelSettings
 
 

@@ -172,8 +172,9 @@ class _Board:
         training, seed = analysis.training, derive_seed(analysis.design.seed, "final")
         tuned = _tuned(self.candidates, self.members, analysis.model.tuning_scores, self.kind)
         columns: dict[str, dict[str, float]] = {}
-        for place in ranking:
-            model = Grid([tuned[place]]).fit(training, seed).model(0)
+        leading = ranking[: 2 * _WITH_IMPORTANCE]
+        fitted = _Entries([tuned[place] for place in leading]).fit(training, seed)
+        for place, model in zip(leading, fitted.models, strict=True):
             if (weights := own_importance(model, training)) is not None:
                 columns[entry_title(pd.Series(self.entries[place]._asdict()))] = out_of_100(weights)
             if len(columns) == _WITH_IMPORTANCE:

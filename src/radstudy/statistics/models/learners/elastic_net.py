@@ -11,13 +11,12 @@ from radstudy.runtime.arrays import Bools, Floats, Ints
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Predictors
 from radstudy.statistics.models.learners.linear import LinearGrid
-from radstudy.statistics.models.learners.problem import FINAL_TOLERANCE, TUNING_TOLERANCE
-from radstudy.statistics.models.learners.problem import Problem as Problem
+from radstudy.statistics.models.learners.problem import FINAL_TOLERANCE, TUNING_TOLERANCE, Problem
 from radstudy.statistics.models.parts import Learner, Tuned, spoken
 
 
-def _shares(smallest: float, count: int) -> tuple[float, ...]:
-    return tuple(float(f"{share:.3g}") for share in np.geomspace(1, smallest, count))
+def _shares(largest: float, smallest: float, count: int) -> tuple[float, ...]:
+    return tuple(float(f"{share:.3g}") for share in np.geomspace(largest, smallest, count))
 
 
 class Penalised(Learner):
@@ -97,11 +96,11 @@ class ElasticNet(Penalised):
     """Regression with a mix of the LASSO's and ridge's penalties."""
 
     name: Literal["elastic-net"] = "elastic-net"
-    mixing: Tuned[Annotated[float, Field(ge=0, le=1)]] = (0.5,)
+    mixing: Tuned[Annotated[float, Field(ge=0, le=1)]] = (0.2,)
     """From 0 (ridge) to 1 (LASSO)."""
-    penalty: Tuned[PositiveFloat] = _shares(0.02, 20)
+    penalty: Tuned[PositiveFloat] = _shares(0.7, 0.02, 16)
     """As a share of the least penalty that leaves every feature out."""
-    most_terms: PositiveInt = 100
+    most_terms: PositiveInt = 150
     """Tuning tries no smaller penalty once a model has more features than this. Not for ridge."""
 
     def point(self) -> tuple[float, float]:
@@ -119,7 +118,7 @@ class Lasso(Penalised):
     """Regression with a penalty on the sizes of the coefficients, which sets many to 0."""
 
     name: Literal["lasso"] = "lasso"
-    penalty: Tuned[PositiveFloat] = _shares(0.02, 20)
+    penalty: Tuned[PositiveFloat] = _shares(1, 0.02, 20)
     """As a share of the least penalty that leaves every feature out."""
 
     def point(self) -> tuple[float, float]:
@@ -152,7 +151,7 @@ class Ridge(Penalised):
     """Regression with a penalty on the squares of the coefficients."""
 
     name: Literal["ridge"] = "ridge"
-    penalty: Tuned[PositiveFloat] = _shares(1e-4, 13)
+    penalty: Tuned[PositiveFloat] = _shares(1, 1e-4, 13)
     """As a share of 100 times the least LASSO penalty that leaves every feature out."""
 
     def point(self) -> tuple[float, float]:
