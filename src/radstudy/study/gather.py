@@ -1,7 +1,8 @@
 """Gathers a study's cases and their predictors, from sheets and from images."""
 
+import glob
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -98,25 +99,31 @@ def case_files(study: Study, roster: Roster, recipe: ImageRecipe) -> list[CaseFi
     mask = study.settings.mask
     assert mask is not None
 
-    def filled(pattern: str) -> list[str]:
+    def filled(pattern: str, guard: Callable[[str], str] = str) -> list[str]:
         pieces = re.split(r"\{([^{}]+)\}", pattern)  # text and column names, by turns
         columns = [
-            [piece] * len(roster.ids)
+            ["*".join(map(guard, piece.split("*")))] * len(roster.ids)
             if place % 2 == 0
-            else (roster.ids if piece == "id" else roster.sheet.text(piece))
+            else list(map(guard, roster.ids if piece == "id" else roster.sheet.text(piece)))
             for place, piece in enumerate(pieces)
         ]
         return ["".join(parts) for parts in zip(*columns, strict=True)]
 
     def paths(pattern: str) -> list[Path]:
-        return [study.folder / text for text in filled(pattern)]
+        texts = filled(pattern)
+        if "*" in pattern:  # it must fit one file; if not, it stays as it is, and is refused later
+            fits = [glob.glob(text, root_dir=study.folder) for text in filled(pattern, glob.escape)]  # noqa: PTH207
+            texts = [
+                fit[0] if len(fit) == 1 else text for fit, text in zip(fits, texts, strict=True)
+            ]
+        return [study.folder / text for text in texts]
 
     def image_files(given: str | ImageWithin) -> list[ImageFile]:
         within = ImageWithin(path=given) if isinstance(given, str) else given
-        series = [None] * len(roster.ids) if within.series is None else filled(str(within.series))
+        series = [filled(str(wanted)) for wanted in within.series]
         return [
-            ImageFile(path, within.channel, None if name is None else as_part(name))
-            for path, name in zip(paths(within.path), series, strict=True)
+            ImageFile(path, within.channel, tuple(as_part(s[row]) for s in series if s[row]))
+            for row, path in enumerate(paths(within.path))
         ]
 
     images = {name: image_files(study.settings.images[name]) for name in recipe.sequences}

@@ -18,13 +18,12 @@ from radstudy.imaging.images.fingerprint import fingerprint
 from radstudy.imaging.images.grid import Grid, Image
 from radstudy.imaging.images.lesions import lesion_regions
 from radstudy.imaging.images.masks import ONLY_FILE, parts_of, require_inside
-from radstudy.imaging.images.read import ITK_ENDINGS, naming, open_image, read_mask
+from radstudy.imaging.images.read import mask_digest, naming, open_image, read_mask
 from radstudy.imaging.images.stored import StoredImage
 from radstudy.imaging.images.structures import Mask
 from radstudy.runtime.arrays import Array, Floats
 from radstudy.runtime.cache import Cache, digest
 from radstudy.runtime.errors import RadstudyError, listing
-from radstudy.runtime.files import read_bytes
 from radstudy.runtime.plain import Plain
 from radstudy.runtime.workers import Workers
 
@@ -72,6 +71,8 @@ def reading(what: str, path: Path) -> Iterator[None]:
     """Name the file in any error. Its path has a line of its own, which no report shows."""
     try:
         with naming(what):
+            if "*" in str(path) and not path.exists():
+                raise RadstudyError("no file, or more than one, fits the * in its path")
             if not path.exists():
                 raise RadstudyError(f"there is no such file{_near_miss(path)}")
             yield
@@ -101,7 +102,7 @@ def _unpadded_names(folder: Path, _modified: int) -> dict[str, str]:
 
 def open_images(case: CaseFiles, problems: Problems | None = None) -> dict[str, StoredImage]:
     """The header of each sequence. Channels of one file share it, and so read it once."""
-    by_file: dict[tuple[Path, int | str | None], StoredImage] = {}
+    by_file: dict[tuple[Path, tuple[int | str, ...]], StoredImage] = {}
     opened = {}
     for sequence, file in case.images.items():
         with (
@@ -191,17 +192,10 @@ def _cached_regions(
         contents = []
         for name, path in case.masks.items():
             with reading(name, path):
-                contents.append(_mask_digest(path))
+                contents.append(mask_digest(path))
         return digest(settings, repr((case.lesion, list(case.masks))), *places, *contents)
 
     return cache.fetch(key, partial(_regions, case, recipe, grids))
-
-
-def _mask_digest(path: Path) -> str:
-    if path.name.lower().endswith(ITK_ENDINGS):
-        return open_image(path).digest()
-    files = sorted(path.rglob("*")) if path.is_dir() else [path]
-    return digest(*(read_bytes(file) for file in files if file.is_file()))
 
 
 def _regions(case: CaseFiles, recipe: ImageRecipe, grids: Mapping[str, Grid]) -> CaseRegions:
@@ -209,8 +203,8 @@ def _regions(case: CaseFiles, recipe: ImageRecipe, grids: Mapping[str, Grid]) ->
     masks, notes = {}, []
     for name, path in case.masks.items():
         with reading(name, path):
-            masks[name], found = read_mask(path, grids.get(sequence), sequence)
-        notes += [f"{name}: {note}" for note in found]
+            masks[name] = read_mask(path, grids.get(sequence), sequence)
+        notes += [f"{name}: {note}" for note in masks[name].notes]
     regions, lesions = lesion_regions(masks, recipe.regions, recipe.lesions, case.lesion)
     for sequence, grid in grids.items():
         for region in regions.values():

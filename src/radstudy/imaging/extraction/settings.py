@@ -16,7 +16,7 @@ from radstudy.imaging.images.masks import (
     RegionSpec,
 )
 from radstudy.imaging.preprocess.settings import PreprocessSettings
-from radstudy.runtime.settings import Settings
+from radstudy.runtime.settings import Settings, Several
 
 
 class ImageWithin(Settings):
@@ -26,8 +26,8 @@ class ImageWithin(Settings):
     """The file, or the DICOM folder."""
     channel: NonNegativeInt | None = None
     """The volume of a 4D image, from 0."""
-    series: int | str | None = None
-    """The number or description of a DICOM series; `*` stands for any text."""
+    series: Several[int | str] = ()
+    """The number or description of a DICOM series, or a list of them; `*` stands for any text."""
 
 
 class MaskSettings(Settings):
@@ -95,7 +95,7 @@ class ImageRecipe(Settings):
 class ImageFile:
     path: Path
     channel: int | None = None
-    series: int | str | None = None
+    series: tuple[Part, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -3,21 +3,29 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from radstudy.cohort.problems import ASIDE
+from radstudy.imaging.images.dicom.contours import read_contours
+from radstudy.imaging.images.dicom.files import MASK_MODALITIES, DicomFile, dicom_files, is_dicom
+from radstudy.imaging.images.dicom.seg import read_seg
+from radstudy.imaging.images.dicom.series import open_series
 from radstudy.imaging.images.grid import Grid, Image
 from radstudy.imaging.images.itk import ItkFile, ItkImage
 from radstudy.imaging.images.lost_header import require_header
-from radstudy.imaging.images.masks import ONLY_FILE, RegionSpec, build_regions
+from radstudy.imaging.images.masks import ONLY_FILE, Part, RegionSpec, build_regions
 from radstudy.imaging.images.nifti import NibabelImage, NiftiFile
 from radstudy.imaging.images.slicer import slicer_segments
 from radstudy.imaging.images.stored import StoredImage, require_real, require_within_limits
 from radstudy.imaging.images.structures import Mask, label_map
+from radstudy.runtime.cache import digest
 from radstudy.runtime.errors import RadstudyError, listing
+from radstudy.runtime.files import read_bytes
 
 NIFTI_ENDINGS = (".nii", ".nii.gz")
 ITK_ENDINGS = (".nrrd", ".nhdr", ".mha", ".mhd")
@@ -34,25 +42,45 @@ def naming(what: str) -> Iterator[None]:
         raise RadstudyError(f"{what}: it cannot be read: {error.strerror}") from error
 
 
-def open_image(path: Path, series: str | int | None = None) -> StoredImage:
-    """Read the header of an image file, or of a DICOM series in a folder."""
-    if path.name.lower().endswith(NIFTI_ENDINGS):
+def open_image(path: Path, series: Sequence[Part] = ()) -> StoredImage:
+    """Read the header of an image file, or of a DICOM series."""
+    if path.is_file() and path.name.lower().endswith(NIFTI_ENDINGS):
         return NiftiFile(path)
-    if path.name.lower().endswith(ITK_ENDINGS):
+    if path.is_file() and path.name.lower().endswith(ITK_ENDINGS):
         return ItkFile(path)
+    if path.is_dir() or is_dicom(path):
+        return open_series(path, series)
     raise RadstudyError(
         f"it is not in a known image format (DICOM, {listing(NIFTI_ENDINGS + ITK_ENDINGS)})"
     )
 
 
-def read_mask(path: Path, image: Grid | None, sequence: str) -> tuple[Mask, tuple[str, ...]]:
-    """A mask of any format, and notes on it. `image` is the scan that it was drawn on."""
-    return _mask_of(open_image(path), image, sequence)
+def read_mask(path: Path, image: Grid | None, sequence: str) -> Mask:
+    """A mask of any format. `image` is the grid of `sequence`, which it was drawn on."""
+    file = _dicom_mask(path)
+    if file is None:
+        return _mask_of(open_image(path), image, sequence)
+    return (read_seg if file.modality == "SEG" else read_contours)(file, image)
 
 
-def _mask_of(
-    stored: StoredImage, image: Grid | None, sequence: str
-) -> tuple[Mask, tuple[str, ...]]:
+def mask_digest(path: Path) -> str:
+    """A hash that changes whenever the mask does."""
+    file = _dicom_mask(path)
+    return open_image(path).digest() if file is None else digest(read_bytes(file.path))
+
+
+def _dicom_mask(path: Path) -> DicomFile | None:
+    """The RTSTRUCT or SEG that a file is, or the only one in a folder."""
+    if path.name.lower().endswith(NIFTI_ENDINGS + ITK_ENDINGS):
+        return None
+    masks = [file for file in dicom_files(path) if file.modality in MASK_MODALITIES]
+    if len(masks) > 1:
+        files = "".join(f"{ASIDE}{file.path}" for file in masks)
+        raise RadstudyError(f"it holds {len(masks)} RTSTRUCT or SEG files. Name one.{files}")
+    return masks[0] if masks else None
+
+
+def _mask_of(stored: StoredImage, image: Grid | None, sequence: str) -> Mask:
     if image is not None:
         require_header(stored.grid, image, sequence)
     segments = slicer_segments(stored) if isinstance(stored, ItkFile) else None
@@ -61,7 +89,7 @@ def _mask_of(
             f"it holds several volumes ({stored.volume_count}), but a mask is one label map. "
             "Is it a scan, or a probability map for each class?"
         )
-    return segments or label_map(stored.image()), stored.notes
+    return segments or replace(label_map(stored.image()), notes=stored.notes)
 
 
 def read_image(path: Path) -> Image:
@@ -106,16 +134,16 @@ def as_regions(source: Any, image: Image, specs: dict[str, RegionSpec]) -> dict[
     name = _name_of(source, "mask")
     with naming(name):
         if isinstance(source, str | PathLike):
-            mask, notes = read_mask(Path(source), image.grid, "the image")
+            mask = read_mask(Path(source), image.grid, "the image")
         else:
-            mask, notes = _mask_of(_opened(source), image.grid, "the image")
-        _warn(name, notes)
+            mask = _mask_of(_opened(source), image.grid, "the image")
+        _warn(name, mask.notes)
         return build_regions({ONLY_FILE: mask}, specs)[0]
 
 
 def _opened(source: Any, series: str | int | None = None) -> StoredImage:
     if isinstance(source, str | PathLike):
-        return open_image(Path(source), series)
+        return open_image(Path(source), () if series is None else [series])
     if hasattr(source, "GetDirection"):
         return ItkImage(source, source.GetNumberOfComponentsPerPixel())
     if hasattr(source, "dataobj"):

@@ -1,12 +1,14 @@
 """Masks of every format as one thing: structures, each with a label and perhaps a name."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
+from radstudy.cohort.cells import folded
 from radstudy.cohort.problems import ASIDE
 from radstudy.imaging.images.grid import Grid, Image, bounding_box
 from radstudy.runtime.arrays import Array
@@ -32,6 +34,7 @@ class Mask:
     """The structures of one file. They may overlap."""
 
     structures: Sequence[Structure]
+    notes: tuple[str, ...] = ()
 
     @property
     def is_named(self) -> bool:
@@ -41,12 +44,9 @@ class Mask:
         """By label, or by a name in any letter case, in which `*` stands for any text."""
         if isinstance(wanted, int):
             return [structure for structure in self.structures if structure.label == wanted]
-        pattern = wanted.strip().casefold().replace("[", "[[]").replace("?", "[?]")
-        found = [
-            structure
-            for structure in self.structures
-            if structure.name is not None
-            and fnmatchcase(structure.name.strip().casefold(), pattern)
+        named = [s for s in self.structures if s.name is not None]
+        found = [s for s in named if s.name == wanted] or [
+            s for s in named if name_matches(s.name or "", wanted)
         ]
         if "*" not in wanted and not found:
             raise RadstudyError(f"the mask has no structure named '{wanted}'. {self.holdings()}")
@@ -61,7 +61,7 @@ class Mask:
         """The one structure that has voxels, if there is any."""
         filled = self.structures
         if self.is_named:
-            filled = [structure for structure in filled if structure.draw() is not None]
+            filled = list(islice((s for s in filled if s.draw() is not None), 2))
         if len(filled) > 1:
             kind = "structures" if self.is_named else "labels"
             raise RadstudyError(
@@ -76,16 +76,24 @@ class Mask:
         return f"It holds the labels {listing(self.structures, most=20) or 'none'}."
 
 
+def name_matches(name: str, wanted: str) -> bool:
+    """In any letter case; `*` stands for any text."""
+    pattern = ".*".join(map(re.escape, folded(wanted).split("*")))
+    return re.fullmatch(pattern, folded(name)) is not None
+
+
 def label_map(image: Image) -> Mask:
     """An image in which each value other than 0 is a structure."""
     if image.voxels.dtype.kind == "f":
-        cropped = tight(Image(np.abs(image.voxels) > 0, image.grid))
-        image = image if cropped is None else image.crop(image.grid.box_around(cropped.grid))
+        image = tight(image) or image
         image = Image(np.nan_to_num(image.voxels, posinf=0, neginf=0), image.grid)
     if (cropped := tight(image)) is None:
         return Mask(())
-    voxels = cropped.voxels
-    values = np.unique(voxels[voxels != 0]).astype(float)
+    voxels = np.ascontiguousarray(cropped.voxels)
+    # Values change seldom along a row, so the places where they do are quick to list.
+    flat = voxels.ravel()
+    values = np.unique(np.append(flat[1:][flat[1:] != flat[:-1]], flat[0])).astype(float)
+    values = values[values != 0]
     if len(values) == 1:
         voxels, values = (voxels != 0), np.array([max(round(values[0]), 1)])
         return Mask([Structure(int(values[0]), None, partial(Image, voxels, cropped.grid))])
@@ -124,6 +132,11 @@ def _having(voxels: Array, label: int, grid: Grid) -> Image:
 
 
 def tight(image: Image) -> Image | None:
-    """The image cropped to its non-zero voxels, if it has any."""
+    """The image cropped to its non-zero voxels, if it has any, with an empty rim where it fits."""
     box = bounding_box(image.voxels)
-    return None if box is None else image.crop(box)
+    if box is None:
+        return None
+    sizes = zip(box, image.grid.shape, strict=True)
+    return image.crop(
+        tuple(slice(max(part.start - 1, 0), min(part.stop + 1, n)) for part, n in sizes)
+    )

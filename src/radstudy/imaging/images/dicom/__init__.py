@@ -1,0 +1,1 @@
+"""DICOM: series of slices, enhanced multi-frame images, RTSTRUCT and SEG."""

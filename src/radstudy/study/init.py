@@ -1,0 +1,69 @@
+"""`radstudy init`: a commented study file, drafted from a folder and a sheet."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from radstudy.cohort.sheets import read_sheet
+from radstudy.runtime.errors import RadstudyError
+from radstudy.runtime.files import AnyPath, staged_file
+from radstudy.study.drafting.columns import draft_cohort, draft_outcome
+from radstudy.study.drafting.images import draft_images
+from radstudy.study.drafting.layouts import CASE, find_layout
+from radstudy.study.drafting.writer import Writer
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The study file that `init` wrote, and what it had to leave open."""
+
+    path: Path
+    questions: list[str]
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+def init(folder: AnyPath, table: AnyPath | None = None, output: AnyPath = "study.toml") -> Draft:
+    """Draft a study file for the images in `folder` and the sheet `table`.
+
+    Without `table`, the sheet is BIDS' `participants.tsv`, or the only one in the folder.
+    """
+    root, target = Path(folder), Path(output)
+    if not root.is_dir():
+        raise RadstudyError(f"{folder} is not a folder")
+    if target.exists():
+        raise RadstudyError(f"{output} exists already. Name another file, or remove it.")
+    sheet_path = _only_sheet(root) if table is None else Path(table)
+    sheet = read_sheet(sheet_path)
+    layout = find_layout(root, sheet)
+    writer = Writer()
+    writer.comment(
+        "Drafted by `radstudy init`. Settle each TO DO, and then run `radstudy check` on it."
+    )
+    placeholder = draft_cohort(writer, sheet, layout, _from(target, sheet_path))
+    draft_outcome(writer, sheet)
+    if layout.sources:
+        prefix = "" if (way := _from(target, root)) == "." else f"{way}/"
+        draft_images(writer, root, layout, lambda path: prefix + path.replace(CASE, placeholder))
+    with staged_file(target) as staged:
+        staged.write_text("\n".join(writer.lines) + "\n", "utf-8")
+    return Draft(target, writer.questions)
+
+
+def _only_sheet(folder: Path) -> Path:
+    sheets = [
+        path for path in folder.glob("[!.~]*") if path.suffix.lower() in (".csv", ".tsv", ".xlsx")
+    ]
+    sheets = [path for path in sheets if path.name in ("participants.tsv", "cases.csv")] or sheets
+    if len(sheets) != 1:
+        raise RadstudyError(f"{folder} holds {len(sheets)} sheets. Name the study's with --table.")
+    return sheets[0]
+
+
+def _from(study: Path, path: Path) -> str:
+    """The path as the study file has it: relative, unless the two share nothing but the root."""
+    start, path = study.resolve().parent, path.resolve()
+    if start.parts[:2] != path.parts[:2]:
+        return path.as_posix()
+    return Path(os.path.relpath(path, start)).as_posix()
