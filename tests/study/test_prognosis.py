@@ -120,6 +120,10 @@ def test_a_preset_runs_on_a_table_with_separation_and_collinearity(tmp_path, nam
     assert np.isfinite(predicted["survival_200"]).all()
     assert all(len(results.tables[table]) for table in [*tables, "cohort_comparison"])
     assert "as_published" in set(results.performance["model"])
+    if name == "duman-2024":  # the selectors, run again for their table, pick as the model did
+        picked = results.tables["signature_features"].groupby("selector")["feature"].agg(set)
+        terms = set(results.tables["signature_hazards"]["term"])
+        assert {term for term in terms if term.startswith("f")} in list(picked)
     problems = results.tables["hazard_ratios"].query("analysis == 'adjusted'").set_index("term")
     assert "collinear" in problems.loc["months_old", "problem"]
     assert "separates" in problems.loc["cured", "problem"]

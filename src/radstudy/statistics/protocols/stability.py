@@ -29,3 +29,7 @@ class FeatureStability(Protocol):
         table.insert(0, "feature", [training.columns[place].name for place in table.index])
         table = table.assign(threshold=threshold, stable=table["low"] >= threshold)
         findings.add("feature_stability", table.sort_values("low", ascending=False, kind="stable"))
+        if not table["stable"].any():
+            findings.warnings.append(
+                f"No feature is stable: the lower bound of every ICC is below {threshold:g}."
+            )
