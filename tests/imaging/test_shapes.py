@@ -59,7 +59,7 @@ def test_a_tilted_ellipsoid():
 
 
 def test_the_ellipsoid_round_one_voxel_passes_through_the_middles_of_its_faces():
-    features = radstudy.extract(RADIUS, RADIUS == RADIUS.min(), spacing=(1, 2, 3))
+    features = radstudy.extract(RADIUS, RADIUS.min() == RADIUS, spacing=(1, 2, 3))
     assert features.morph_volume == pytest.approx(1)
     assert features.morph_vol_dens_mvee == pytest.approx(1 / pi)
 

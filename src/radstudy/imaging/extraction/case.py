@@ -23,8 +23,8 @@ from radstudy.runtime.arrays import Floats
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.plain import Plain
 
-# Once a block this large has been freed, glibc keeps freed memory for reuse. Otherwise each region's
-# arrays are mapped afresh, which takes nearly as long as measuring them. The block is never touched.
+# Once a block this large has been freed, glibc keeps freed memory for reuse. Otherwise a region's
+# arrays are mapped afresh, which takes nearly as long as measuring it. The block is never touched.
 np.empty(31 << 20, np.uint8)
 
 

@@ -35,7 +35,7 @@ class Closeness:
 
     def _planes(self, values: Floats | float) -> Iterator[Floats]:
         """For each frequency along the first axis, coefficients by (three parities, y, x)."""
-        parts = np.zeros(self._mask.shape)
+        parts: Floats = np.zeros(self._mask.shape)
         parts[self._mask] = values
         for _ in range(3):
             parts = _folded(parts)

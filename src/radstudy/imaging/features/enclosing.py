@@ -161,7 +161,7 @@ def _ellipsoid(lifted: Floats) -> Floats:
     support, weights = np.arange(_MOST_SUPPORT), np.ones(_MOST_SUPPORT)
     inverse, curvature = np.empty((4, 4)), np.empty((_MOST_SUPPORT, _MOST_SUPPORT))
     slope, step = np.empty(_MOST_SUPPORT), np.empty(_MOST_SUPPORT)
-    count, excess, dropped = np.int64(4), 1.0, False
+    count, excess, dropped = lifted.shape[1], 1.0, False
     for _ in range(_MOST_ELLIPSOID_STEPS):
         inverse.fill(0.0)
         for member in range(count):
@@ -169,7 +169,7 @@ def _ellipsoid(lifted: Floats) -> Floats:
             for i in range(4):
                 for j in range(4):
                     inverse[i, j] += weights[member] * lifted[point, i] * lifted[point, j]
-        _invert(inverse, np.int64(4))
+        _invert(inverse, len(inverse))
         gap = 0.0
         for member in range(count):
             gap = max(gap, abs(_product(lifted, inverse, support[member], support[member]) - 1))

@@ -15,7 +15,7 @@ class Gradient:
         region = placed.measured
         box = tuple(slice(max(part.start - 1, 0), part.stop + 1) for part in region.box)
         image = placed.image[box]
-        squares = np.zeros(image.shape)
+        squares: Floats = np.zeros(image.shape)
         for axis, step in enumerate(region.spacing):
             if image.shape[axis] > 1:
                 squares += np.gradient(image, step, axis=axis) ** 2

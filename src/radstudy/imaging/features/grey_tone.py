@@ -3,7 +3,7 @@
 import numpy as np
 
 from radstudy.imaging.features.catalogue import Family
-from radstudy.runtime.arrays import Floats
+from radstudy.runtime.arrays import Floats, Ints
 
 _COARSEST = 1e6  # IBSI's value for a region without any difference
 
@@ -11,7 +11,7 @@ _COARSEST = 1e6  # IBSI's value for a region without any difference
 class GreyTone:
     """For each level present: its share of the voxels, and their summed difference."""
 
-    def __init__(self, counted: Floats, difference: Floats) -> None:
+    def __init__(self, counted: Ints, difference: Floats) -> None:
         present = counted.nonzero()[0]
         self.voxels = float(counted.sum())
         self.levels = present + 1.0

@@ -95,8 +95,8 @@ def _quickhull(points: Ints) -> tuple[Ints, Ints, Ints, Ints]:
     starting_at = np.empty(len(points), np.int64)
 
     # Start with the two sides of one triangle: the widest on the first and last points.
-    a, b, c, widest = np.int64(0), len(points) - 1, np.int64(0), 0
-    scratch = np.int64(2)
+    loose = np.arange(len(points))  # points that wait for a facet
+    a, b, c, scratch, widest = loose[0], loose[-1], loose[0], loose[2], 0
     for point in range(len(points)):
         _set_plane(planes, scratch, points, a, b, point)
         width = abs(planes[2, 0]) + abs(planes[2, 1]) + abs(planes[2, 2])
@@ -109,7 +109,6 @@ def _quickhull(points: Ints) -> tuple[Ints, Ints, Ints, Ints]:
         neighbours[facet].fill(1 - facet)
         alive[facet], made[facet], head[facet] = True, facet, -1
     number = np.full(len(points), -1)
-    loose = np.arange(len(points))  # points that wait for a facet
     used, made_count, spare_count, loose_count, scan = 2, 2, 0, len(points), 0
     while True:
         for point in loose[:loose_count]:

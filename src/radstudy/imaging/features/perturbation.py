@@ -20,7 +20,7 @@ class Motion(NamedTuple):
     def room(self, extent: Floats, spacing: Floats) -> Floats:
         """The most voxels by which it moves any part of a box with these sides in mm."""
         swing = float(np.linalg.norm(extent)) * abs(np.sin(np.radians(self.rotation) / 2))
-        return swing / spacing + abs(self.translation)
+        return np.asarray(swing / spacing + abs(self.translation))
 
     def applied_to(self, grid: Grid, centre: Floats) -> Grid:
         """The grid turned about its head-foot axis through a point in patient space, and moved."""

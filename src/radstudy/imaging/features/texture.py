@@ -97,7 +97,7 @@ class Lattice:
 
     def _directions_with_two_voxels(self) -> list[bool]:
         """For each direction, whether some line along it meets the region more than once."""
-        paired: list[bool] = self._pairs_and_runs[0].any(axis=(1, 2)).tolist()
+        paired: list[bool] = [bool(pairs.any()) for pairs in self._pairs_and_runs[0]]
         for number, step in enumerate(counting.DIRECTIONS[: len(paired)]):
             if not paired[number]:
                 points = np.array(np.unravel_index(self.voxels, self.region.padded.shape)).T

@@ -100,7 +100,7 @@ class Grid:
     def box_around(self, other: "Grid", margin: ArrayLike = 0) -> Box:
         """The part of this grid that covers `other`, with a margin in voxels if there is room."""
         box = []
-        rows, margins = other.index_map_to(self).tolist(), (np.zeros(3) + margin).tolist()
+        rows, margins = other.index_map_to(self).tolist(), np.full(3, margin).tolist()
         for (*steps, low), extra, size in zip(rows, margins, self.shape, strict=False):
             spans = [step * (count - 1) for step, count in zip(steps, other.shape, strict=True)]
             high = low + sum(span for span in spans if span > 0)
@@ -130,9 +130,9 @@ def mapped(affine: Floats, points: Array) -> Floats:
 def bounding_box(mask: Array) -> Box | None:
     """The smallest box that holds every non-zero voxel, if there is one."""
     flags = mask if mask.dtype == bool else mask != 0
-    slices = flags.any(axis=(1, 2)).nonzero()[0]
+    slices = np.logical_or.reduce(flags, (1, 2)).nonzero()[0]
     if not len(slices):
         return None
-    shadow = flags[slices[0] : slices[-1] + 1].any(axis=0)
-    filled = (slices, shadow.any(axis=1).nonzero()[0], shadow.any(axis=0).nonzero()[0])
+    shadow = np.logical_or.reduce(flags[slices[0] : slices[-1] + 1])
+    filled = (slices, *(np.logical_or.reduce(shadow, axis).nonzero()[0] for axis in (1, 0)))
     return tuple(slice(int(places[0]), int(places[-1]) + 1) for places in filled)

@@ -50,8 +50,8 @@ def _convolve(canvas: Canvas, cascades: dict[int, Cascade], boundary: Boundary) 
         matrix = _convolution(last, canvas.box[axis], size, boundary)
         for taps in reversed(earlier):
             matrix = matrix @ _convolution(taps, slice(0, size), size, boundary)
-        used = matrix.any(axis=0)
-        needed[axis] = slice(used.argmax(), size - used[::-1].argmax())
+        used = np.flatnonzero(np.abs(matrix).sum(axis=0))
+        needed[axis] = slice(used[0], used[-1] + 1) if len(used) else slice(0, 1)
         matrices[axis] = matrix[:, needed[axis]]
     return along_axes(canvas.voxels[tuple(needed)], matrices)
 
