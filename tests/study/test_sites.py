@@ -94,7 +94,7 @@ def test_training_cases_are_known_under_new_ids_after_a_spreadsheet(plain, tmp_p
     old = pd.read_csv(plain.folder.parent / "old.csv").head(2).assign(id=["copy-1", "copy-2"])
     both = pd.concat([pd.read_csv(tmp_path / "new.csv"), old])
     both.to_csv(tmp_path / "new.csv", index=False, float_format="%.15g")
-    with pytest.raises(RadstudyError, match=r"2 problems:\n.*copy-1: the model was trained on it"):
+    with pytest.raises(RadstudyError, match="copy-1, copy-2: the model was trained on it"):
         validate(plain.model, new, tmp_path / "out")
     new.write_text(new.read_text().replace("[cohort]", '[cohort]\non_bad_case = "exclude"'))
     results = validate(plain.model, new, tmp_path / "out")
@@ -176,3 +176,17 @@ def test_the_progression_rule():
     assert small.tolist() == [False, True]
     with pytest.raises(RadstudyError, match="missing or negative"):
         progressed([3, 3, np.nan], [3, 3, 3])
+
+
+def test_pyradiomics_tables_of_other_settings_are_refused(tmp_path):
+    def cohort(name, seed, settings):
+        study = write_cohort(tmp_path, name, {"A": 0}, 40, seed, model=QUICK)
+        table = pd.read_csv(tmp_path / f"{name}.csv")
+        table["diagnostics_Configuration_Settings"] = str({"distances": [1, 2]} | settings)
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+        return study
+
+    model = run(cohort("old", 0, {"binWidth": 25, "label": 1}), tmp_path / "out", jobs=1).model
+    assert len(predict(model, cohort("same", 1, {"binWidth": 25.0, "label": 4}))) == 40
+    with pytest.raises(RadstudyError, match="binWidth is 5, but the model's features had 25"):
+        validate(model, cohort("other", 1, {"binWidth": 5}), tmp_path / "again")

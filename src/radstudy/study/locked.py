@@ -25,7 +25,7 @@ from radstudy.statistics.models.steps.combat import Harmonisation, training_targ
 from radstudy.statistics.protocols.protocol import Analysis, load_protocols
 from radstudy.statistics.protocols.standard import privacy_statement
 from radstudy.study.fingerprints import fingerprints
-from radstudy.study.provenance import portable_recipe, recorded_recipes
+from radstudy.study.provenance import portable_recipe, pyradiomics_settings, recorded_recipes
 from radstudy.study.schema import StudySettings
 
 FORMAT_VERSION = 1
@@ -49,6 +49,7 @@ class LockedModel(Plain, kind="locked-model"):
     outcome: dict[str, Any]  # the study's [outcome] section
     image_settings: dict[str, Any] | None
     table_settings: tuple[dict[str, Any], ...]  # those of ready-made features, where recorded
+    pyradiomics: tuple[dict[str, str], ...]  # the settings that PyRadiomics wrote into its tables
     columns: tuple[Column, ...]
     lowest: Floats  # of each column in training
     highest: Floats
@@ -95,10 +96,7 @@ def _recipe(stored: dict[str, Any]) -> ImageRecipe:
 
 
 def lock(
-    analysis: Analysis,
-    settings: StudySettings,
-    folder: Path = Path(),
-    extraction: Extraction | None = None,
+    analysis: Analysis, settings: StudySettings, folder: Path, extraction: Extraction | None
 ) -> LockedModel:
     """`folder` is where the study's paths start from."""
     model, data = analysis.model, analysis.training
@@ -116,6 +114,7 @@ def lock(
         outcome=settings.outcome.model_dump(mode="json", exclude_none=True),
         image_settings=None if recipe is None else recipe.model_dump(mode="json"),
         table_settings=tuple(one.model_dump(mode="json") for one in recorded.values()),
+        pyradiomics=pyradiomics_settings(settings.cohort, folder),
         columns=data.columns,
         lowest=lowest,
         highest=highest,

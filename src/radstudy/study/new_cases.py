@@ -1,12 +1,13 @@
 """Reads a study's cases for a locked model: its columns, measured its way, at sites it knows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from radstudy.cohort.predictors import table_predictors, values_of
 from radstudy.cohort.roster import Roster
-from radstudy.cohort.table import FeatureTable, join_tables
+from radstudy.cohort.table import Column, FeatureTable, join_tables
 from radstudy.imaging.extraction.cohort import Extraction
 from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.runtime.arrays import Array
@@ -15,9 +16,15 @@ from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.sites import as_spelled_in
 from radstudy.statistics.models.steps.combat import is_harmonised
-from radstudy.study.gather import Gathered, gather_images, without_bad_cases
+from radstudy.study.gather import Gathered, gather_images
 from radstudy.study.locked import LockedModel
-from radstudy.study.provenance import recorded_recipes, refuse_conflicts, refuse_other_tables
+from radstudy.study.provenance import (
+    pyradiomics_settings,
+    recorded_recipes,
+    refuse_conflicts,
+    refuse_other_pyradiomics,
+    refuse_other_tables,
+)
 from radstudy.study.schema import Study
 
 UNNAMED_SITE = "the new site"  # of the cases of a study file without cohort.site
@@ -37,10 +44,8 @@ def new_cases(
     """From the study's images, feature tables or sheet. Sheets are checked before any image."""
     cohort, recipe = study.settings.cohort, _recipe_for(locked, study)
     wanted = [column for column in locked.columns if recipe is None or column.source != "image"]
-    in_sheet = set(roster.sheet.columns)
-    own = tuple(column for column in wanted if column.name in in_sheet)
-    values = np.array([values_of(roster.sheet, column) for column in own])
-    rest = {column.name for column in wanted} - in_sheet
+    own = _in_sheet(roster, wanted)
+    rest = {column.name for column in wanted} - {column.name for column in own.columns}
     tables, absent = table_predictors(roster.ids, cohort, study.folder, wanted=rest)
     rest -= {column.name for table in tables for column in table.columns}
     if rest:
@@ -51,22 +56,31 @@ def new_cases(
     recorded, doubt = recorded_recipes(cohort, study.folder), ""
     if any(not column.clinical for column in wanted):
         refuse_other_tables(recorded, locked.known_recipes)
+        refuse_other_pyradiomics(pyradiomics_settings(cohort, study.folder), locked.pyradiomics)
     if not recorded and any(column.source == "image" for column in wanted):
         doubt = (
             "The features come from a table with no record of its settings, so they may not have "
             "been measured as the model's were."
         )
-    tables.append(FeatureTable(roster.ids, own, values.reshape(-1, len(roster.ids)).T))
-    roster = without_bad_cases(study, roster, dict.fromkeys(absent, "it is in no feature table"))
-    gathered = gather_images(study, Gathered(roster, tables), recipe, workers, cache)
+    roster = roster.without_bad(dict.fromkeys(absent, "it is in no feature table"))
+    gathered = gather_images(study, Gathered(roster, [own, *tables]), recipe, workers, cache)
     table = join_tables(gathered.roster.ids, gathered.tables)
     position = {column.name: place for place, column in enumerate(table.columns)}
     table = table.select([position[column.name] for column in locked.columns])
     table = replace(table, columns=locked.columns)
     blank = np.isnan(table.values).all(axis=1)
     empty = {table.ids[row]: "it has no value for any predictor" for row in np.flatnonzero(blank)}
-    roster = without_bad_cases(study, gathered.roster, empty)
+    roster = gathered.roster.without_bad(empty)
     return NewCases(roster, table.rows(roster.ids), gathered.extraction, doubt)
+
+
+def _in_sheet(roster: Roster, wanted: Sequence[Column]) -> FeatureTable:
+    sheet = roster.sheet
+    coded = [column for column in wanted if column.categories and column.name in sheet]
+    numeric = [column for column in wanted if not column.categories and column.name in sheet]
+    numbers = sheet.matrix([column.name for column in numeric])
+    values = np.column_stack([*(values_of(sheet, column) for column in coded), numbers])
+    return FeatureTable(roster.ids, (*coded, *numeric), values)
 
 
 def _recipe_for(locked: LockedModel, study: Study) -> ImageRecipe | None:

@@ -11,6 +11,7 @@ from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases
 from radstudy.study.locked import load_model, refuse_replacing
 from radstudy.study.new_cases import NewCases, new_cases, scoring_sites
+from radstudy.study.patient_pages import write_patient_pages
 from radstudy.study.schema import read_study
 
 
@@ -50,8 +51,6 @@ def predict(
         with staged_file(Path(output)) as staged:
             write_sheet(frame, staged)
         if pages:
-            from radstudy.study.patient_pages import write_patient_pages
-
             measured = {} if new.extraction is None else new.extraction.cases
             write_patient_pages(Path(output), locked, cases, scored, measured)
     return frame

@@ -1,5 +1,6 @@
 """Keeps features that were measured in one way from a model that was made in another."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from pydantic import ValidationError
 
 from radstudy.cohort.predictors import table_paths as table_paths
 from radstudy.cohort.settings import CohortSettings
+from radstudy.cohort.sheets import read_sheet
 from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.imaging.images.lesions import LesionColumn
 from radstudy.imaging.preprocess.atlas import portable
@@ -16,7 +18,10 @@ from radstudy.study.schema import StudySettings
 
 _SECTIONS = ("preprocess", "features")
 # These say where files lie, or which features are made, and change the value of none.
-_NO_BEARING = {"atlas", "perturbations", "families", "include", "exclude"}
+_NO_BEARING = {"atlas", "perturbations", "families", "include", "exclude", "unfiltered"}
+_PYRADIOMICS_COLUMN = "diagnostics_Configuration_Settings"
+_PYRADIOMICS_PAIR = re.compile(r"'(\w+)': (\[[^]]*\]|[^,}]*)")  # in a printed dict
+_PYRADIOMICS_NO_BEARING = ("label", "additionalInfo")
 
 
 def settings_file(table: Path) -> Path:
@@ -55,6 +60,43 @@ def refuse_other_tables(recorded: dict[str, ImageRecipe], known: Sequence[ImageR
         problems = min((_differences(recipe, ours) for ours in known), key=len)
         advice = "Extract the features again with the model's settings, or give it the images."
         raise_all([f"{name}: {problem}" for problem in problems], advice)
+
+
+def pyradiomics_settings(cohort: CohortSettings, folder: Path) -> tuple[dict[str, str], ...]:
+    """Each distinct group of settings that PyRadiomics wrote into the study's CSV files."""
+    written: set[str] = set()
+    for path in [folder / cohort.table, *table_paths(cohort, folder)]:
+        with path.open("rb") as file:  # most tables have none, and a wide one is slow to read
+            if _PYRADIOMICS_COLUMN.encode() not in file.readline():
+                continue
+        sheet = read_sheet(path)
+        names = [name for name in sheet.columns if name.endswith(_PYRADIOMICS_COLUMN)]
+        written.update(cell for name in names for cell in sheet.text(name) if cell)
+    found = [dict(_PYRADIOMICS_PAIR.findall(text)) for text in sorted(written)]
+    return tuple(
+        {k: v for k, v in one.items() if k not in _PYRADIOMICS_NO_BEARING} for one in found
+    )
+
+
+def refuse_other_pyradiomics(
+    given: Sequence[dict[str, str]], known: Sequence[dict[str, str]]
+) -> None:
+    for theirs in given if known else ():
+        differences = [
+            [
+                f"PyRadiomics' {key} is {theirs.get(key, 'its default')}, but the model's "
+                f"features had {ours.get(key, 'its default')}"
+                for key in sorted({*theirs, *ours})
+                if _as_value(theirs.get(key)) != _as_value(ours.get(key))
+            ]
+            for ours in known
+        ]
+        raise_all(min(differences, key=len), "Extract the features again with those settings.")
+
+
+def _as_value(text: str | None) -> str:
+    """25 and 25.0 are one setting."""
+    return re.sub(r"\.0+\b|\s", "", text or "None")
 
 
 def refuse_conflicts(settings: StudySettings, recipe: ImageRecipe) -> None:

@@ -16,7 +16,6 @@ from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.protocols.findings import Findings
 from radstudy.statistics.protocols.new_cohort import judge_on_new_cohort
 from radstudy.study.fingerprints import fingerprints
-from radstudy.study.gather import without_bad_cases
 from radstudy.study.locked import LockedModel, load_model
 from radstudy.study.new_cases import NewCases, new_cases, scoring_sites
 from radstudy.study.outputs import MAIN_TABLES, Results, write_findings
@@ -44,7 +43,7 @@ def validate(
     if Path(model).resolve().is_relative_to(folder.resolve()):
         raise RadstudyError(f"{folder} holds the model itself. Write to a new folder.")
     with results_folder(folder) as staged:
-        roster = with_known_outcome(read_roster(cohort, loaded.folder), outcome)
+        roster = with_known_outcome(read_roster(cohort, loaded.folder, outcome.columns), outcome)
         scoring_sites(locked, loaded, roster)  # before the long work
         new = new_cases(locked, loaded, roster, Workers(jobs, scheduler), loaded.cache(cache))
         roster = _without_training_cases(locked, loaded, new)
@@ -53,11 +52,10 @@ def validate(
         scores = locked.scores(
             Cases(table.values, scoring_sites(locked, loaded, roster)), table.ids
         )
-        subgroups = {name: roster.sheet.text(name) for name in cohort.subgroups}
+        subgroups = {name: roster.sheet.categories(name) for name in cohort.subgroups}
         judge_on_new_cohort(findings, data, table.ids, scores, locked.readouts, subgroups, outcome)
         _add_out_of_range(findings, locked, data)
         _add_remarks(findings, locked, new)
-        findings.warnings += roster.warnings(cohort)
         write_findings(
             staged, findings, loaded, roster, table, new.extraction, locked_elsewhere=True
         )
@@ -101,7 +99,7 @@ def _without_training_cases(locked: LockedModel, study: Study, new: NewCases) ->
         raise RadstudyError(
             "the model was trained on every one of these cases, so they test nothing"
         )
-    return without_bad_cases(study, new.roster, problems)
+    return new.roster.without_bad(problems)
 
 
 def _add_out_of_range(findings: Findings, locked: LockedModel, data: Dataset) -> None:

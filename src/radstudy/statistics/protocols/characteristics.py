@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from radstudy.cohort.outcomes import Outcome, Survival
-from radstudy.cohort.sheets import comparable
+from radstudy.cohort.predictors import categorical_column
 from radstudy.cohort.table import Column
 from radstudy.runtime.arrays import Array, Floats
 from radstudy.runtime.workers import Workers
@@ -90,13 +90,10 @@ def subgroup_column(name: str, cells: Sequence[str]) -> tuple[Column, Floats]:
     numbers = pd.to_numeric(pd.Series(cells), errors="coerce").to_numpy(float)
     all_numbers = np.isnan(numbers).sum() == sum(not cell for cell in cells)
     if all_numbers and len(set(cells)) > _MOST_LEVELS:
-        median = np.nanmedian(numbers)
+        median = float(f"{np.nanmedian(numbers):.4g}")
         halves = Column(name, "clinical", categories=(f"up to {median:g}", f"over {median:g}"))
         return halves, np.where(np.isnan(numbers), np.nan, numbers > median)
-    spellings = dict(sorted({comparable(cell): cell for cell in reversed(cells) if cell}.items()))
-    codes = {key: code for code, key in enumerate(spellings)}
-    values = np.array([codes[comparable(cell)] if cell else np.nan for cell in cells], dtype=float)
-    return Column(name, "clinical", categories=tuple(spellings.values())), values
+    return categorical_column(name, cells)
 
 
 def against_groups(groups: Array, values: Floats, column: Column) -> Comparison:

@@ -15,7 +15,7 @@ from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.protocols.findings import Findings
 from radstudy.statistics.protocols.protocol import Design
 from radstudy.statistics.stats.concordance import concordance
-from radstudy.statistics.stats.curves import FALSE_POSITIVE_GRID, roc_on_grid
+from radstudy.statistics.stats.curves import FALSE_POSITIVE_GRID
 from radstudy.statistics.stats.intervals import Estimate
 from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.stats.operating_point import (
@@ -23,6 +23,7 @@ from radstudy.statistics.stats.operating_point import (
     error_rates,
     known_status,
     nearest_top_left,
+    sensitivities,
 )
 from radstudy.statistics.tuning.consolidation import scaled_importance
 from radstudy.statistics.tuning.unseen import unseen_scores
@@ -87,10 +88,8 @@ class Experiment:
 
         def statistic(test: HeldOut) -> Floats:
             event, score = known_status(test.outcome, test.scores[:, 0], self.horizon)
-            curve = np.full(len(FALSE_POSITIVE_GRID), np.nan)
-            if event.any() and not event.all():
-                curve = roc_on_grid(Binary(event), score)
-            return np.append(error_rates(event, score, thresholds[test.split], prevalence), curve)
+            rates = error_rates(event, score, thresholds[test.split], prevalence)
+            return np.append(rates, sensitivities(event, score))
 
         if intervals:
             return [one.within(0, 1) for one in summarise(self.evaluation, statistic, among)]

@@ -13,8 +13,9 @@ from radstudy.statistics.models.fitted import Readout
 from radstudy.statistics.models.prognosis import Prognosis
 from radstudy.statistics.protocols import tables
 from radstudy.statistics.protocols.characteristics import add_characteristics, facts
+from radstudy.statistics.protocols.classification import add_classification
 from radstudy.statistics.protocols.findings import Findings
-from radstudy.statistics.protocols.performance import add_performance
+from radstudy.statistics.protocols.performance import add_performance, add_roc
 from radstudy.statistics.protocols.standard import warn_if_small
 from radstudy.statistics.protocols.subsets import add_subsets
 from radstudy.statistics.protocols.survival_findings import add_survival_findings
@@ -47,7 +48,8 @@ def judge_on_new_cohort(
     add_characteristics(findings, facts(data, subgroups))
     add_subsets(findings, evaluation, subgroups, _SCHEME)
     if data.outcome.kind == "binary":
-        findings.add("roc", tables.mean_roc("main", evaluation))
+        add_roc(findings, {"main": evaluation})
+        add_classification(findings, {"main": evaluation}, _SCHEME)
     for readout in readouts:
         if isinstance(readout, Prognosis):
             add_survival_findings(findings, {"main": evaluation}, [readout], _SCHEME, outcome.unit)

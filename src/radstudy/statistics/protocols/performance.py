@@ -8,11 +8,17 @@ import pandas as pd
 
 from radstudy.runtime.arrays import Floats
 from radstudy.statistics.protocols.findings import Findings
+from radstudy.statistics.stats.curves import FALSE_POSITIVE_GRID
+from radstudy.statistics.stats.intervals import Estimate
 from radstudy.statistics.stats.metrics import HEADLINE
+from radstudy.statistics.stats.operating_point import sensitivities
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.summary import (
+    HeldOut,
+    mean_of,
     per_split,
     side_by_side,
+    summarise,
     summarise_632,
     summarise_differences,
     summarise_metric,
@@ -56,6 +62,23 @@ def add_performance(findings: Findings, evaluations: Mapping[str, Evaluation], s
                 f"{' from one site' if has_sites else ''} can be compared, so those splits add "
                 f"nothing to the {metric.title}."
             )
+
+
+def add_roc(findings: Findings, evaluations: Mapping[str, Evaluation]) -> None:
+    """Add `roc`: each model's mean held-out curve over all pairs, with a 95% band for `main`."""
+
+    def curve(test: HeldOut) -> Floats:
+        return sensitivities(test.outcome.event, test.scores[:, 0])
+
+    for name, evaluation in evaluations.items():
+        if name == "main":
+            points = [estimate.within(0, 1) for estimate in summarise(evaluation, curve)]
+        else:
+            points = list(map(Estimate, mean_of(evaluation, curve).tolist()))
+        table = pd.DataFrame(map(astuple, points), columns=["sensitivity", "low", "high"])
+        table.insert(0, "false_positive_rate", FALSE_POSITIVE_GRID)
+        table.insert(0, "model", name)
+        findings.add("roc", table)
 
 
 def add_632(findings: Findings, name: str, evaluation: Evaluation, apparent: Floats) -> None:

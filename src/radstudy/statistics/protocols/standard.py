@@ -12,7 +12,7 @@ from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.protocols import tables
 from radstudy.statistics.protocols.baselines import baseline_datasets, baseline_recipe
 from radstudy.statistics.protocols.findings import Findings
-from radstudy.statistics.protocols.performance import add_632, add_performance
+from radstudy.statistics.protocols.performance import add_632, add_performance, add_roc
 from radstudy.statistics.protocols.protocol import (
     Analysis,
     Design,
@@ -60,7 +60,7 @@ def analyse(design: Design, asked: Sequence[Protocol], workers: Workers) -> Anal
     if (terms := tables.coefficients(final, data.columns)) is not None:
         findings.add("coefficients", terms)
     if kind == "binary":
-        findings.add("roc", pd.concat([tables.mean_roc(n, e) for n, e in evaluations.items()]))
+        add_roc(findings, evaluations)
     analysis = Analysis(design, plan, evaluations, final, findings)
     for protocol in protocols_for(design, asked):
         protocol.run(analysis, workers)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from radstudy.cohort.outcomes import Outcome, Survival
+from radstudy.cohort.outcomes import Binary, Outcome, Survival
 from radstudy.runtime.arrays import Bools, Floats
+from radstudy.statistics.stats.curves import FALSE_POSITIVE_GRID, roc_on_grid
 
 RATES = ("mcr", "fnr", "fpr")  # in the order of `error_rates`
 
@@ -17,6 +18,13 @@ def known_status(outcome: Outcome, score: Floats, horizon: float) -> tuple[Bools
         return outcome.event, score
     known = outcome.event | (outcome.time >= horizon)
     return (outcome.event & (outcome.time <= horizon))[known], score[known]
+
+
+def sensitivities(event: Bools, score: Floats) -> Floats:
+    """The ROC curve on its common grid; NaN without both classes."""
+    if event.all() or not event.any():
+        return np.full(len(FALSE_POSITIVE_GRID), np.nan)
+    return roc_on_grid(Binary(event), score)
 
 
 def nearest_top_left(event: Bools, score: Floats) -> float:

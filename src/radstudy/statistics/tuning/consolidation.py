@@ -10,6 +10,7 @@ from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model, Transform
+from radstudy.statistics.models.importance import own_importance, permutation_importance
 from radstudy.statistics.models.learners.trees.out_of_bag import has_bags, out_of_bag_importances
 from radstudy.statistics.models.parts import Step, Tuned, spoken
 from radstudy.statistics.models.sites import site_names
@@ -25,18 +26,15 @@ FEWEST_ALONE = 5  # in the rarer class, or with an event, for a site to have a m
 def scaled_importance(model: Model, training: Dataset) -> Floats:
     """From 0 to 1, for each training column. One that does not reach the learner gets 0.
 
-    A forest's is out-of-bag permutation importance; another learner's is its own, if it has one.
+    A forest's is out-of-bag permutation importance. Another learner's is its own measure or, if
+    it has none, permutation importance on the training rows.
     """
     if has_bags(model):
-        raw = out_of_bag_importances(model, training)
+        names = (column.name for column in model.predictor_columns(training.columns))
+        raw = dict(zip(names, out_of_bag_importances(model, training), strict=True))
     else:
-        cases = training.cases
-        for transform in model.transforms:
-            cases = transform.on_cases(cases)
-        own = model.predictor.importance(cases.values)
-        raw = np.zeros(cases.values.shape[1]) if own is None else own
-    names = (column.name for column in model.predictor_columns(training.columns))
-    by_name = dict(zip(names, _from_0_to_1(raw), strict=True))
+        raw = own_importance(model, training) or permutation_importance(model, training, 1, 0)
+    by_name = dict(zip(raw, _from_0_to_1(np.nan_to_num([*raw.values()])), strict=True))
     return np.array([by_name.get(column.name, 0.0) for column in training.columns])
 
 
