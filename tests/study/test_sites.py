@@ -149,6 +149,7 @@ def test_the_preset_runs_from_images_and_its_model_guards_its_settings(demo_coho
         preset="devries-2023",
         model={"learner": quick},
         validation={"repeats": 4},
+        analyses=["univariate", {"name": "multi-centre", "consolidate": 2, "audit": True}],
     )
     results = run(study, tmp_path / "out", jobs=1)
     assert np.isfinite(results.headline[["estimate", "low", "high"]].astype(float)).all()

@@ -76,7 +76,7 @@ class LockedModel(Plain, kind="locked-model"):
 
     def scores(self, cases: Cases, ids: Sequence[str]) -> Floats:
         scores = self.model.score(cases)
-        if unscored := [ids[row] for row in np.flatnonzero(~np.isfinite(scores))]:
+        if unscored := [ids[row] for row in np.flatnonzero(~np.isfinite(scores)).tolist()]:
             raise RadstudyError(
                 f"case {listing(unscored)}: a value is missing, and the model was made without "
                 "the step 'impute'"

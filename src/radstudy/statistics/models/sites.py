@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import BeforeValidator
 
-from radstudy.runtime.arrays import Array
+from radstudy.runtime.arrays import Array, Bools
 from radstudy.runtime.errors import RadstudyError, suggestion
 from radstudy.statistics.models.dataset import Dataset
 
@@ -16,6 +16,11 @@ SiteName = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) i
 
 def site_names(data: Dataset) -> list[str]:
     return [] if data.site is None else np.unique(data.site).tolist()
+
+
+def site_members(data: Dataset) -> dict[str, Bools]:
+    """For each site, which rows are from there."""
+    return {name: np.asarray(data.site == name) for name in site_names(data)}
 
 
 def patients_by_site(site: Array | None, patient: Array) -> dict[str, int]:

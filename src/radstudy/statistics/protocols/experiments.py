@@ -1,21 +1,15 @@
 """One line of a multi-centre table: a validation, judged at thresholds fixed in training."""
 
-from dataclasses import astuple, dataclass, replace
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
-from radstudy.cohort.outcomes import Binary, Survival
+from radstudy.cohort.outcomes import Binary
 from radstudy.runtime.arrays import Bools, Floats
 from radstudy.runtime.plain import Plain
-from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model
-from radstudy.statistics.protocols.findings import Findings
-from radstudy.statistics.protocols.protocol import Design
 from radstudy.statistics.stats.concordance import concordance
-from radstudy.statistics.stats.curves import FALSE_POSITIVE_GRID
 from radstudy.statistics.stats.intervals import Estimate
 from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.stats.operating_point import (
@@ -27,8 +21,7 @@ from radstudy.statistics.stats.operating_point import (
 )
 from radstudy.statistics.tuning.consolidation import scaled_importance
 from radstudy.statistics.tuning.unseen import unseen_scores
-from radstudy.statistics.validation.engine import Evaluation, Recipe, evaluate
-from radstudy.statistics.validation.plans import Plan
+from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.summary import (
     HeldOut,
     held_out,
@@ -122,64 +115,3 @@ class Experiment:
         rows = tested_rows(self.evaluation) & (True if among is None else among)
         event, _ = known_status(self.evaluation.data.outcome[rows], rows[rows] * 0.0, self.horizon)
         return float(event.mean()) if len(event) else np.nan
-
-
-@dataclass(frozen=True, eq=False)
-class Laboratory:
-    """Runs a study's experiments, and writes their lines into its findings."""
-
-    design: Design
-    findings: Findings
-    workers: Workers
-
-    @property
-    def horizon(self) -> float:
-        """The study's first, or else the median time of an event."""
-        outcome, horizons = self.design.data.outcome, self.design.outcome.horizons
-        if not isinstance(outcome, Survival):
-            return np.nan
-        return horizons[0] if horizons else float(np.median(outcome.time[outcome.event]))
-
-    def run(
-        self, recipe: Recipe, data: Dataset, plan: Plan, label: str, with_importance: bool = False
-    ) -> Experiment:
-        seed = self.design.seed
-        keep = partial(TrainingView.of, seed, with_importance)
-        evaluation = evaluate(
-            recipe, data, plan, seed, keep=keep, workers=self.workers, label=label
-        )
-        drawn = plan[0].chosen == "with replacement"
-        apparent = recipe.fit(data, seed).score(data.cases) if drawn else None
-        return Experiment(evaluation, self.horizon, apparent)
-
-    def report(
-        self,
-        experiment: Experiment,
-        labels: dict[str, str],
-        among: Bools | None = None,
-        intervals: bool = True,
-    ) -> Estimate:
-        """Add a line to `multi_centre` and its companions, and return its headline."""
-        headline = experiment.headline(among)
-        *rates, curve = np.split(
-            np.array([astuple(one) for one in experiment.at_operating_point(among, intervals)]),
-            range(1, len(RATES) + 1),
-        )
-        percent = 100 * np.vstack(rates)
-        bounds = ["estimate", "low", "high"]
-        line = labels | dict(zip(bounds, astuple(headline), strict=True))
-        line |= {
-            "plus_632": experiment.plus_632(among),
-            **dict(zip(RATES, percent[:, 0], strict=True)),
-        }
-        self.findings.add("multi_centre", pd.DataFrame([line]))
-        for table, key, values in (
-            ("multi_centre_errors", {"rate": RATES}, percent),
-            ("multi_centre_roc", {"false_positive_rate": FALSE_POSITIVE_GRID}, curve),
-        ):
-            columns = dict(zip(bounds, values.T, strict=True))
-            self.findings.add(table, pd.DataFrame(labels | key | columns))
-        if experiment.apparent is not None and isinstance(self.design.data.outcome, Binary):
-            pooled = labels | experiment.pooled_over_draws(among)
-            self.findings.add("multi_centre_pooled_draws", pd.DataFrame([pooled]))
-        return headline

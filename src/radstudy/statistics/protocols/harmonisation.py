@@ -1,15 +1,19 @@
 """What ComBat did to the sites, and what adapting to a held-out site would gain."""
 
+from collections.abc import Sequence
 from dataclasses import astuple, replace
+from itertools import takewhile
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from radstudy.runtime.arrays import Array, Floats
 from radstudy.runtime.errors import listing
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.parts import Step
 from radstudy.statistics.models.sites import patients_by_site, site_names
 from radstudy.statistics.models.steps.combat import (
     FEWEST_TO_ADAPT,
@@ -45,7 +49,8 @@ class HarmonisationCheck(Protocol):
         if len(site_names(data)) < 2 or not len(data.feature_positions):
             findings.went_without("a picture of the sites", "it needs features from two sites")
             return
-        add_site_picture(findings, data, step or Combat())
+        earlier = takewhile(lambda one: one is not step, design.model.steps if step else ())
+        add_site_picture(findings, data, step or Combat(), [*earlier])
         if step is None:
             return
         patients = patients_by_site(data.site, data.patient)
@@ -82,11 +87,14 @@ def _add_adapted(findings: Findings, main: Evaluation, scheme: str) -> None:
     findings.notes.append(f"{note} Adapting needs {FEWEST_TO_ADAPT} patients at a site.")
 
 
-def add_site_picture(findings: Findings, data: Dataset, step: Combat) -> None:
+def add_site_picture(
+    findings: Findings, data: Dataset, step: Combat, earlier: Sequence[Step] = ()
+) -> None:
     """Add `site_map` and `site_differences`, from ComBat on the whole cohort. No score uses it."""
     assert data.site is not None
-    data = replace(data, perturbed=None)
-    before = Encode().fit(data, 0).on_dataset(data)
+    before = data
+    for one in (Encode(), *earlier):
+        before = one.fit(before, 0).on_dataset(before)
     for stage, version in (("before", before), ("after", step.fit(before, 0).on_dataset(before))):
         features = version.select(version.feature_positions)
         filled = Impute().fit(features, 0).apply(features.cases)
@@ -106,8 +114,6 @@ def add_site_picture(findings: Findings, data: Dataset, step: Combat) -> None:
 
 def _explained_by_site(ranks: Floats, site: Array) -> tuple[Floats, Floats]:
     """The share of each column of standardised ranks, and the p of Kruskal-Wallis that it gives."""
-    from scipy.special import chdtrc
-
     members = site == np.unique(site)[:, None]
     explained = ((members @ ranks) ** 2 / members.sum(axis=1)[:, None]).sum(axis=0) / len(site)
     return explained, chdtrc(len(members) - 1, (len(site) - 1) * explained)

@@ -22,7 +22,6 @@ from radstudy.statistics.protocols.protocol import (
 )
 from radstudy.statistics.validation.engine import Evaluation, evaluate
 from radstudy.statistics.validation.plans import scarcest_count
-from radstudy.statistics.validation.summary import tested_rows
 
 # With fewer in the rarer class, or fewer events, even a fixed model's score is uncertain by ±0.1.
 _FEWEST_TO_TRUST = 50
@@ -68,7 +67,8 @@ def analyse(design: Design, asked: Sequence[Protocol], workers: Workers) -> Anal
 
 
 def warn_if_small(findings: Findings, evaluation: Evaluation) -> None:
-    data, tested = evaluation.data, tested_rows(evaluation)
+    data = evaluation.data
+    tested = evaluation.results[0].split.test if len(evaluation.results) == 1 else slice(None)
     if (scarcest := scarcest_count(data, tested)) < _FEWEST_TO_TRUST:
         who = "cohort" if scarcest == scarcest_count(data) else "test set"
         counted = "have an event" if data.outcome.kind == "survival" else "are in the rarer class"

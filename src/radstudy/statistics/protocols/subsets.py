@@ -12,7 +12,7 @@ from radstudy.runtime.arrays import Bools
 from radstudy.runtime.errors import listing
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
-from radstudy.statistics.models.sites import site_names
+from radstudy.statistics.models.sites import site_members, site_names
 from radstudy.statistics.protocols.characteristics import subgroup_column, with_rare_merged
 from radstudy.statistics.protocols.findings import Findings
 from radstudy.statistics.protocols.performance import COLUMNS
@@ -47,7 +47,7 @@ def add_subsets(
 ) -> None:
     """Add the tables `by_site` and `by_subgroup`, their rows of `performance`, and remarks."""
     data, tested = evaluation.data, tested_rows(evaluation)
-    groups = [("by_site", "site", site, data.site == site) for site in site_names(data)]
+    groups = [("by_site", "site", site, rows) for site, rows in site_members(data).items()]
     merged = with_rare_merged(data, dict(map(subgroup_column, subgroups, subgroups.values())))
     for column, values in zip(merged.columns, merged.values.T, strict=True):
         levels = [(level, values == code) for code, level in enumerate(column.categories)]

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from radstudy.runtime.arrays import Ints
+from radstudy.runtime.arrays import Bools, Floats, Ints
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.sites import site_names
@@ -28,7 +28,7 @@ class Univariate(Protocol):
         data = MergeRare().fit(data, 0).on_dataset(data)
         count = len(data.columns)
         blocks = np.array_split(np.arange(count), -(-count // _COLUMNS_AT_ONCE))
-        sites = sites_that_stand_alone(data) if len(site_names(data)) > 1 else []
+        sites = sites_that_stand_alone(data) if len(site_names(data)) > 1 else {}
         parts = workers.map(partial(_p_values, data, sites), blocks, "Testing each predictor")
         p = pd.DataFrame(
             {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
@@ -52,8 +52,8 @@ class Univariate(Protocol):
         )
 
 
-def _p_values(data: Dataset, sites: list[str], places: Ints) -> dict[str, np.ndarray]:
-    groups = {f"outcome at {site}": data.site == site for site in sites}
+def _p_values(data: Dataset, sites: dict[str, Bools], places: Ints) -> dict[str, Floats]:
+    groups = {f"outcome at {site}": rows for site, rows in sites.items()}
     groups["outcome, all cases"] = np.ones(len(data), dtype=bool)
     columns = [(data.values[:, place], data.columns[place]) for place in places]
     p = {

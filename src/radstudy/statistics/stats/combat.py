@@ -39,7 +39,7 @@ def common_scale(
 
 
 def site_effect(standard: Floats, prior: Prior, mean_only: bool) -> tuple[Floats, Floats]:
-    """One site's shift and variance in each standardised column, shrunk towards the others'.
+    """One site's shift and scale in each standardised column, shrunk towards the others'.
 
     A column that does not vary at the site is only shifted, and lends nothing to the prior.
     """
@@ -57,7 +57,7 @@ def site_effect(standard: Floats, prior: Prior, mean_only: bool) -> tuple[Floats
             mean[varies] = (between * mean[varies] + mean[varies].mean()) / (between + 1)
         else:
             mean[varies], variance[varies] = _conjugate_posterior(*seen)
-    return mean, variance
+    return mean, np.sqrt(variance)
 
 
 def _conjugate_posterior(

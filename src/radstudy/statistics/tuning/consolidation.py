@@ -6,21 +6,22 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from radstudy.runtime.arrays import Floats, Ints
+from radstudy.runtime.arrays import Array, Bools, Floats, Ints
 from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model, Transform
 from radstudy.statistics.models.importance import own_importance, permutation_importance
 from radstudy.statistics.models.learners.trees.out_of_bag import has_bags, out_of_bag_importances
 from radstudy.statistics.models.parts import Step, Tuned, spoken
-from radstudy.statistics.models.sites import site_names
+from radstudy.statistics.models.sites import site_members
 from radstudy.statistics.models.steps.select import Selection
 from radstudy.statistics.tuning.naming import NamedLearner
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.engine import evaluate
 from radstudy.statistics.validation.plans import bootstrap, scarcest_count
 
-FEWEST_ALONE = 5  # in the rarer class, or with an event, for a site to have a model of its own
+_FEWEST_PATIENTS, _FEWEST_SCARCE = 10, 5
+TO_STAND_ALONE = f"{_FEWEST_PATIENTS} patients, with {_FEWEST_SCARCE} events or of each class"
 
 
 def scaled_importance(model: Model, training: Dataset) -> Floats:
@@ -47,8 +48,14 @@ def consolidated(by_site: Sequence[Floats]) -> Ints:
     return np.lexsort([-np.mean(by_site, axis=0), -np.min(by_site, axis=0)])
 
 
-def sites_that_stand_alone(data: Dataset) -> list[str]:
-    return [s for s in site_names(data) if scarcest_count(data, data.site == s) >= FEWEST_ALONE]
+def stands_alone(data: Dataset, rows: Array) -> bool:
+    """Whether these cases are enough for a model, or a test, of their own."""
+    enough = len(np.unique(data.patient[rows])) >= _FEWEST_PATIENTS
+    return enough and scarcest_count(data, rows) >= _FEWEST_SCARCE
+
+
+def sites_that_stand_alone(data: Dataset) -> dict[str, Bools]:
+    return {site: rows for site, rows in site_members(data).items() if stands_alone(data, rows)}
 
 
 def _from_0_to_1(values: Floats) -> Floats:
@@ -80,7 +87,7 @@ class Consolidate(Step):
 
     def lacks(self, data: Dataset) -> str | None:
         if len(sites_that_stand_alone(data)) < 2:
-            return f"it needs two sites with {FEWEST_ALONE} patients of each class, or with events"
+            return f"it needs two sites that each have {TO_STAND_ALONE}"
         return None
 
     def fit(self, data: Dataset, seed: int) -> Transform:
@@ -100,7 +107,7 @@ class Consolidate(Step):
         if not features.columns:
             return data.feature_positions
         recipe = ModelSettings(steps=(), learner=(self.learner,)).recipe(data.outcome.kind)
-        groups = [np.flatnonzero(data.site == site) for site in sites_that_stand_alone(data)]
+        groups = map(np.flatnonzero, sites_that_stand_alone(data).values())
         by_site = []
         for place, own in enumerate([features.rows(rows) for rows in groups] or [features]):
             plan = bootstrap(own, self.draws, derive_seed(seed, place))

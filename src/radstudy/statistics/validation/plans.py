@@ -1,6 +1,6 @@
 """Plans: lists of splits that keep each patient on one side."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -96,9 +96,7 @@ def bootstrap(data: Dataset, draws: int, seed: int) -> Plan:
     """
     splits = []
     for draw in range(draws):
-        random = np.random.default_rng(derive_seed(seed, "draw", draw))
-        for _ in range(_REDRAWS):
-            copies = drawn_copies(data.patient, random)
+        for copies in drawn_copies(data.patient, _REDRAWS, derive_seed(seed, "draw", draw)):
             train, test = np.arange(len(data)).repeat(copies), np.flatnonzero(copies == 0)
             split = Split(f"draw {draw + 1}", train, test, "with replacement")
             if _is_usable(data, split):
@@ -109,10 +107,12 @@ def bootstrap(data: Dataset, draws: int, seed: int) -> Plan:
     return tuple(splits)
 
 
-def drawn_copies(patient: Ints, random: np.random.Generator) -> Ints:
-    """How often each row comes up when the patients are drawn with replacement."""
+def drawn_copies(patient: Ints, draws: int, seed: int) -> Iterator[Ints]:
+    """For each draw of the patients with replacement, how often each row comes up."""
     names, place = np.unique(patient, return_inverse=True)
-    return np.bincount(random.integers(len(names), size=len(names)), minlength=len(names))[place]
+    count, random = len(names), np.random.default_rng(seed)
+    for _ in range(draws):
+        yield np.bincount(random.integers(count, size=count), minlength=count)[place]
 
 
 def site_split(data: Dataset, test_sites: Sequence[str]) -> Split:

@@ -69,6 +69,13 @@ class ValidationSettings(Settings):
         """Whether whole sites are held out."""
         return self.scheme in ("external", "leave-one-site-out")
 
+    def suits(self, scarcest: int) -> bool:
+        """Whether so many patients of the rarer class, or with an event, can be split at random."""
+        if self.test_fraction is not None:
+            tested = scarcest * self.test_fraction
+            return tested >= 1 and scarcest - tested >= plans.FEWEST_TO_TRAIN + 1
+        return scarcest >= (self.folds if self.scheme == "cross-validation" else 0)
+
     def plan(self, data: Dataset, seed: int) -> Plan:
         if self.scheme == "cross-validation":
             return plans.cross_validation(data, self.folds, self.repeats, seed)

@@ -30,7 +30,7 @@ class HeldOut:
 
     outcome: Outcome
     scores: Floats  # (case, model)
-    site: Array | None
+    site: Ints | None  # a number for each site, if these cases come from several
     rows: Ints  # in the evaluation's data
     kept: Any  # what the split kept of its fit
     split: int  # its place in the plan
@@ -48,12 +48,14 @@ Statistic = Callable[[HeldOut], ArrayLike]
 def held_out(evaluation: Evaluation, among: Bools | None = None) -> list[HeldOut]:
     """Each split's test cases. With `among`, only those rows, and only splits that have some."""
     data, tests = evaluation.data, []
+    codes = None if data.site is None else np.unique(data.site, return_inverse=True)[1]
     for place, result in enumerate(evaluation.results):
-        rows = result.split.test
-        site = None if data.site is None else data.site[rows]
-        test = HeldOut(data.outcome[rows], result.scores, site, rows, result.kept, place)
-        tests.append(test if among is None else test.take(among[rows]))
-    return [test for test in tests if len(test.rows)]
+        wanted = slice(None) if among is None else among[result.split.test]
+        rows, scores = result.split.test[wanted], result.scores[wanted]
+        if len(rows):
+            site = codes[rows] if codes is not None and np.ptp(codes[rows]) else None
+            tests.append(HeldOut(data.outcome[rows], scores, site, rows, result.kept, place))
+    return tests
 
 
 def tested_rows(evaluation: Evaluation) -> Bools:
@@ -78,13 +80,12 @@ def summarise(
     if not has_fixed_test_sets(evaluation):
         values = np.array([np.ravel(statistic(test)) for test in tests], dtype=float)
         return [mean_over_splits(evaluation, column) for column in values.T]
-    random, patient = np.random.default_rng(0), evaluation.data.patient
     means = mean_of(evaluation, statistic, among)
     draws = np.empty((_TEST_SET_DRAWS, len(tests), len(means)))
-    for draw in draws:
-        for place, test in enumerate(tests):
-            copies = drawn_copies(patient[test.rows], random)
-            draw[place] = np.ravel(statistic(test.take(np.arange(len(copies)).repeat(copies))))
+    for place, test in enumerate(tests):
+        patient, cases = evaluation.data.patient[test.rows], np.arange(len(test.rows))
+        for draw, copies in enumerate(drawn_copies(patient, _TEST_SET_DRAWS, place)):
+            draws[draw, place] = np.ravel(statistic(test.take(cases.repeat(copies))))
     # Test sets that trained each other's models agree by chance, which doubles the variance.
     widening = np.sqrt(2) if len(tests) > 1 else 1.0
     drawn_means = _weighted_mean(draws, np.array([len(test.rows) for test in tests]))
@@ -184,7 +185,7 @@ def _suited_to_delong(
         return None
     test, *others = held_out(evaluation, among)
     independent = len(np.unique(evaluation.data.patient[test.rows])) == len(test.rows)
-    all_pairs = not within_site or test.site is None or len(np.unique(test.site)) == 1
+    all_pairs = not within_site or test.site is None
     if others or not (independent and all_pairs and isinstance(test.outcome, Binary)):
         return None
     enough = np.bincount(test.outcome.event, minlength=2).min() > 1

@@ -61,10 +61,11 @@ class Combat(Step):
         return None
 
     def fit(self, data: Dataset, seed: int) -> "Harmonisation":
-        clinical = np.array([column.clinical for column in data.columns], dtype=bool)
-        features = np.flatnonzero(~clinical & [not column.indicator for column in data.columns])
+        features = np.flatnonzero(
+            ~data.clinical & [not column.indicator for column in data.columns]
+        )
         named = [bool({c.name, c.feature} & set(self.covariates)) for c in data.columns]
-        kept = np.flatnonzero(clinical & named)
+        kept = np.flatnonzero(data.clinical & named)
         known = np.count_nonzero(~np.isnan(data.values[:, kept]), axis=0)
         typical = np.nansum(data.values[:, kept], axis=0) / np.maximum(known, 1)
 
@@ -109,17 +110,13 @@ class Harmonisation(Transform, kind="harmonisation"):
 
     def with_sites(self, cases: Cases, sites: Sequence[str]) -> "Harmonisation":
         """Also harmonises these sites, to the same target, by what their `cases` show."""
-        effects = dict(self.effects)
+        effects, varies = dict(self.effects), self.spread > 0
         for site in sites:
             _, standard = self._standardised(cases.values[cases.site == site])
             effects[site] = np.empty((2, len(self.features)))
             # Without a spread there is no common scale on which to share a prior.
-            for columns, prior, mean_only in (
-                (self.spread > 0, self.prior, self.mean_only),
-                (self.spread == 0, "none", True),
-            ):
-                shift, variance = site_effect(standard[:, columns], prior, mean_only)
-                effects[site][:, columns] = shift, np.sqrt(variance)
+            effects[site][:, ~varies] = site_effect(standard[:, ~varies], "none", True)
+            effects[site][:, varies] = site_effect(standard[:, varies], self.prior, self.mean_only)
         return replace(self, effects=effects)
 
     @property

@@ -1,7 +1,7 @@
 """Rare categories become one."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import PositiveInt
@@ -19,7 +19,7 @@ class MergeRare(Step):
     """Categories with few training patients merge into "Other", if there are at least two."""
 
     is_columnwise = True
-    reads_categories: ClassVar[bool] = True
+    reads_categories = True
     name: Literal["merge-rare"] = "merge-rare"
     fewest: PositiveInt = 5
     """The patients that a category needs to stand alone."""
