@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from radstudy.runtime.version import __version__ as __version__
 
 # Each name is imported on first use, so that a command loads only the libraries it needs.
 _HOMES = {

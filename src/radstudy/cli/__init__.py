@@ -7,9 +7,11 @@ import typer
 from radstudy.cli.shared import app
 from radstudy.runtime.discovery import import_modules
 from radstudy.runtime.errors import RadstudyError
+from radstudy.runtime.startup import collect_garbage_rarely
 
 
 def main() -> None:
+    collect_garbage_rarely()
     import_modules(__name__)
     try:
         app(prog_name="radstudy")

@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from radstudy import __version__
 from radstudy.report.exhibit import MODEL_TITLES, TableExhibit
+from radstudy.runtime.version import __version__
 
 MOST_ROWS = 300  # in the page; the CSV file has them all
 _METRIC_TITLES = {"auc": "AUC", "c_index": "C-index"}

@@ -10,6 +10,7 @@ from time import perf_counter
 from typing import Any, TypeAlias
 
 from radstudy.runtime.errors import RadstudyError
+from radstudy.runtime.startup import collect_garbage_rarely
 
 Batch: TypeAlias = Sequence[tuple[int, Any]]  # items or results, each with its place in the whole
 Finished: TypeAlias = Generator[tuple[int, Any], None, None]
@@ -95,3 +96,4 @@ def _take(waiting: deque[tuple[int, Any]], most: int) -> Batch:
 def _become_worker() -> None:
     """Ctrl-C is for the calling process, which then stops its workers."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    collect_garbage_rarely()

@@ -9,8 +9,8 @@ from typing import Any
 
 import tomli_w
 
-from radstudy import __version__
 from radstudy.runtime.cache import COMPUTING_LIBRARIES
+from radstudy.runtime.version import __version__
 from radstudy.study.schema import Study
 
 

@@ -64,7 +64,7 @@ def _design(study: Study, cohort: TrainingCohort) -> tuple[Design, list[tuple[st
         cohort.data,
         cohort.table.ids,
         cohort.volume,
-        {name: cohort.roster.sheet.text(name) for name in settings.cohort.subgroups},
+        {name: cohort.roster.sheet.categories(name) for name in settings.cohort.subgroups},
         settings.outcome,
         model,
         settings.validation,

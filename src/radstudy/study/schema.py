@@ -3,13 +3,12 @@
 import os
 import tomllib
 from dataclasses import dataclass
-from glob import glob
-from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
+from radstudy.cohort.predictors import table_paths
 from radstudy.cohort.settings import CohortSettings, OutcomeSettings
 from radstudy.imaging.extraction.params import with_params
 from radstudy.imaging.extraction.settings import ImageRecipe, ImageWithin, MaskSettings
@@ -92,11 +91,10 @@ class Study:
     def refuse_overwriting(self, *outputs: AnyPath) -> None:
         """Stop before an output replaces a sheet that the study reads."""
         cohort = self.settings.cohort
-        matches = [
-            glob(pattern, root_dir=self.folder, recursive=True)  # noqa: PTH207
-            for pattern in cohort.feature_tables
-        ]
-        sheets = {(self.folder / name).resolve() for name in chain([cohort.table], *matches)}
+        sheets = {
+            path.resolve()
+            for path in (self.folder / cohort.table, *table_paths(cohort, self.folder))
+        }
         for output in outputs:
             if Path(output).resolve() in sheets:
                 raise RadstudyError(f"{output} is a sheet that the study reads. Write elsewhere.")
