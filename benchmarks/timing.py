@@ -1,0 +1,172 @@
+"""Times every command and its Python function: `python benchmarks/timing.py FOLDER [JOB ...]`.
+
+The inputs are made in FOLDER, once, from the reference data; the 1,000 patients take 5 GB. Every
+job starts with an empty feature cache and compiled kernels, and may use all cores. Memory is the
+peak sum over the command's processes. It needs psutil.
+"""
+
+import csv
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import nibabel
+import numpy as np
+import pandas as pd
+import psutil
+from harness import data_folder
+from joblib import Parallel, delayed
+
+import radstudy
+
+BRATS = data_folder() / "data/brats"
+SEQUENCES = ("t1ce", "flair")
+IMAGE_STUDY = """
+[cohort]
+table = "{name}.csv"
+id = "case_id"
+site = "site"
+clinical = ["age"]
+[outcome]
+time = "survival_days"
+event = "all"
+[images]
+t1ce = "patients/{{id}}/{{id}}_t1ce.nii.gz"
+flair = "patients/{{id}}/{{id}}_flair.nii.gz"
+[mask]
+path = "patients/{{id}}/{{id}}_seg.nii.gz"
+regions = {{ core = [1, 4], oedema = [2] }}
+"""
+TABLE_STUDY = """
+[cohort]
+table = "{name}.csv"
+site = "site"
+feature_columns = "f*"
+[outcome]
+label = {{ column = "y", positive = 1 }}
+"""
+
+
+def make_patient(folder: Path, source: dict[str, str], number: int) -> dict[str, object]:
+    """A shared patient, moved, mirrored and with fresh noise, so that no two share content."""
+    import deflate
+
+    rng, case = np.random.default_rng(number), f"p{number:04}"
+    shift, mirror = rng.integers(-4, 5, 2), rng.choice([-1, 1])
+    (folder / case).mkdir(parents=True, exist_ok=True)
+    for name in (*SEQUENCES, "seg"):
+        scan = nibabel.load(BRATS / source["case_id"] / f"{source['case_id']}_{name}.nii.gz")
+        voxels = np.roll(np.asarray(scan.dataobj)[::mirror], shift, (0, 1))
+        if name != "seg":
+            brain = voxels[inside := voxels > 0]
+            voxels[inside] = np.clip(
+                brain + rng.normal(0, 0.05 * brain.std(), len(brain)), 1, 32767
+            )
+        content = nibabel.Nifti1Image(voxels, scan.affine).to_bytes()
+        (folder / case / f"{case}_{name}.nii.gz").write_bytes(deflate.gzip_compress(content, 4))
+    days = round(float(source["survival_days"]) * rng.lognormal(0, 0.7)) + 1
+    age = round(float(source["age"]) + rng.normal(0, 5), 2)
+    return {"case_id": case, "site": "AB"[number // 24 % 2], "age": age, "survival_days": days}
+
+
+def make_inputs(folder: Path) -> None:
+    sources = list(csv.DictReader((BRATS / "clinical.csv").read_text().splitlines()))
+    jobs = (delayed(make_patient)(folder / "patients", sources[n % 24], n) for n in range(1000))
+    sheet = pd.DataFrame(Parallel(-1)(jobs))
+    for name, rows in {"24": sheet[-24:], "100": sheet[:100], "1000": sheet}.items():
+        rows.to_csv(folder / f"{name}.csv", index=False)
+        (folder / f"{name}.toml").write_text(IMAGE_STUDY.format(name=name))
+    rng = np.random.default_rng(0)
+    for name, shape in {"small": (150, 500), "new": (150, 500), "wide": (2000, 20000)}.items():
+        factors = rng.normal(size=(shape[0], 50))
+        values = factors[:, np.arange(shape[1]) % 50] + rng.normal(size=shape)
+        table = pd.DataFrame(values).add_prefix("f").round(5)
+        outcome = factors[:, :3].sum(axis=1) + rng.logistic(size=shape[0]) > 0
+        site = "new" if name == "new" else rng.choice(["A", "B"], shape[0])
+        pd.concat([table, pd.DataFrame({"y": outcome * 1, "site": site})], axis=1).to_csv(
+            folder / f"{name}.csv", index=False
+        )
+        (folder / f"{name}.toml").write_text(TABLE_STUDY.format(name=name))
+    (folder / "combat.toml").write_text(
+        TABLE_STUDY.format(name="small") + '[model]\nsteps = ["impute", "combat", "rank"]'
+    )
+
+
+def command_cost(arguments: list[str]) -> tuple[float, float]:
+    """Seconds, and peak GB."""
+    started, peak = time.perf_counter(), 0
+    process = psutil.Popen(
+        [sys.executable, "-m", "radstudy", *arguments], stdout=subprocess.DEVNULL
+    )
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, sum(p.memory_info().rss for p in [process, *process.children(True)]))
+        time.sleep(0.05)
+    if process.returncode:
+        sys.exit(f"radstudy {' '.join(arguments)} failed")
+    return time.perf_counter() - started, peak / 1e9
+
+
+ONE = "patients/p0005/p0005_t1ce.nii.gz", "patients/p0005/p0005_seg.nii.gz"
+# name: the command's arguments; the same call from Python, unless the job is long
+JOBS = {
+    "demo": ("demo out/demo", lambda: radstudy.demo("out/demo-python")),
+    "extract, one image": (
+        f"extract {' '.join(ONE)} --labels 1,4 -o out/one.csv",
+        lambda: radstudy.extract(*ONE, labels=[1, 4]),
+    ),
+    "extract, 100 patients": (
+        "extract 100.toml -o out/f.csv",
+        lambda: radstudy.extract("100.toml"),
+    ),
+    "extract, 100 patients, one worker": (
+        "extract 100.toml -o out/f.csv --jobs 1",
+        lambda: radstudy.extract("100.toml", jobs=1),
+    ),
+    "check, 100 patients": ("check 100.toml", lambda: radstudy.check("100.toml")),
+    "run, 24 patients": ("run 24.toml -o out/24", lambda: radstudy.run("24.toml", "out/24")),
+    "run, 100 patients": ("run 100.toml -o out/100", None),
+    "run, 1,000 patients": ("run 1000.toml -o out/1000", None),
+    "run, table of 150 x 500": (
+        "run combat.toml -o out/small",
+        lambda: radstudy.run("combat.toml", "out/small"),
+    ),
+    "run, table of 2,000 x 20,000": ("run wide.toml -o out/wide", None),
+    "predict, 24 patients": (
+        "predict out/100/model.radstudy 24.toml -o out/p.csv",
+        lambda: radstudy.predict("out/100/model.radstudy", "24.toml"),
+    ),
+    "validate, 24 patients": (
+        "validate out/100/model.radstudy 24.toml -o out/v",
+        lambda: radstudy.validate("out/100/model.radstudy", "24.toml", "out/v"),
+    ),
+    "adapt, table of 150 x 500": (
+        "adapt out/small/model.radstudy new.toml -o out/adapted",
+        lambda: radstudy.adapt("out/small/model.radstudy", "new.toml", "out/adapted"),
+    ),
+}
+
+if __name__ == "__main__":
+    import os
+
+    Path(sys.argv[1]).mkdir(exist_ok=True)
+    os.chdir(sys.argv[1])
+    if not Path("combat.toml").exists():
+        make_inputs(Path.cwd())
+    print("| Job | Command | Memory | Python, second call |\n|---|---|---|---|", flush=True)
+    for job, (arguments, call) in JOBS.items():
+        if sys.argv[2:] and not job.startswith(tuple(sys.argv[2:])):
+            continue
+        shutil.rmtree(".radstudy", ignore_errors=True)
+        seconds, memory = command_cost(arguments.split())
+        in_python = ""
+        for _ in range(2 if call else 0):
+            for made in (".radstudy", "out/demo-python"):
+                shutil.rmtree(made, ignore_errors=True)
+            started = time.perf_counter()
+            call()
+            in_python = f"{time.perf_counter() - started:.3g} s"
+        print(f"| {job} | {seconds:.3g} s | {memory:.2f} GB | {in_python} |", flush=True)
