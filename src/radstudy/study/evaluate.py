@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from radstudy.cohort.outcomes import Survival
-from radstudy.cohort.table import Column
+from radstudy.cohort.table import Column, FeatureTable
 from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.errors import RadstudyError, listing, raise_all
 from radstudy.runtime.workers import Workers
@@ -18,7 +18,7 @@ from radstudy.statistics.protocols.classification import add_classification
 from radstudy.statistics.protocols.findings import Findings
 from radstudy.statistics.protocols.performance import add_performance
 from radstudy.statistics.protocols.standard import warn_if_small
-from radstudy.statistics.stats.copies import copies_outcome
+from radstudy.statistics.stats.copies import outcome_copies
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation import engine
 from radstudy.statistics.validation.settings import ValidationSettings
@@ -113,13 +113,8 @@ def model_settings(model: Any, data: Dataset) -> ModelSettings:
 
 
 def _refuse_outcome_copies(data: Dataset, allowed: Sequence[str]) -> None:
-    copies = [
-        column.name
-        for column, values in zip(data.columns, data.values.T, strict=True)
-        if column.name not in allowed
-        and copies_outcome(values, column, data.outcome, len(data.columns))
-    ]
-    if copies:
+    table = FeatureTable(tuple(map(str, range(len(data)))), data.columns, data.values)
+    if copies := [name for name in outcome_copies(table, data.outcome) if name not in allowed]:
         raise RadstudyError(
             f"the outcome is all but reproduced by the column {listing(copies)}. Drop it or, if it "
             "is truly known beforehand, name it in allow_outcome_like."

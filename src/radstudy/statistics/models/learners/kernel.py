@@ -19,7 +19,7 @@ from radstudy.statistics.models.steps.standardize import Scaling
 from radstudy.statistics.stats.calibration import platt_scaling
 
 _CALIBRATION_FOLDS = 5
-_MOST_ITERATIONS = 200  # for each case; only a hopeless candidate gets that far
+_MOST_ITERATIONS = 10_000  # for each case; only a hopeless candidate gets that far
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ class Svm(Learner):
     @classmethod
     def fit_grid(cls, candidates: Sequence[Self], data: Dataset, seed: int) -> Predictors:
         label = data.outcome.event.astype(np.intp)
-        kernels = [candidate.kernel(len(data.columns)) for candidate in candidates]
+        kernels = [candidate.kernel(len(data.columns) or 1) for candidate in candidates]
         slack: dict[Kernel, tuple[Floats, float]] = {}
 
         def solve(matrix: Floats, position: int) -> tuple[Floats, float]:
