@@ -65,8 +65,8 @@ def folded(text: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """A form in which the column `Case ID` equals `case_id`."""
-    return folded(name).replace(" ", "_")
+    """A form in which the column `Case ID` equals `case_id` and `CaseID`."""
+    return folded(name).replace(" ", "").replace("_", "")
 
 
 def comparable(cell: str) -> str:

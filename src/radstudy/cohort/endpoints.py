@@ -17,7 +17,7 @@ from radstudy.cohort.sheet import Sheet
 from radstudy.runtime.arrays import Bools, Floats
 from radstudy.runtime.errors import RadstudyError, listing
 
-_ALIVE_AT = re.compile(r"alive\W*(\d+) days( later)?\W*", re.IGNORECASE)  # as BraTS writes it
+_ALIVE_AT = re.compile(r"alive\W*(\d+)\s*days(\s+later)?\W*", re.IGNORECASE)  # as BraTS writes it
 _DEATH = re.compile(r"(\d\W*)?(dead|died|death|deceased|expired|dod)")
 _DEATH_COLUMN = re.compile(r"death|dead|died", re.IGNORECASE)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from radstudy.cohort.cells import comparable, folded, name_key, unpadded
+from radstudy.cohort.cells import comparable, folded, unpadded
 from radstudy.cohort.problems import Problems
 from radstudy.cohort.roster import Roster, unique_ids
 from radstudy.cohort.settings import CohortSettings
@@ -28,12 +28,12 @@ _PYRADIOMICS_PATHS = ("Image", "Mask")
 def matches_any(name: str, globs: Iterable[str]) -> bool:
     """Whether a column name equals or matches one of `globs`, in any letter case."""
     patterns = tuple(globs)
-    return bool(patterns) and _matcher(patterns).match(name_key(name)) is not None
+    return bool(patterns) and _matcher(patterns).match(folded(name).replace(" ", "_")) is not None
 
 
 @lru_cache(maxsize=64)
 def _matcher(globs: tuple[str, ...]) -> re.Pattern[str]:
-    keys = [name_key(pattern) for pattern in globs]
+    keys = [folded(pattern).replace(" ", "_") for pattern in globs]
     return re.compile("|".join(f"{re.escape(key)}$|{translate(key)}" for key in keys))
 
 

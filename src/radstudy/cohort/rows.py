@@ -27,6 +27,7 @@ MOST_WORKBOOK_CELLS = 20_000_000
 MOST_WORKBOOK_BYTES = 500_000_000  # once inflated
 WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xls", ".ods")
 
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]  # among more, a few accents are misread
 _SEPARATORS = "\t;,|"  # of two that fit equally well, the first is the likelier
 _LONGEST_LINE = 50 * MOST_COLUMNS
 _MOST_LINES = 8 * MOST_ROWS  # a spreadsheet may save a million empty rows
@@ -48,7 +49,8 @@ def text_rows(path: Path) -> Iterator[tuple[str, Rows]]:
     try:
         with _open(path) as file:
             start = file.read(_BLOCK)
-            match = from_bytes(start if len(start) < _BLOCK else start[: start.rfind(b"\n")]).best()
+            sample = start if len(start) < _BLOCK else start[: start.rfind(b"\n")]
+            match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1).best()
             if match is None:
                 raise RadstudyError("it is not text. Save it as CSV in UTF-8, or as xlsx.")
             separator = _separator(str(match))
@@ -169,7 +171,8 @@ def _rows_of(worksheet: Any) -> Rows:
 
 def _as_text(value: object) -> str:
     if isinstance(value, float):
-        return repr(value).removesuffix(".0")
+        text = repr(value).removesuffix(".0")
+        return f"{text}0" if text[-4:-3] == "." and "e" not in text else text  # not 1.234 thousand
     if isinstance(value, datetime) and value.time() == time():
         value = value.date()
     return value.isoformat() if isinstance(value, date) else str(value)

@@ -38,7 +38,7 @@ class Cells:
     def decimal_marks(self) -> set[str]:
         """The marks that some number of the table leaves in no doubt."""
         return _certain_marks(
-            cleaned(cell) for cells in self.texts.values() for cell in cells[:1000]
+            cleaned(cell) for cells in self.texts.values() for cell in cells[:200]
         )
 
 
@@ -51,7 +51,7 @@ class Sheet:
     cells: Cells
     rows: Ints  # of `cells`
     lines: Ints  # the row numbers that the user's spreadsheet shows
-    separator: str = ","
+    separator: str  # empty for a workbook
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -187,15 +187,14 @@ class Sheet:
 
     def _decimal_mark(self, written: str, in_column: set[str]) -> str | None:
         """The decimal mark for a number, such as `1,234`, that is valid with either."""
-        if written in in_column or (written == "." and self.separator == "," and not in_column):
+        if written in in_column:
             return written
-        marks = in_column | self.cells.decimal_marks
+        marks = in_column or self.cells.decimal_marks
+        if written == "." and self.separator == ",":  # here a point never parts thousands
+            return None if marks == {","} else "."
         if not marks:
             return "." if written == "." and self.separator != ";" else None
-        # Where commas part the cells, a decimal comma is a slip, and no sign that points group.
-        if len(marks) > 1 or (marks == {","} and written == "." and self.separator == ","):
-            return None
-        return marks.pop()
+        return next(iter(marks)) if len(in_column | self.cells.decimal_marks) == 1 else None
 
     def quote(self, cells: Sequence[object], rows: Iterable[int]) -> str:
         """Some rows' cells, for a message."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,7 +33,7 @@ _TEXT_EDGE = 50  # columns at either end of a wide table, whose every cell is he
 _CELLS_AT_ONCE = 500_000
 _NEEDS_QUOTES = re.compile(r'[",;|\t\r\n]')
 _JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?")
-_GAP = re.compile(r",(?:NA|nan|N/A|n/a|)(?=,)")
+_GAPS = dict.fromkeys(["", "NA", "nan", "N/A", "n/a"], "NaN")
 
 
 def read_sheet(path: Path, expected: Collection[str] = (), worksheet: str | None = None) -> Sheet:
@@ -43,7 +44,7 @@ def read_sheet(path: Path, expected: Collection[str] = (), worksheet: str | None
                 return _sheet(path.name, _filled(rows), expected, separator)
         path.stat()
         title, rows = _choose(worksheet_rows(path), expected, worksheet)
-        return _sheet(f"{path.name}{title}", rows, expected, ",")
+        return _sheet(f"{path.name}{title}", rows, expected, "")
     except RadstudyError as error:
         raise RadstudyError(f"{path.name}: {error}") from error
     except OSError as error:
@@ -125,48 +126,46 @@ def _of_width(rows: Rows, named: int, written: int, lines: list[int]) -> Iterato
 
 def _cells(rows: Iterator[list[str]], width: int) -> Cells:
     middle = slice(_TEXT_EDGE, width - _TEXT_EDGE) if width > 4 * _TEXT_EDGE else slice(0, 0)
-    edges, numbers = [], []
+    edges, numbers = [], bytearray()  # it grows in place, so the table is never held twice
     oddities: dict[int, dict[int, str]] = {}
     for position, row in enumerate(rows):
         edges.append(row[: middle.start] + row[middle.stop :])
         if middle.stop:
             values, odd = _row_numbers(row[middle])
-            numbers.append(values)
+            numbers += values.data
             for place, text in odd.items():
                 oddities.setdefault(middle.start + place, {})[position] = text
     if not edges:
         raise RadstudyError("it is not a table with a header and at least one row")
     places = [*range(middle.start), *range(middle.stop, width)]
     texts = dict(zip(places, zip(*edges, strict=True), strict=True))
-    return Cells(texts, np.array(numbers), middle.start, oddities)
+    return Cells(
+        texts,
+        np.frombuffer(numbers).reshape(len(edges), middle.stop - middle.start),
+        middle.start,
+        oddities,
+    )
 
 
 def _row_numbers(cells: list[str]) -> tuple[Floats, dict[int, str]]:
     """A row's plain numbers, and by place its other cells.
 
-    A JSON parser reads numbers exactly, and five times as quickly as `float`.
+    A JSON parser reads numbers exactly, and several times as quickly as `float`.
     """
-    joined = ",".join(cells)
-    if "." not in joined:  # any comma is a decimal comma
-        cells = (
-            ";".join(cells).replace(",", ".").split(";")
-            if joined.count(",") > 1.2 * len(cells)
-            else cells
-        )
-        joined = ",".join(cells)
-    for text in (joined, None):
-        text = text or _GAP.sub(",NaN", f",{joined},")[1:-1]
-        if not any(mark in text for mark in '"[{tfl'):  # strings, lists, true, false, null
-            try:
-                values = np.array(from_json(f"[{text}]"), dtype=float)
-            except (ValueError, OverflowError):
-                continue
+    text = ";".join(cells)
+    if "" in cells or "a" in text or "A" in text:
+        text = ";".join([_GAPS.get(cell, cell) if len(cell) < 4 else cell for cell in cells])
+    commas = text.count(",") if "," in text else 0
+    if "." not in text and 5 * commas > len(cells):  # so many can only be decimal commas
+        text, commas = text.replace(",", "."), 0
+    if not commas and not any(mark in text for mark in '"[{tfl'):  # JSON's other values
+        with suppress(ValueError, OverflowError):
+            values = np.array(from_json(f"[{text.replace(';', ',')}]"), dtype=float)
             if len(values) == len(cells) and not np.isinf(values).any():
                 return values, {}
-    comma = joined.count(",") >= len(cells)  # then a point may part thousands
     values, odd = np.full(len(cells), np.nan), {}
     for place, cell in enumerate(cells):
-        if _JSON_NUMBER.fullmatch(cell) and not (comma and cell[-4:-3] == "."):
+        if _JSON_NUMBER.fullmatch(cell) and not (commas and cell[-4:-3] == "."):
             values[place] = float(cell)
         elif cell and not is_no_number(cell):
             odd[place] = cell

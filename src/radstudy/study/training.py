@@ -27,6 +27,7 @@ from radstudy.study.gather import (
 )
 from radstudy.study.schema import Study
 
+_VOLUMES = ("morph_volume", "shape_MeshVolume", "geo_total_volume")
 _NO_PREDICTORS = (
     "the study has no predictors. Add [images], or cohort.clinical, cohort.feature_columns or "
     "cohort.feature_tables."
@@ -141,6 +142,6 @@ def dataset_of(study: Study, roster: Roster, table: FeatureTable) -> Dataset:
 def _volume(study: Study, roster: Roster, table: FeatureTable) -> Floats | None:
     name = study.settings.cohort.volume
     for column, values in zip(table.columns, table.values.T, strict=True):
-        if column.name == name or (name is None and column.feature == "morph_volume"):
+        if column.name == name or (name is None and column.feature in _VOLUMES):
             return np.array(values)
     return None if name is None else roster.sheet.numbers(name)
