@@ -40,8 +40,6 @@ class _Adapter(BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.target_tags.required = True
-        if tags.classifier_tags is not None:
-            tags.classifier_tags.multi_class = False
         return tags
 
 
@@ -95,3 +93,8 @@ class Classifier(ClassifierMixin, _Adapter):  # type: ignore[misc]
     def predict(self, X: Any) -> Array:
         called = self.predict_proba(X)[:, 1] >= 0.5
         return np.asarray(self.classes_[called.astype(int)])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags

@@ -143,7 +143,8 @@ class _Estimator:
         estimator.set_params(**{key: seed for key in unseeded if key.endswith("random_state")})
         target: Any = outcome.event.astype(int)
         if isinstance(outcome, Survival):  # as scikit-survival takes it
-            target = np.rec.fromarrays([outcome.event, outcome.time], names=["event", "time"])
+            target = np.empty(len(data), dtype=[("event", bool), ("time", float)])
+            target["event"], target["time"] = outcome.event, outcome.time
         return replace(self, estimator=estimator.fit(self._rows(data.cases), target))
 
     def score(self, cases: Cases) -> Floats:

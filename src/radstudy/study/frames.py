@@ -43,7 +43,7 @@ def dataset_of_frame(
             values[:, place], categories = np.where(codes < 0, np.nan, codes), tuple(found)
         source: Any = "clinical" if name in clinical else "table"
         columns.append(Column(name, source, categories=categories))
-    if infinite := [name for name, bad in zip(names, np.isinf(values).any(0), strict=True) if bad]:
+    if infinite := [names[place] for place in np.flatnonzero(np.isinf(values).any(axis=0))]:
         raise RadstudyError(f"{listing(infinite)} hold infinite values. Make them missing (NaN).")
     codes = np.arange(len(frame)) if patient is None else pd.factorize(patient)[0]
     return Dataset(Cases(values, site), tuple(columns), outcome, codes)

@@ -34,6 +34,12 @@ def spoken(values: Sequence[float]) -> str:
 class Part(Settings):
     name: str
     outcomes: ClassVar[tuple[str, ...]] = ("binary", "survival")
+    known: ClassVar[dict[str, Any]]  # each family of parts has its own, by name
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        if isinstance(name := cls.model_fields["name"].default, str):
+            cls.known[name] = cls
 
     def methods(self) -> str:
         """Its sentence in a paper's Methods."""
@@ -61,11 +67,6 @@ class Step(Part):
     is_columnwise: ClassVar[bool] = False
     reads_categories: ClassVar[bool] = False  # it runs before the categories are encoded
 
-    @classmethod
-    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
-        if isinstance(name := cls.model_fields["name"].default, str):
-            Step.known[name] = cls
-
     @abstractmethod
     def fit(self, data: Dataset, seed: int) -> Transform:
         """Fit one candidate."""
@@ -81,11 +82,6 @@ class Learner(Part):
 
     known: ClassVar[dict[str, type["Learner"]]] = {}
     has_likelihood: ClassVar[bool] = True  # its scores are probabilities or log hazard ratios
-
-    @classmethod
-    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
-        if isinstance(name := cls.model_fields["name"].default, str):
-            Learner.known[name] = cls
 
     @classmethod
     @abstractmethod

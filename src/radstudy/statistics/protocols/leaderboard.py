@@ -80,8 +80,13 @@ class Leaderboard(Protocol):
             f"As published: {remark}" if self.audit else f"On the leaderboard, {remark}"
         )
         if self.audit:
-            row = ("as_published", design.validation.scheme, "all", metric.name)
-            row += tuple(best[["estimate", "low", "high"]])
+            row = (
+                "as_published",
+                design.validation.scheme,
+                "all",
+                metric.name,
+                *best[COLUMNS[-3:]],
+            )
             findings.add("performance", pd.DataFrame([row], columns=COLUMNS))
 
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveInt, SerializeAsAny
@@ -23,11 +23,6 @@ class Selector(Part):
     """Picks features in one run. Defining one with a `name` makes it known to the study file."""
 
     known: ClassVar[dict[str, type["Selector"]]] = {}
-
-    @classmethod
-    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
-        if isinstance(name := cls.model_fields["name"].default, str):
-            Selector.known[name] = cls
 
     @abstractmethod
     def select(self, features: Dataset, most: int | None, seed: int) -> Ints:

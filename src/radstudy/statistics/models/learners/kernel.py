@@ -31,7 +31,7 @@ class Kernel(Plain, kind="kernel"):
 
     def of(self, products: Floats, squared_distances: Floats) -> Floats:
         if self.degree is None:
-            return np.exp(-self.gamma * squared_distances)
+            return np.asarray(np.exp(-self.gamma * squared_distances))
         return (self.gamma * products + 1) ** self.degree
 
 

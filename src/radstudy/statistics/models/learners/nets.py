@@ -66,7 +66,7 @@ class NetProblem:
             ).ravel()
             gradient[cut:-1] += error @ units
             gradient[-1] += error.sum()
-            return loss + decay * (weights @ weights), gradient
+            return float(loss + decay * (weights @ weights)), gradient
 
         start = np.concatenate([part.ravel() for part in self._start(size, seed)])
         options = {"maxiter": iterations, "ftol": 1e-6}

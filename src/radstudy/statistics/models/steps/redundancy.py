@@ -99,7 +99,7 @@ def independent_columns(values: Floats) -> Ints:
                 rest = rest - known @ rest @ known
             if (length := np.sqrt(rest @ rest)) > shortest[start + place]:
                 basis[len(kept)] = rest / length
-                kept.append(start + place)
+                kept.append(start + int(place))
     return np.array(kept, dtype=np.intp)
 
 

@@ -80,6 +80,8 @@ class Keep(Step):
         matching = [column for column in data.columns if self.matches(column)]
         if any(not column.clinical or self.sources == () for column in matching):
             return None
+        if (self.sequences or self.regions) and all(c.source != "image" for c in data.columns):
+            return f"it needs images, to keep {self._wanted()}"
         return f"no column matches {self._wanted() or 'it'}"
 
     def methods(self) -> str:

@@ -33,7 +33,7 @@ def plane_of(data: Dataset, ranked: list[str]) -> Dataset | None:
     varied = [place for place in order if np.ptp(features.values[:, place])]
     for second in varied[1:]:
         pair = features.select([varied[0], second])
-        if abs(np.corrcoef(pair.values.T)[0, 1]) < _MOST_ALIKE:
+        if abs(np.ravel(np.corrcoef(pair.values.T))[1]) < _MOST_ALIKE:
             return pair
     return None
 
