@@ -75,8 +75,8 @@ def in_memory(pictologics, mirp, folder):
     for name, (_, _, target) in REGIONS.items():
         arrays = stored_region(name, folder)
         job = f"170 features in memory, {np.load(arrays)['mask'].sum():,} voxels"
-        theirs = their_seconds(pictologics, "pictologics_in_memory", 30, arrays=arrays)
-        print_ratio(job, "pictologics", theirs, our_seconds(arrays, 30, **QUICK_170), target)
+        theirs = their_seconds(pictologics, "pictologics_in_memory", 100, arrays=arrays)
+        print_ratio(job, "pictologics", theirs, our_seconds(arrays, 100, **QUICK_170), target)
 
     arrays = stored_region("medium", folder)
     filters = [{"type": "log", "sigma_mm": sigma, "boundary": "mirror"} for sigma in SIGMAS]

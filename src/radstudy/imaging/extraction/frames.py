@@ -13,8 +13,8 @@ from radstudy.imaging.features.plan import Plan
 from radstudy.imaging.features.spatial import PEAK_RADIUS, PEAKS
 from radstudy.imaging.images.grid import Grid, Image, bounding_box
 from radstudy.imaging.images.resample import (
-    SPLINE_REACH,
     coincide,
+    needed_for,
     resample,
     resample_like_itk,
     resample_mask,
@@ -172,8 +172,7 @@ class Scan:
     def on(self, target: Grid) -> Array:
         image, settings = self._image, self._settings
         if self._scale or settings.whole_image_zscore or settings.round_intensities:
-            reach = SPLINE_REACH if settings.interpolation == "cubic" else 1
-            near = image.crop(image.grid.box_around(target, reach))
+            near = needed_for(image, target, settings.interpolation)
             image = Image(self._standardised(self._rounded(near.voxels.astype(float))), near.grid)
         elif image.voxels.dtype in (bool, np.float16):  # which ITK does not have
             image = Image(image.voxels.astype(np.float32), image.grid)

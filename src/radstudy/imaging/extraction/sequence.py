@@ -1,6 +1,7 @@
 """The features that one sequence gives: for each region, filter, noise draw and volume change."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -71,7 +72,7 @@ class SequenceMeter:
         whole = plan.looks_round or (
             canvas.voxels.dtype == float and canvas.voxels.flags.c_contiguous
         )
-        box = tuple(slice(0, size) for size in canvas.voxels.shape) if whole else canvas.box
+        box = canvas.whole().box if whole else canvas.box
         image = np.ascontiguousarray(canvas.voxels[box], dtype=float)
         corner = np.array([part.start for part in box])
         limits = self.recipe.preprocess.intensity_limits
@@ -98,7 +99,7 @@ class SequenceMeter:
         self, canvas: Canvas, measured: list[tuple[str, Placed, Floats]], done: int
     ) -> None:
         plan = self.plan
-        canvas = Canvas(filled(canvas.voxels)[0], canvas.spacing, canvas.box, canvas.slice_axis)
+        canvas = replace(canvas, voxels=filled(canvas.voxels)[0])
         corner = np.array([part.start for part in canvas.box])
         sizes = [float(np.abs(placed.values).max()) for _, placed, _ in measured]
         count = sum(len(block.names) for block in plan.filtered)

@@ -11,6 +11,7 @@ from radstudy.imaging.features.catalogue import Family
 from radstudy.imaging.features.conventions import Convention
 from radstudy.imaging.features.cooccurrence import COOCCURRENCE, Cooccurrence
 from radstudy.imaging.features.grey_tone import GREY_TONE, GreyTone
+from radstudy.imaging.features.information import expected
 from radstudy.imaging.features.region import Region
 from radstudy.imaging.features.sizes import DEPENDENCE, DISTANCE_ZONES, RUNS, ZONES, SizeMatrix
 from radstudy.runtime.arrays import Ints
@@ -18,7 +19,7 @@ from radstudy.runtime.arrays import Ints
 DIRECTIONAL: tuple[Family[Any], ...] = (COOCCURRENCE, RUNS)
 UNDIRECTED: tuple[Family[Any], ...] = (ZONES, DISTANCE_ZONES, DEPENDENCE, GREY_TONE)
 
-_NEIGHBOURS = np.arange(1.0, 27)
+_SHARES = 1 / np.arange(1, 27)  # of each neighbour in their mean, by how many there are
 
 
 class Lattice:
@@ -67,7 +68,7 @@ class Lattice:
         if family is GREY_TONE:
             _, counted, difference, _ = self._neighbourhoods
             counts = counted[:, 0 if self.rules.lone_voxels_have_a_tone else 1 :].sum(axis=1)
-            differences = difference[:, 1:] @ (1 / _NEIGHBOURS[: counted.shape[1] - 1])
+            differences = expected(difference[:, 1:] * 1.0, _SHARES[: counted.shape[1] - 1])
             return GreyTone(counts, differences) if counts.any() else None
         levels, sizes, depths = self._zones
         counts, found = counting.tabulate(

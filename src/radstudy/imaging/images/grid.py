@@ -75,13 +75,15 @@ class Grid:
 
     def canonical(self) -> "Grid":
         """The same voxels, stored as nearly as can be like those of `upright`."""
+        if self.patient_axes == (2, 1, 0) and all(self.affine[2 - k, k] > 0 for k in range(3)):
+            return self
         reordering = np.zeros((4, 4))
         shape, reordering[3, 3] = [0, 0, 0], 1
         for axis, patient in enumerate(self.patient_axes):
             shape[2 - patient], flipped = self.shape[axis], self.affine[patient, axis] < 0
             reordering[axis, 2 - patient] = -1 if flipped else 1
             reordering[axis, 3] = flipped * (self.shape[axis] - 1)
-        return self if reordering.trace() == 4 else Grid(tuple(shape), self.affine @ reordering)
+        return Grid(tuple(shape), self.affine @ reordering)
 
     def index_map_to(self, other: "Grid") -> Floats:
         """The affine that takes this grid's indices to `other`'s."""
@@ -95,7 +97,11 @@ class Grid:
     def crop(self, box: Box) -> "Grid":
         affine = self.affine.copy()
         affine[:3, 3] = self.affine[:3] @ (*(part.start for part in box), 1.0)
-        return Grid(tuple(part.stop - part.start for part in box), affine)
+        cropped = Grid(tuple(part.stop - part.start for part in box), affine)
+        cropped.__dict__.update(
+            spacing=self.spacing, patient_axes=self.patient_axes
+        )  # no need to find anew
+        return cropped
 
     def box_around(self, other: "Grid", margin: ArrayLike = 0) -> Box:
         """The part of this grid that covers `other`, with a margin in voxels if there is room."""

@@ -29,14 +29,17 @@ def respaced(grid: Grid, spacing: Floats) -> Grid:
 
 def coincide(first: Grid, second: Grid) -> bool:
     """Whether the grids share their voxels, apart from flips, axis order and extent."""
-    return _whole_index_map(first, second) is not None
+    return first is second or _whole_index_map(first, second) is not None
 
 
 def resample(image: Image, target: Grid, interpolation: Interpolation) -> Floats:
-    """The image's values on `target`. Beyond the image, the nearest value repeats."""
+    """The image's values on `target`. Beyond the image, the nearest value repeats.
+
+    The result may share the image's memory.
+    """
     if (moved := _rearranged(image, target, "edge")) is not None:
-        return moved.astype(np.float64, order="C")
-    source = _near(_canonical(image), target, interpolation)
+        return np.ascontiguousarray(moved, dtype=float)
+    source = needed_for(_canonical(image), target, interpolation)
     voxels, unknown = filled(source.voxels)
     values = _interpolate(voxels, source.grid, target, _ORDER[interpolation], "nearest")
     return _unknown_again(values, unknown, source.grid, target)
@@ -47,7 +50,7 @@ def resample_like_itk(image: Image, target: Grid, interpolation: Interpolation) 
     if (moved := _rearranged(image, target, "edge")) is not None:
         return moved
     # Truncation feels the last digit, so whole numbers are not cropped first.
-    source = _near(image, target, interpolation) if image.voxels.dtype.kind == "f" else image
+    source = needed_for(image, target, interpolation) if image.voxels.dtype.kind == "f" else image
     voxels, unknown = filled(source.voxels)
     values = interpolate_with_itk(Image(voxels, source.grid), target, interpolation)
     return _unknown_again(values, unknown, source.grid, target)
@@ -84,7 +87,8 @@ def _unknown_again(values: Array, unknown: Bools | None, source: Grid, target: G
     return values
 
 
-def _near(image: Image, target: Grid, interpolation: Interpolation) -> Image:
+def needed_for(image: Image, target: Grid, interpolation: Interpolation) -> Image:
+    """The part of the image that the values on `target` depend on."""
     reach = SPLINE_REACH if interpolation == "cubic" else 1
     return image.crop(image.grid.box_around(target, reach))
 
@@ -130,13 +134,13 @@ def _interpolate(voxels: Array, source: Grid, target: Grid, order: int, mode: st
 
 def _whole_index_map(source: Grid, target: Grid) -> list[tuple[int, int, int]] | None:
     """If `target` only flips, permutes and shifts: for each of its axes, (axis, step, start)."""
-    found = {}
-    for axis, row in enumerate(target.index_map_to(source)[:3].tolist()):
-        *steps, start = whole = [round(value) for value in row]
-        drift = sum(abs(a - b) * n for a, b, n in zip(row, whole, (*target.shape, 1), strict=True))
-        if drift >= _HEADER_ROUNDING or sum(map(abs, steps)) != 1:
+    found, (slices, rows, columns) = {}, target.shape
+    for axis, (z, y, x, start) in enumerate(target.index_map_to(source)[:3].tolist()):
+        steps = k, j, i = round(z), round(y), round(x)
+        drift = abs(z - k) * slices + abs(y - j) * rows + abs(x - i) * columns
+        if drift + abs(start - round(start)) >= _HEADER_ROUNDING or abs(k) + abs(j) + abs(i) != 1:
             return None
-        found[steps.index(sum(steps))] = (axis, sum(steps), start)
+        found[steps.index(k + j + i)] = (axis, k + j + i, round(start))
     return [found[axis] for axis in range(3)] if len(found) == 3 else None
 
 

@@ -25,6 +25,24 @@ class Canvas:
     box: Box
     slice_axis: int
 
+    def near(self, margins: Array | float) -> "Canvas":
+        """Cut down to the box and a margin in voxels, where the image has one."""
+        sides = zip(self.box, np.ceil(np.full(3, margins)), self.voxels.shape, strict=True)
+        kept = tuple(
+            slice(int(max(part.start - margin, 0)), int(min(part.stop + margin, size)))
+            for part, margin, size in sides
+        )
+        box = tuple(
+            slice(part.start - outer.start, part.stop - outer.start)
+            for part, outer in zip(self.box, kept, strict=True)
+        )
+        return Canvas(self.voxels[kept], self.spacing, box, self.slice_axis)
+
+    def whole(self) -> "Canvas":
+        """With a response wanted everywhere."""
+        box = tuple(slice(0, size) for size in self.voxels.shape)
+        return Canvas(self.voxels, self.spacing, box, self.slice_axis)
+
     def axes(self, by_slice: bool) -> list[int]:
         """The array axes along which a filter works, in the order x, y, z."""
         return [axis for axis in (2, 1, 0) if not (by_slice and axis == self.slice_axis)]

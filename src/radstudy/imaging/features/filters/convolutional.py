@@ -128,10 +128,9 @@ class LaplacianOfGaussian(_Separable, RieszFilter):
         return self.margin(np.inf if self.riesz else self.cutoff * max(self.sigma) / spacing)
 
     def responses(self, canvas: Canvas) -> Iterator[Floats]:
-        whole = replace(canvas, box=tuple(slice(0, size) for size in canvas.voxels.shape))
         for sigma in self.sigma:
             if self.riesz:
-                response = replace(canvas, voxels=self._response(whole, sigma))
+                response = replace(canvas, voxels=self._response(canvas.whole(), sigma))
                 yield filter_spectrum(response, self.by_slice, self.riesz_transfer)
             else:
                 yield self._response(canvas, sigma)
@@ -179,24 +178,15 @@ class Laws(_Separable):
         return self.margin(2 + (self.energy_distance or 0))
 
     def responses(self, canvas: Canvas) -> Iterator[Floats]:
-        distance = self.energy_distance
-        margin = max(canvas.voxels.shape) if self.boundary == "periodic" else distance or 0
-        wider = tuple(
-            slice(max(part.start - margin, 0), min(part.stop + margin, size))
-            for part, size in zip(canvas.box, canvas.voxels.shape, strict=True)
-        )
-        within = tuple(
-            slice(part.start - outer.start, part.stop - outer.start)
-            for part, outer in zip(canvas.box, wider, strict=True)
-        )
+        distance, canvas = self.energy_distance, canvas.near(self.reach(canvas.spacing))
         for names in self.kernels:
             kernels = [np.array(_LAWS[names[at : at + 2]]) for at in range(0, len(names), 2)]
             cascades = [(tuple(kernel / np.linalg.norm(kernel)),) for kernel in kernels]
             if distance is None:
                 yield self.separable(canvas, cascades, self.pooling)
             else:
-                size = np.abs(self.separable(replace(canvas, box=wider), cascades, self.pooling))
-                yield self.mean_over(replace(canvas, voxels=size, box=within), 2 * distance + 1)
+                size = np.abs(self.separable(canvas.whole(), cascades, self.pooling))
+                yield self.mean_over(replace(canvas, voxels=size), 2 * distance + 1)
 
 
 def _known_wavelet(name: str) -> str:

@@ -33,8 +33,13 @@ def filter_spectrum(canvas: Canvas, by_slice: bool, transfer: Transfer) -> Float
         ahead = [indices[axis] if axis else np.full((1, 1, 1), first) for axis in axes]
         behind = [-index % size for index, size in zip(ahead, sizes, strict=True)]
         spectrum[first] *= ((transfer(ahead, sizes) + np.conj(transfer(behind, sizes))) / 2)[0]
-    response: Floats = fft.irfftn(spectrum, sizes[::-1], axes[::-1], overwrite_x=True)
-    return response[canvas.box].copy()
+    for axis in (0, 1, 2):  # back axis by axis, keeping only the box
+        if axis in axes[1:]:
+            spectrum = fft.ifft(spectrum, axis=axis, overwrite_x=True)
+        if axis != axes[0]:
+            spectrum = spectrum[(slice(None),) * axis + (canvas.box[axis],)]
+    response: Floats = fft.irfft(spectrum, sizes[0], axes[0])
+    return response[(slice(None),) * axes[0] + (canvas.box[axes[0]],)]
 
 
 class RieszFilter(BoundedFilter):
@@ -94,12 +99,11 @@ class Simoncelli(RieszFilter):
             margins[axis] = reach * (room < reach and self.boundary != "periodic")
         if not margins.any():
             return canvas
-        whole = tuple(slice(0, size) for size in canvas.voxels.shape)
         box = tuple(
             slice(part.start + margin, part.stop + margin)
             for part, margin in zip(canvas.box, margins, strict=True)
         )
-        voxels = surroundings(canvas.voxels, whole, margins, self.boundary)
+        voxels = surroundings(canvas.voxels, canvas.whole().box, margins, self.boundary)
         return replace(canvas, voxels=voxels, box=box)
 
 

@@ -17,6 +17,7 @@ from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.settings import Several
 
 _LEAST_RECURSIVE_SIDE = 4
+_RECURSIVE_REACH = 20  # standard deviations, past which the filter feels under 1e-11 of a value
 
 
 def _by_itk(itk_filter: Any, canvas: Canvas) -> Array:
@@ -50,7 +51,7 @@ class RecursiveLaplacian(Filter):
                     f"filter of {sigma:g} mm. Lower sigma, or raise preprocess.pad_distance."
                 )
             laplacian.SetSigma(sigma)
-            yield _by_itk(laplacian, canvas)
+            yield _by_itk(laplacian, canvas.near(_RECURSIVE_REACH * sigma / canvas.spacing + 3))
 
 
 class StationaryWavelet(Filter):
@@ -133,4 +134,4 @@ class GradientMagnitude(Filter):
 
         gradient = SimpleITK.GradientMagnitudeImageFilter()
         gradient.SetUseImageSpacing(self.use_spacing)
-        yield _by_itk(gradient, canvas)
+        yield _by_itk(gradient, canvas.near(1))

@@ -59,12 +59,11 @@ class SphericalPatterns(Filter):
     def responses(self, canvas: Canvas) -> Iterator[Array]:
         from scipy.ndimage import map_coordinates, spline_filter
 
-        reach = SPLINE_REACH + int(self.radius) + 1
-        near = tuple(slice(max(part.start - reach, 0), part.stop + reach) for part in canvas.box)
-        spline = spline_filter(canvas.voxels[near], mode="constant")
+        canvas = canvas.near(SPLINE_REACH + self.radius)
+        spline = spline_filter(canvas.voxels, mode="constant")
         own, points = canvas.voxels[canvas.box], _icosphere(self.subdivisions)
         projections = [_projection(points, degree) for degree in range(self.levels)]
-        corner = [part.start - outer.start for part, outer in zip(canvas.box, near, strict=True)]
+        corner = [part.start for part in canvas.box]
         places = np.argwhere(np.ones((1, *own.shape[1:]))) + corner
         found = np.empty((self.levels + 1, len(own), len(places)))
         for plane, centres in enumerate(own):
