@@ -7,6 +7,7 @@ which spares numba its test for a negative index.
 
 from functools import cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy import uint64
@@ -35,6 +36,25 @@ def spread_levels(levels: Ints, voxels: Ints, size: int) -> Ints:
 
 
 @kernel
+def _advance(
+    level: int, previous: int, steps: int, level_count: int, width: int
+) -> tuple[Any, Any]:
+    """How far into its run a voxel lies, from the voxel before it; and its cell of the tally."""
+    same = np.int32(np.int32(level ^ previous) - 1) >> 31  # all ones, or 0: a branch would stall
+    further = np.uint16((steps + 1) & same)
+    return further, np.uint32(level * width + previous + ((level_count - level) & same) + further)
+
+
+@kernel
+def _count_below(rising: Ints, limit: Any) -> int:
+    low, high = 0, len(rising)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if rising[middle] < limit else (low, middle)
+    return low
+
+
+@kernel
 def count_pairs_and_runs(
     levels: Ints, voxels: Ints, offsets: Ints, level_count: int, longest: int
 ) -> tuple[Ints, Ints]:
@@ -45,19 +65,33 @@ def count_pairs_and_runs(
     """
     pairs = np.empty((len(offsets), level_count, level_count), np.int32)
     runs = np.zeros((len(offsets), level_count, longest), np.int32)
-    into_run = np.empty(len(levels), np.uint16)
+    into_run, cells = np.zeros(len(levels), np.uint16), np.empty(_STRETCH * 8, np.uint32)
     width = level_count + 1 + longest
     longest_found = 1
     for direction in range(len(offsets)):
         offset = offsets[direction]
         tally = np.zeros((level_count + 1) * width, np.int32)
-        for voxel in voxels:
-            level, previous = np.int64(levels[voxel]), np.int64(levels[voxel - offset])
-            # All ones if the two are equal, else 0. A branch here would be mispredicted.
-            same = ((level ^ previous) - 1) >> 63
-            steps = (into_run[voxel - offset] + 1) & same
-            into_run[voxel] = steps
-            tally[uint64(level * width + ((level_count + steps) & same | previous & ~same))] += 1
+        place = 0
+        while offset >= _STRETCH and place < len(voxels):
+            # No voxel of a stretch shorter than the offset follows another, so all go at once.
+            start = voxels[place]
+            ahead = voxels[place : place + len(cells)]
+            stretch = ahead[: _count_below(ahead, start + min(offset, uint64(len(cells))))]
+            own, previous = levels[start:], levels[start - offset :]
+            steps, earlier = into_run[start:], into_run[start - offset :]
+            for at in range(stretch[-1] + uint64(1) - start):
+                steps[at], cells[at] = _advance(
+                    own[at], previous[at], earlier[at], level_count, width
+                )
+            for voxel in stretch:
+                tally[cells[voxel - start]] += 1
+            place += len(stretch)
+        for voxel in voxels[place:]:
+            before = voxel - offset
+            into_run[voxel], cell = _advance(
+                levels[voxel], levels[before], into_run[before], level_count, width
+            )
+            tally[cell] += 1
         for row in range(level_count):
             counts = tally[(row + 1) * width :]
             reaching = counts[0]  # runs of at least the length in hand

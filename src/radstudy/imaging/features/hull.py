@@ -4,12 +4,18 @@ Coordinates count half voxels. A hull keeps its structure when the axes are scal
 size is applied afterwards. This is several times faster than Qhull on such small, regular input.
 """
 
+from itertools import product
+
 import numpy as np
 
 from radstudy.runtime.arrays import Floats, Ints, kernel
 
+_SIGHT = 3  # rows and slices, within which a voxel is tested for lying between two others
 _LOOKS = np.array(
-    [(0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0), (1, 2), (2, 1), (1, -2), (2, -1)]
+    sorted(
+        (step for step in product(range(-_SIGHT, _SIGHT + 1), repeat=2) if step > (0, 0)),
+        key=lambda step: step[0] ** 2 + step[1] ** 2,
+    )
 )
 
 
@@ -32,17 +38,19 @@ class Hull:
 def _candidates(rows: Ints, slices: int, row_count: int) -> Ints:
     """The mesh vertices of the voxels that end a row and lie between no two other such ends."""
     absent = -(1 << 20)
-    outmost = np.full((2, slices + 4, row_count + 4), absent)  # -first column, and last column
+    outmost = np.full(
+        (2, slices + 2 * _SIGHT, row_count + 2 * _SIGHT), absent
+    )  # -first column, and last column
     for stretch in range(len(rows)):
-        z, y, x = rows[stretch, 0] + 2, rows[stretch, 1] + 2, rows[stretch, 2]
+        z, y, x = rows[stretch, 0] + _SIGHT, rows[stretch, 1] + _SIGHT, rows[stretch, 2]
         outmost[0, z, y] = max(outmost[0, z, y], -x)
         outmost[1, z, y] = x + rows[stretch, 3] - 1
     points = np.empty((10 * len(rows), 3), np.int64)
     count = 0
     for side in range(2):
         ends, sign = outmost[side], 2 * side - 1
-        for z in range(2, slices + 2):
-            for y in range(2, row_count + 2):
+        for z in range(_SIGHT, slices + _SIGHT):
+            for y in range(_SIGHT, row_count + _SIGHT):
                 end = ends[z, y]
                 extreme, look = end != absent, 0
                 while extreme and look < len(_LOOKS):
@@ -72,10 +80,10 @@ def _set_plane(planes: Ints, facet: int, points: Ints, a: int, b: int, c: int) -
 
 
 @kernel
-def _height(planes: Ints, facet: int, points: Ints, point: int) -> int:
+def _height(planes: Ints, facet: int, z: int, y: int, x: int) -> int:
     """Positive if the point lies outside the facet."""
-    along = planes[facet, 0] * points[point, 0] + planes[facet, 1] * points[point, 1]
-    return int(along + planes[facet, 2] * points[point, 2] - planes[facet, 3])
+    row = np.uint64(facet)
+    return int(planes[row, 0] * z + planes[row, 1] * y + planes[row, 2] * x - planes[row, 3])
 
 
 @kernel
@@ -111,9 +119,12 @@ def _quickhull(points: Ints) -> tuple[Ints, Ints, Ints, Ints]:
     number = np.full(len(points), -1)
     used, made_count, spare_count, loose_count, scan = 2, 2, 0, len(points), 0
     while True:
-        for point in loose[:loose_count]:
-            for facet in made[:made_count]:
-                height = _height(planes, facet, points, point)
+        for waiting in range(loose_count):
+            point = loose[waiting]
+            z, y, x = points[point, 0], points[point, 1], points[point, 2]
+            for offered in range(made_count):
+                facet = made[offered]
+                height = _height(planes, facet, z, y, x)
                 if height > 0:
                     if head[facet] < 0 or height > head_height[facet]:
                         following[point], head[facet] = head[facet], point
@@ -128,6 +139,7 @@ def _quickhull(points: Ints) -> tuple[Ints, Ints, Ints, Ints]:
         if passed == used:
             break
         apex = head[scan]
+        z, y, x = points[apex, 0], points[apex, 1], points[apex, 2]
 
         # Remove the facets that the apex sees, and join it to the rim of the hole.
         alive[scan], seen[0] = False, scan
@@ -143,7 +155,7 @@ def _quickhull(points: Ints) -> tuple[Ints, Ints, Ints, Ints]:
                 beyond = neighbours[facet, side]
                 if not alive[beyond]:
                     continue
-                if _height(planes, beyond, points, apex) > 0:
+                if _height(planes, beyond, z, y, x) > 0:
                     alive[beyond], seen[seen_count] = False, beyond
                     seen_count += 1
                     continue

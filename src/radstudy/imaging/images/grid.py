@@ -135,7 +135,7 @@ def mapped(affine: Floats, points: Array) -> Floats:
 
 def bounding_box(mask: Array) -> Box | None:
     """The smallest box that holds every non-zero voxel, if there is one."""
-    flags = mask if mask.dtype == bool else mask != 0
+    flags = mask.view(bool) if mask.itemsize == 1 else mask != 0
     slices = np.logical_or.reduce(flags, (1, 2)).nonzero()[0]
     if not len(slices):
         return None
