@@ -1,3 +1,5 @@
+from dataclasses import astuple, replace
+
 import numpy as np
 import pytest
 from builders import make_dataset
@@ -5,11 +7,15 @@ from contracts import CONTRACTS
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
+from radstudy import RadstudyError
+from radstudy.cohort.outcomes import Binary
+from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.steps.impute import Impute
 from radstudy.statistics.models.steps.rank import Rank
+from radstudy.statistics.stats.intervals import delong_interval
 from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.tuning.settings import ModelSettings
-from radstudy.statistics.validation.engine import evaluate
+from radstudy.statistics.validation.engine import Evaluation, SplitResult, evaluate
 from radstudy.statistics.validation.plans import Split, cross_validation
 from radstudy.statistics.validation.settings import ValidationSettings
 from radstudy.statistics.validation.summary import summarise_metric
@@ -72,3 +78,26 @@ def test_every_scheme_finds_a_signal_and_gives_an_interval(scheme, kind):
     evaluation = evaluate(QUICK.recipe(kind), data, settings.plan(data, 0))
     (estimate,) = summarise_metric(evaluation, HEADLINE[kind], within_site=True)
     assert 0.5 < estimate.low < estimate.value < estimate.high <= 1
+
+
+def test_a_test_site_with_one_class_is_refused_with_the_cause():
+    data = make_dataset("binary")
+    data = replace(data, outcome=Binary(data.outcome.event | (data.site == "south")))
+    with pytest.raises(RadstudyError, match="test on south can give no score"):
+        _scheme("external").plan(data, 0)
+
+
+def test_the_patient_bootstrap_agrees_with_delong_and_ignores_copies_of_a_lesion():
+    rng = np.random.default_rng(0)
+    event = np.arange(150) % 3 == 0
+    score = event + rng.normal(size=150)
+
+    def interval(rows):
+        data = Dataset(Cases(np.empty((len(rows), 0))), (), Binary(event[rows]), rows)
+        split = Split("test", rows[:0], np.arange(len(rows)), "by site")
+        evaluation = Evaluation(data, [SplitResult(split, score[rows, None])])
+        return astuple(summarise_metric(evaluation, HEADLINE["binary"])[0])
+
+    once = interval(np.arange(150))
+    assert once == astuple(delong_interval(Binary(event), score))
+    assert interval(np.arange(150).repeat(4)) == pytest.approx(once, abs=0.01)

@@ -73,6 +73,7 @@ def test_adapting_restores_the_operating_point(plain, tmp_path):
     after = validate(tmp_path / "adapted.radstudy", later, tmp_path / "after")
     assert max(_figure(after, "fpr"), _figure(after, "fnr")) < 0.35
     assert after.headline["low"] > 0.75
+    assert not any("outside the training range" in warning for warning in after.warnings)
     old = plain.folder.parent / "old.toml"
     pd.testing.assert_frame_equal(
         predict(tmp_path / "adapted.radstudy", old), predict(plain.model, old)

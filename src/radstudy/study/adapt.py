@@ -61,6 +61,7 @@ def adapt(
     changed = replace(
         locked,
         model=adapted(ready, cases, list(patients)),
+        target=locked.target.with_sites(cases, list(patients)),
         adapted_sites=(*locked.adapted_sites, *patients),
     )
     with staged_file(Path(output)) as staged:

@@ -58,7 +58,7 @@ class LockedModel(Plain, kind="locked-model"):
     unrecognisable: int  # the training cases that have none
     sites: tuple[str, ...]  # that it was trained on
     adapted_sites: tuple[str, ...]
-    target: Harmonisation  # what `adapt` brings a new site to, if the model has no ComBat
+    target: Harmonisation  # brings the raw columns of adapted sites to the training cohort's
     model: Model
     readouts: tuple[Readout, ...]
     profile: TrainingProfile
@@ -82,6 +82,10 @@ class LockedModel(Plain, kind="locked-model"):
                 "the step 'impute'"
             )
         return scores
+
+    def as_in_training(self, cases: Cases) -> Floats:
+        """The values to hold against the training range: an adapted site's are harmonised."""
+        return self.target.apply(cases)
 
     def with_check_scores(self) -> "LockedModel":
         """The made-up rows are scored at each of its sites."""

@@ -8,11 +8,12 @@ import pandas as pd
 from radstudy.cohort.endpoints import with_known_outcome
 from radstudy.cohort.roster import Roster, read_roster
 from radstudy.cohort.settings import OutcomeSettings
+from radstudy.runtime.arrays import Floats
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.results_folder import results_folder
 from radstudy.runtime.workers import Workers
-from radstudy.statistics.models.dataset import Cases, Dataset
+from radstudy.statistics.models.dataset import Cases
 from radstudy.statistics.protocols.findings import Findings
 from radstudy.statistics.protocols.new_cohort import judge_on_new_cohort
 from radstudy.study.fingerprints import fingerprints
@@ -49,12 +50,11 @@ def validate(
         roster = _without_training_cases(locked, loaded, new)
         table = new.table.rows(roster.ids)
         data = dataset_of(loaded, roster, table)
-        scores = locked.scores(
-            Cases(table.values, scoring_sites(locked, loaded, roster)), table.ids
-        )
+        cases = Cases(table.values, scoring_sites(locked, loaded, roster))
+        scores = locked.scores(cases, table.ids)
         subgroups = {name: roster.sheet.categories(name) for name in cohort.subgroups}
         judge_on_new_cohort(findings, data, table.ids, scores, locked.readouts, subgroups, outcome)
-        _add_out_of_range(findings, locked, data)
+        _add_out_of_range(findings, locked, locked.as_in_training(cases))
         _add_remarks(findings, locked, new)
         write_findings(
             staged, findings, loaded, roster, table, new.extraction, locked_elsewhere=True
@@ -102,16 +102,16 @@ def _without_training_cases(locked: LockedModel, study: Study, new: NewCases) ->
     return new.roster.without_bad(problems)
 
 
-def _add_out_of_range(findings: Findings, locked: LockedModel, data: Dataset) -> None:
-    below, above = (data.values < locked.lowest).sum(0), (data.values > locked.highest).sum(0)
-    numeric = np.array([not column.categories for column in data.columns])
+def _add_out_of_range(findings: Findings, locked: LockedModel, values: Floats) -> None:
+    below, above = (values < locked.lowest).sum(0), (values > locked.highest).sum(0)
+    numeric = np.array([not column.categories for column in locked.columns])
     table = pd.DataFrame(
         {
-            "predictor": [column.name for column in data.columns],
-            "percent_outside": 100 * (below + above) / len(data),
+            "predictor": [column.name for column in locked.columns],
+            "percent_outside": 100 * (below + above) / len(values),
             "below": below,
             "above": above,
-            "missing": np.isnan(data.values).sum(axis=0),
+            "missing": np.isnan(values).sum(axis=0),
             "training_lowest": locked.lowest,
             "training_highest": locked.highest,
         }
@@ -122,14 +122,14 @@ def _add_out_of_range(findings: Findings, locked: LockedModel, data: Dataset) ->
     )
     # A case like the training ones lies outside their range with chance 2 / (cases + 1).
     by_chance = 2 / (locked.training_cases + 1)
-    limit = 5 * by_chance + 5 * np.sqrt(by_chance / len(data))
+    limit = 5 * by_chance + 5 * np.sqrt(by_chance / len(values))
     far = table[table["percent_outside"] > 100 * min(max(limit, 0.2), 0.75)]
     if len(far):
         findings.warnings.append(
             f"In {len(far)} of {len(table)} predictors, many cases lie outside the training range "
             f"({listing(far['predictor'], most=3)}). Check their units and how they were measured."
         )
-    if len(absent := table[table["missing"] == len(data)]):
+    if len(absent := table[table["missing"] == len(values)]):
         findings.warnings.append(f"No case has a value for {listing(absent['predictor'])}.")
 
 

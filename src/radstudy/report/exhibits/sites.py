@@ -54,7 +54,7 @@ show_table(
     "out_of_range",
     "cohort",
     "Predictors outside the training range",
-    "As measured, before any harmonisation. The model has no experience of such values.",
+    "The model has no experience of such values. An adapted site's are harmonised first.",
 )
 show_table(
     "site_differences",

@@ -9,7 +9,7 @@ from pydantic import Field, PositiveInt, model_validator
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.settings import Settings, Several
 from radstudy.statistics.models.dataset import Dataset
-from radstudy.statistics.models.sites import SiteName, site_named, site_names
+from radstudy.statistics.models.sites import SiteName, site_members, site_named, site_names
 from radstudy.statistics.validation import plans
 from radstudy.statistics.validation.plans import Plan, Split
 
@@ -89,6 +89,15 @@ class ValidationSettings(Settings):
             raise RadstudyError(
                 f"validation: to {splits[0].name} leaves too little to train on, because at the "
                 f"other sites {plans.scarcity(data, splits[0].train)}"
+            )
+        tested = np.concatenate([split.test for split in plan])
+        if not any(
+            plans.scarcest_count(data, tested[rows[tested]]) and rows[tested].sum() > 1
+            for rows in site_members(data).values()
+        ):
+            raise RadstudyError(
+                f"validation: to {listing(split.name for split in plan)} can give no score, because "
+                "no site there has both classes, or an event and another case. Use another scheme."
             )
         return plan
 
