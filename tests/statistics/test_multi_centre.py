@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import make_dataset
+from contracts import CONTRACTS
 
 from radstudy.cohort.outcomes import Binary
 from radstudy.cohort.settings import OutcomeSettings
@@ -24,6 +25,7 @@ from radstudy.statistics.validation.engine import Evaluation, SplitResult, evalu
 from radstudy.statistics.validation.plans import Split
 from radstudy.statistics.validation.settings import ValidationSettings
 from radstudy.statistics.validation.summary import mean_of, metric_of
+from radstudy.study.preset import with_preset
 
 QUICK = {"name": "elastic-net", "penalty": 0.3}
 OUTCOMES = {
@@ -198,3 +200,13 @@ def test_tiny_sites_and_patients_seen_twice_are_told_of(kind):
     assert "site tiny (" in notes
     assert "a model of its own for tiny" in set(findings.tables["went_without"]["what"])
     assert np.isfinite(findings.tables["multi_centre"][["estimate", "mcr"]]).all(axis=None)
+
+
+@pytest.mark.parametrize("contract", CONTRACTS)
+@pytest.mark.parametrize("kind", OUTCOMES)
+def test_the_preset_keeps_the_contracts(kind, contract):
+    preset = with_preset({"preset": "devries-2023"})[0]
+    preset["model"]["learner"] |= {"trees": [10, 30], "out_of_bag_evaluations": 4}
+    recipe = ModelSettings(**preset["model"]).recipe(kind)
+    validation = ValidationSettings(**preset["validation"] | {"repeats": 2})
+    contract(lambda _: recipe, validation.plan, make_dataset(kind))

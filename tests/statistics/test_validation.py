@@ -50,9 +50,9 @@ def test_impute_and_rank_match_numpy_and_scipy():
 
 
 SCHEMES = {
-    "cross-validation": {"folds": 3, "repeats": 1},
+    "cross-validation": {"repeats": 2},
     "holdout": {"test_fraction": 0.3},
-    "bootstrap": {"repeats": 4},
+    "bootstrap": {"repeats": 15},
     "external": {"test_sites": ["South"]},
     "leave-one-site-out": {},
 }

@@ -192,3 +192,33 @@ def test_pyradiomics_tables_of_other_settings_are_refused(tmp_path):
     assert len(predict(model, cohort("same", 1, {"binWidth": 25.0, "label": 4}))) == 40
     with pytest.raises(RadstudyError, match="binWidth is 5, but the model's features had 25"):
         validate(model, cohort("other", 1, {"binWidth": 5}), tmp_path / "again")
+
+
+def test_real_sites_are_left_out_in_turn(shared, tmp_path):
+    metastases = {
+        "table": str(shared / "data/tables/openbtai/morphology.csv"),
+        "patient": "PATIENT",
+        "site": "STATION NAME",
+        "feature_columns": ["*VOLUME", "CERIMWIDTH", "SURFACEREGULARITY"],
+    }
+    lung = {"label": {"column": "Primary Tumor", "positive": "NSCLC", "negative": "rest"}}
+    gliomas = {
+        "table": str(shared / "data/tables/brats/brats2019_shape_features_multisite.csv"),
+        "site": "site",
+        "clinical": ["Age"],
+        "feature_columns": "*_tc",
+    }
+    for cohort, outcome, remark in (
+        (metastases, lung, "were also seen at another site"),
+        (gliomas, {"time": "Survival_indays", "event": "all"}, "2013 (events occur in only 2"),
+    ):
+        study = write_study(
+            tmp_path / "study.toml",
+            cohort=cohort,
+            outcome=outcome,
+            model=QUICK,
+            validation={"scheme": "leave-one-site-out"},
+        )
+        results = run(study, tmp_path / "out", jobs=1)
+        assert 0 < results.headline["low"] < results.headline["high"] < 1
+        assert remark in results.report.read_text("utf-8")

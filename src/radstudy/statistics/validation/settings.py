@@ -96,8 +96,9 @@ class ValidationSettings(Settings):
             for rows in site_members(data).values()
         ):
             raise RadstudyError(
-                f"validation: to {listing(split.name for split in plan)} can give no score, because "
-                "no site there has both classes, or an event and another case. Use another scheme."
+                f"validation: to {listing(split.name for split in plan)} can give no score, "
+                "because no site there has both classes, or an event and another case. Use another "
+                "scheme."
             )
         return plan
 
