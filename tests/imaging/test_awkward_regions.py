@@ -97,6 +97,22 @@ def test_unusable_settings_are_refused(scale, settings, message):
         radstudy.extract(IMAGE * scale, corner, spacing=1, **settings)
 
 
+def test_a_header_in_the_wrong_unit_is_refused_quickly():
+    with pytest.raises(radstudy.RadstudyError, match="header is in mm"):
+        radstudy.extract(IMAGE, CUBE, spacing=0.001)
+    with pytest.raises(radstudy.RadstudyError, match="voxels wide"):
+        gabor = {"name": "gabor", "sigma": 50, "wavelength": 5}
+        radstudy.extract(IMAGE, CUBE, spacing=0.1, families="statistics", filters=[gabor])
+
+
+def test_the_output_never_replaces_an_input(tmp_path):
+    params = tmp_path / "params.yaml"
+    params.write_text("setting: {}")
+    with pytest.raises(radstudy.RadstudyError, match="one of the inputs"):
+        radstudy.extract(IMAGE, CUBE, spacing=1, params=params, output=params)
+    assert params.read_text() == "setting: {}"
+
+
 def test_choosing_features_changes_none_of_them():
     left_out = ["morph_*_ombb", "morph_*_mvee", "morph_moran_i", "morph_geary_c", "loc_*"]
     chosen = radstudy.extract(IMAGE, CUBE, spacing=1, exclude=[*left_out, "ngl_dc_perc_3D"])

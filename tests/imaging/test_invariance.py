@@ -89,8 +89,10 @@ def test_slices_can_lie_across_any_axis(axis):
     )
 
 
-def test_moran_and_geary_equal_the_sums_over_all_pairs():
+@pytest.mark.parametrize("threshold", [0, 106], ids=["dense", "sparse"])
+def test_moran_and_geary_equal_the_sums_over_all_pairs(threshold):
     image, mask = _scan(0)
+    mask &= image > threshold
     points, values = np.argwhere(mask) * [1, 2, 3], image[mask] - image[mask].mean()
     weights = 1 / (
         np.linalg.norm(points[:, None] - points, axis=2) + np.diag(np.full(len(points), np.inf))
@@ -112,6 +114,19 @@ def test_the_peaks_equal_a_convolution_with_a_sphere():
     )
     features = radstudy.extract(image, mask, spacing=(2, 2, 3))
     assert features.loc_peak_glob == pytest.approx((total / count)[mask & np.isfinite(image)].max())
+
+
+@pytest.mark.parametrize("shape", [(5, 6, 7), (6, 25, 30), (3, 70, 70)])
+def test_runs_equal_scipys_components_along_each_direction(shape):
+    levels = np.random.default_rng(0).choice(4, shape, p=[0.1, 0.6, 0.2, 0.1])
+    emphases = []
+    for step in (step for step in product((-1, 0, 1), repeat=3) if step > (0, 0, 0)):
+        line = np.zeros((3, 3, 3))
+        line[1, 1, 1] = line[tuple(np.add(1, step))] = line[tuple(np.subtract(1, step))] = 1
+        runs = [np.bincount(ndimage.label(levels == n, line)[0].ravel())[1:] for n in (1, 2, 3)]
+        emphases.append(np.mean(np.concatenate(runs) ** 2))
+    features = radstudy.extract(levels, levels > 0, spacing=1, bin_width=1, families="run-length")
+    assert features.rlm_lre_3D_avg == pytest.approx(np.mean(emphases))
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,12 @@ def extract(
         raise RadstudyError(f"a cohort takes {listing(settings)} from its study file")
     if mask is None:
         return _cohort(source, Workers(jobs, scheduler), cache, output)
+    for given in (source, mask, settings.get("params")) if output is not None else ():
+        if (
+            isinstance(given, str | PathLike)
+            and Path(given).resolve() == Path(str(output)).resolve()
+        ):
+            raise RadstudyError(f"{output} is one of the inputs. Write elsewhere.")
     features = _one_image(source, mask, **settings)
     if output is not None:
         with staged_file(Path(output)) as staged:

@@ -3,19 +3,57 @@
 Such a sum is a convolution. The weights are even along each axis, so the convolution is diagonal
 in a basis of cosines and sines about the region's middle: the even part of the values meets only
 cosines, and the odd part only sines. As matrix products, one plane of frequencies at a time, this
-is several times faster than a padded FFT and needs an eighth of its memory.
+is several times faster than a padded FFT and needs an eighth of its memory. A region that fills
+little of its box, such as two small lesions far apart, is summed pair by pair instead.
 """
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import Protocol
 
 import numpy as np
 
 from radstudy.imaging.images.separable import along_axes
-from radstudy.runtime.arrays import Bools, Floats
+from radstudy.runtime.arrays import Bools, Floats, kernel
+
+_PAIRS_PER_BOX_VOXEL = 15  # at which the two ways take equally long
 
 
-class Closeness:
+def closeness_of(mask: Bools, spacing: Floats) -> "Closeness":
+    sparse = int(np.count_nonzero(mask)) ** 2 < _PAIRS_PER_BOX_VOXEL * mask.size
+    return (_ByPairs if sparse else _BySpectrum)(mask, spacing)
+
+
+class Closeness(Protocol):
+    totals: Floats  # for each voxel, the sum of its weights
+
+    def pair_sum(self, values: Floats) -> float:
+        """The sum of w_ij * x_i * x_j."""
+
+
+class _ByPairs:
+    def __init__(self, mask: Bools, spacing: Floats) -> None:
+        self._points = np.array(mask.nonzero()) * spacing[:, None]
+        self.totals = _weighted_sums(self._points, np.ones(self._points.shape[1]))
+
+    def pair_sum(self, values: Floats) -> float:
+        return float(values @ _weighted_sums(self._points, values))
+
+
+@kernel
+def _weighted_sums(points: Floats, values: Floats) -> Floats:
+    z, y, x = points[0], points[1], points[2]
+    sums = np.zeros(len(values))
+    for one in range(len(values)):
+        at_z, at_y, at_x, value, own = z[one], y[one], x[one], values[one], sums[one]
+        for other in range(len(values)):
+            dz, dy, dx = z[other] - at_z, y[other] - at_y, x[other] - at_x
+            sums[other] += value / np.sqrt(dz * dz + dy * dy + dx * dx)
+        sums[one] = own  # a voxel is no neighbour of itself
+    return sums
+
+
+class _BySpectrum:
     def __init__(self, mask: Bools, spacing: Floats) -> None:
         self._mask = np.pad(mask, [(0, size % 2) for size in mask.shape])
         shape = self._mask.shape
@@ -24,10 +62,10 @@ class Closeness:
         distance = np.sqrt(z * z + y * y + x * x)
         distance[0, 0, 0] = np.inf
         self._spectrum = along_axes(1 / distance, cosines)
-        self.totals = self._totals()  # for each voxel, the sum of its weights
+        self.totals = self._totals()
 
     def pair_sum(self, values: Floats) -> float:
-        """The sum of w_ij * x_i * x_j, by Parseval's theorem."""
+        """By Parseval's theorem."""
         total = 0.0
         for weights, plane in zip(self._spectrum, self._planes(values), strict=True):
             total += float(np.vdot(weights, np.einsum("pqryx,pqryx->yx", plane, plane)))

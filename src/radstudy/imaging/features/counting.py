@@ -65,7 +65,7 @@ def count_pairs_and_runs(
     """
     pairs = np.empty((len(offsets), level_count, level_count), np.int32)
     runs = np.zeros((len(offsets), level_count, longest), np.int32)
-    into_run, cells = np.zeros(len(levels), np.uint16), np.empty(_STRETCH * 8, np.uint32)
+    into_run, cells = np.empty(len(levels), np.uint16), np.empty(_STRETCH * 8, np.uint32)
     width = level_count + 1 + longest
     longest_found = 1
     for direction in range(len(offsets)):

@@ -1,6 +1,6 @@
 """The planned features of one region of one image. A value that is not defined is NaN."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,8 @@ from radstudy.imaging.features.spatial import INTENSITY_SHAPE, PEAKS, Placed
 from radstudy.imaging.features.texture import Lattice
 from radstudy.imaging.features.volume_histogram import VOLUME_HISTOGRAM, VolumeHistogram
 from radstudy.runtime.arrays import Floats, Ints
+
+_MOST_LEVELS_KEPT_BY_SLICE = 128  # with more, counting each slice again spares much memory
 
 
 def plain_values(blocks: tuple[Block, ...], intermediate: Any) -> list[float]:
@@ -78,7 +80,9 @@ class Sample:
             means = (stack.sum(axis=1, where=defined) / defined.sum(axis=1)).tolist()
         return means
 
-    def _lattices_of(self, extent: str) -> list[Lattice]:
+    def _lattices_of(self, extent: str) -> Iterable[Lattice]:
+        if extent == "2D" and len(self.discretised[1]) > _MOST_LEVELS_KEPT_BY_SLICE:
+            return next(iter(self._lattices_of("2_5D"))).slices()
         if extent not in self._lattices:
             (levels, histogram), region = self.discretised, self.placed.region
             voxels, in_slice = self.placed.measured.voxels, extent != "3D"

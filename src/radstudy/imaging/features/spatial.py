@@ -8,8 +8,10 @@ from radstudy.imaging.features import shape
 from radstudy.imaging.features.catalogue import Family
 from radstudy.imaging.features.region import Region
 from radstudy.runtime.arrays import Floats, Ints, kernel
+from radstudy.runtime.errors import RadstudyError
 
 PEAK_RADIUS = (3000 / (4 * np.pi)) ** (1 / 3)  # mm: a sphere of 1 cm³
+_MOST_PEAK_VOXELS = 2**24  # in the box round that sphere: voxels of 0.05 mm
 _LANES = 4  # voxels of a row that are summed at once, even past its end
 
 
@@ -52,6 +54,11 @@ class Placed:
 def _sphere(*voxel_size: float) -> tuple[Ints, Ints]:
     """Its reach along each axis, and the (slice, row, half length) of each of its rows."""
     spacing = np.array(voxel_size)
+    if (2 * PEAK_RADIUS / spacing).prod() > _MOST_PEAK_VOXELS:
+        raise RadstudyError(
+            f"voxels of {spacing.min():.2g} mm are too small for the intensity peaks, which take "
+            "the mean of 1 cm³. Check that the header is in mm, or exclude the features loc_*."
+        )
     reach = (PEAK_RADIUS / spacing).astype(int)
     steps = np.argwhere(np.ones(2 * reach[:2] + 1)) - reach[:2]
     left_over = PEAK_RADIUS**2 - ((steps * spacing[:2]) ** 2).sum(axis=1)

@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 
 from radstudy.imaging.features.filters.base import Boundary, BoundedFilter, Canvas, surroundings
 from radstudy.runtime.arrays import Array, Floats, Ints
+from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.settings import Several
 
 Millimetres = Annotated[float, Field(gt=0, le=50)]
@@ -18,6 +19,7 @@ Transfer: TypeAlias = Callable[[Sequence[Ints], Sequence[int]], Array]
 """A filter's gain, from the index of the frequency and the image's size along x, y and z."""
 
 _GABOR_CUTOFF = 4.5  # standard deviations, where the envelope is 4e-5
+_MOST_GABOR_WEIGHTS = 2**23
 _SIMONCELLI_REACH = 8  # voxels at level 1, past which the boundary hardly matters
 
 
@@ -161,6 +163,11 @@ class Gabor(BoundedFilter):
 
         radii = self._radii(sigma, canvas.spacing).astype(int)
         radii[across] = 0
+        if (2.0 * radii + 1).prod() * len(angles) > _MOST_GABOR_WEIGHTS:
+            raise RadstudyError(
+                f"a Gabor kernel of {sigma:g} mm would be {2 * radii.max() + 1:,} voxels wide. "
+                "Lower sigma, or choose a coarser spacing."
+            )
         slices = np.moveaxis(
             surroundings(canvas.voxels, canvas.box, radii, self.boundary), across, 0
         )
