@@ -86,9 +86,9 @@ def _one_image(
     regions = imported["regions"] if labels is None else {DEFAULT_REGION: labels}
     recipe, names = _recipe(json.dumps([imported, settings, regions], default=_plain))
     image = as_image(source, spacing, channel, series)
-    prepared = prepare(
-        {"image": image}, as_regions(mask, image, recipe.regions), {}, recipe.preprocess
-    )
+    support = {key: as_image(path) for key, path in recipe.preprocess.support_files().items()}
+    found = as_regions(mask, image, recipe.regions)
+    prepared = prepare({"image": image}, found, support, recipe.preprocess)
     measured = measure_case(prepared, recipe)
     features = pd.Series(measured.values, names.view(), copy=False)
     features.attrs["notes"] = measured.notes

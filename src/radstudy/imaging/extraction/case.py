@@ -17,6 +17,7 @@ from radstudy.imaging.features.plan import Block, Plan, names_in, plan_of
 from radstudy.imaging.features.region import Region
 from radstudy.imaging.images.grid import Grid
 from radstudy.imaging.images.masks import require_inside
+from radstudy.imaging.images.read import naming
 from radstudy.imaging.images.resample import coincide
 from radstudy.imaging.preprocess.prepare import PreparedCase, position_names
 from radstudy.runtime.arrays import Floats
@@ -111,14 +112,12 @@ class _CaseMeter:
             if (key := (grid.affine.tobytes(), grid.shape)) not in placed:
                 placed[key] = self._place(grid, sequence, copies, notes)
             meter = SequenceMeter(sequence, self.recipe, self.plan, copies, notes)
-            try:
+            with naming(sequence):
                 for placement in placed[key]:
                     if any(any(regions.values()) for regions in placement.regions):
                         voxels = self.scans[sequence].on(placement.frame.grid)
                         meter.measure(voxels, placement.frame, placement.regions)
                 by_sequence.append(meter.finish())
-            except RadstudyError as error:
-                raise RadstudyError(f"{sequence}: {error}") from error
         first = next(iter(placed.values()))
         shapes = [
             self._geometry(first, number, change, notes)
@@ -135,7 +134,8 @@ class _CaseMeter:
         if notes is not None:
             for region in regions.values():
                 require_inside(region, self.case.images[sequence].grid, sequence)
-            if not coincide(next(iter(regions.values())).grid, grid):
+            drawn_on = next(iter(regions.values())).grid
+            if not (self.recipe.preprocess.has_atlas or coincide(drawn_on, grid)):
                 notes.append(f"the mask is on another grid than {sequence}, and was resampled")
         frames = frames_for(grid, regions, self.recipe.preprocess, self.plan, copies)
         placements = [_Placement(frame, copies, self.plan, notes) for frame in frames]

@@ -171,7 +171,9 @@ class Scan:
 
     def on(self, target: Grid) -> Array:
         image, settings = self._image, self._settings
-        if self._scale or settings.whole_image_zscore or settings.round_intensities:
+        # ITK truncates whole numbers, which a normalised image no longer is.
+        as_floats = self._scale and self._resample is resample_like_itk
+        if as_floats or settings.whole_image_zscore or settings.round_intensities:
             near = needed_for(image, target, settings.interpolation)
             image = Image(self._standardised(self._rounded(near.voxels.astype(float))), near.grid)
         elif image.voxels.dtype in (bool, np.float16):  # which ITK does not have

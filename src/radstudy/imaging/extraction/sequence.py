@@ -16,6 +16,7 @@ from radstudy.imaging.features.plan import Plan
 from radstudy.imaging.features.region import Region
 from radstudy.imaging.features.spatial import Placed
 from radstudy.imaging.images.grid import Box
+from radstudy.imaging.images.read import naming
 from radstudy.imaging.images.resample import filled
 from radstudy.runtime.arrays import Array, Floats
 from radstudy.runtime.errors import RadstudyError
@@ -112,10 +113,8 @@ class SequenceMeter:
                 for (name, placed, row), size in zip(measured, sizes, strict=True):
                     values = _levelled(placed.measured.values_in(image, corner), size)
                     sample = Sample(values, placed, binning, plan, canvas.slice_axis)
-                    try:
+                    with naming(label):
                         row[done : done + count] = sample.features(plan.filtered)
-                    except RadstudyError as error:
-                        raise RadstudyError(f"{label}: {error}") from error
                     if sample.levels_spanned:
                         self._note_levels(name, sample, f", filtered as {label}")
                 done += count

@@ -33,12 +33,9 @@ def coincide(first: Grid, second: Grid) -> bool:
 
 
 def resample(image: Image, target: Grid, interpolation: Interpolation) -> Floats:
-    """The image's values on `target`. Beyond the image, the nearest value repeats.
-
-    The result may share the image's memory.
-    """
+    """The image's values on `target`. Beyond the image, the nearest value repeats."""
     if (moved := _rearranged(image, target, "edge")) is not None:
-        return np.ascontiguousarray(moved, dtype=float)
+        return moved.astype(np.float64, order="C")
     source = needed_for(_canonical(image), target, interpolation)
     voxels, unknown = filled(source.voxels)
     values = _interpolate(voxels, source.grid, target, _ORDER[interpolation], "nearest")
