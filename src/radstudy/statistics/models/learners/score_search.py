@@ -74,9 +74,11 @@ class ScoreSearch(Learner):
         if len(used) > 1:  # scaling a single term changes no order
             terms = np.ascontiguousarray((data.values[outcome.event][:, used] * seed[used]).T)
             coefficients[used] *= self._best_factors(terms, outcome)
-        scores = Linear(coefficients, 0.0, "identity").score(data.values)
+        # Centred, so that the threshold is near 0 and survives rounding in print.
+        intercept = -float(data.values.mean(axis=0) @ coefficients)
+        scores = Linear(coefficients, intercept, "identity").score(data.values)
         threshold = best_group_threshold(outcome, scores, self.smallest_group)
-        return GroupingScore(coefficients, 0.0, "identity", threshold)
+        return GroupingScore(coefficients, intercept, "identity", threshold)
 
     def _best_factors(self, terms: Floats, outcome: Survival) -> Floats:
         tried = np.linspace(1 - self.reach, 1 + self.reach, self.values)

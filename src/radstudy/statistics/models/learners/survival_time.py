@@ -20,6 +20,7 @@ from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Predictor, Predictors
 from radstudy.statistics.models.learners.kernel import Kernel, KernelExpansion
 from radstudy.statistics.models.learners.nets import DenseNet
+from radstudy.statistics.models.learners.trees.inputs import refuse_missing
 from radstudy.statistics.models.parts import Learner
 from radstudy.statistics.models.steps.standardize import Scaling
 
@@ -40,8 +41,7 @@ class _Times:
         values, times = data.values[data.outcome.event], data.outcome.time[data.outcome.event]
         if not len(times):
             raise RadstudyError("there are no events among the training cases")
-        if np.isnan(values).any():
-            raise RadstudyError("the learner met missing values. Add 'impute' to model.steps.")
+        refuse_missing(values)
         ranges, shortest, span = np.ptp(values, axis=0), times.min(), np.ptp(times) or 1.0
         scaling = Scaling(values.min(axis=0), 1 / np.where(ranges > 0, ranges, np.inf))
         rows = np.ascontiguousarray(scaling.of(values))
