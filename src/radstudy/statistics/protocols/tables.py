@@ -9,7 +9,6 @@ from radstudy.cohort.table import Column
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.learners.linear import Linear
-from radstudy.statistics.stats.curves import FALSE_POSITIVE_GRID, roc_on_grid
 from radstudy.statistics.validation.engine import Evaluation
 
 
@@ -43,13 +42,3 @@ def coefficients(model: Model, columns: tuple[Column, ...]) -> pd.DataFrame | No
     if model.predictor.link == "logistic":  # a Cox model's scores mean nothing but by comparison
         rows.insert(0, ("(intercept)", model.predictor.intercept))
     return pd.DataFrame(rows, columns=["term", "coefficient"])
-
-
-def mean_roc(name: str, evaluation: Evaluation) -> pd.DataFrame:
-    """Held-out sensitivity at each false-positive rate, averaged over splits, across all sites."""
-    tested = [(evaluation.data.outcome[r.split.test], r.scores[:, 0]) for r in evaluation.results]
-    curves = [roc_on_grid(outcome, score) for outcome, score in tested if np.ptp(outcome.event * 1)]
-    sensitivity = np.mean(curves, axis=0)
-    return pd.DataFrame(
-        {"model": name, "false_positive_rate": FALSE_POSITIVE_GRID, "sensitivity": sensitivity}
-    )
