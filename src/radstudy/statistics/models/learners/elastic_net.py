@@ -14,6 +14,8 @@ from radstudy.statistics.models.learners.linear import LinearGrid
 from radstudy.statistics.models.learners.problem import FINAL_TOLERANCE, TUNING_TOLERANCE, Problem
 from radstudy.statistics.models.parts import Learner, Tuned, spoken
 
+_MOST_TERMS = 150
+
 
 def _shares(largest: float, smallest: float, count: int) -> tuple[float, ...]:
     return tuple(float(f"{share:.3g}") for share in np.geomspace(largest, smallest, count))
@@ -31,7 +33,7 @@ class Penalised(Learner):
         """glmnet's lambda for a penalty of 1, when only the columns `among` may be used."""
         return problem.largest_penalty(mixing, among)
 
-    def term_limit(self) -> int | None:
+    def term_limit(self, cases: int) -> int | None:
         return None
 
     @classmethod
@@ -39,7 +41,7 @@ class Penalised(Learner):
         problem = Problem(data.values, data.outcome, ~data.clinical)
         tolerance = FINAL_TOLERANCE if len(candidates) == 1 else TUNING_TOLERANCE
         terms = np.empty((len(candidates), len(data.columns) + 1))
-        for (mixing, limit), (positions, penalties) in _paths(candidates).items():
+        for (mixing, limit), (positions, penalties) in _paths(candidates, len(data)).items():
             penalties = penalties * cls.unit(problem, mixing, len(data), None)
             terms[positions] = problem.terms(penalties, mixing, tolerance, most_terms=limit)
         return LinearGrid.of(terms, problem.link)
@@ -55,13 +57,13 @@ class Penalised(Learner):
         allowed = np.zeros((len(subsets), len(data.columns)), dtype=bool)
         for row, subset in zip(allowed, subsets, strict=True):
             row[subset] = True
-        used, limit = np.flatnonzero(allowed.any(axis=0)), candidates[0].term_limit()
+        used, limit = np.flatnonzero(allowed.any(axis=0)), candidates[0].term_limit(len(data))
         if not allowed[:, data.clinical].all() or len(used) > (limit or len(data)) + len(data):
             return None
         problem = Problem(data.values[:, used], data.outcome, ~data.clinical[used])
         allowed = allowed[:, used]
         terms = np.empty((len(subsets), len(candidates), len(used) + 1))
-        for (mixing, _), (positions, penalties) in _paths(candidates).items():
+        for (mixing, _), (positions, penalties) in _paths(candidates, len(data)).items():
             units = np.array([cls.unit(problem, mixing, len(data), among) for among in allowed])
             point, subset = np.indices((len(positions), len(subsets)))
             subset[1::2] = subset[1::2, ::-1]
@@ -74,13 +76,13 @@ class Penalised(Learner):
 
 
 def _paths(
-    candidates: Sequence[Penalised],
+    candidates: Sequence[Penalised], cases: int
 ) -> dict[tuple[float, int | None], tuple[Ints, Floats]]:
     """By mixing and limit on terms: the candidates' positions and penalties, largest first."""
     paths: dict[tuple[float, int | None], list[tuple[float, int]]] = {}
     for position, candidate in enumerate(candidates):
         mixing, penalty = candidate.point()
-        paths.setdefault((mixing, candidate.term_limit()), []).append((-penalty, position))
+        paths.setdefault((mixing, candidate.term_limit(cases)), []).append((-penalty, position))
     ordered = {key: np.array(sorted(points)).T for key, points in paths.items()}
     return {key: (places.astype(np.intp), -falls) for key, (falls, places) in ordered.items()}
 
@@ -100,14 +102,14 @@ class ElasticNet(Penalised):
     """From 0 (ridge) to 1 (LASSO)."""
     penalty: Tuned[PositiveFloat] = _shares(0.7, 0.02, 16)
     """As a share of the least penalty that leaves every feature out."""
-    most_terms: PositiveInt = 150
-    """Tuning tries no smaller penalty once a model has more features than this. Not for ridge."""
+    most_terms: PositiveInt | None = None
+    """Tuning stops at models with more features; by default 150, or a third of the cases."""
 
     def point(self) -> tuple[float, float]:
         return self.mixing[0], self.penalty[0]
 
-    def term_limit(self) -> int | None:
-        return self.most_terms
+    def term_limit(self, cases: int) -> int | None:
+        return self.most_terms or max(_MOST_TERMS, cases // 3)
 
     def methods(self) -> str:
         penalty = f"penalty {spoken(self.penalty)} times the least that removes every feature"
@@ -151,7 +153,7 @@ class Ridge(Penalised):
     """Regression with a penalty on the squares of the coefficients."""
 
     name: Literal["ridge"] = "ridge"
-    penalty: Tuned[PositiveFloat] = _shares(1, 1e-4, 13)
+    penalty: Tuned[PositiveFloat] = _shares(10, 1e-4, 16)
     """As a share of 100 times the least LASSO penalty that leaves every feature out."""
 
     def point(self) -> tuple[float, float]:

@@ -7,7 +7,7 @@ from radstudy.runtime.arrays import Bools, Floats
 from radstudy.runtime.errors import RadstudyError
 from radstudy.statistics.models.learners.linear import Linear, Link
 from radstudy.statistics.models.learners.path import solve_path
-from radstudy.statistics.models.steps.redundancy import principal_axes
+from radstudy.statistics.models.steps.redundancy import eigenvectors
 from radstudy.statistics.models.steps.standardize import Scaling
 
 TUNING_TOLERANCE, FINAL_TOLERANCE = 1e-6, 1e-13
@@ -84,15 +84,16 @@ class Problem:
     def _rotated_ridge(self, penalties: Floats, tolerance: float) -> Floats:
         """Ridge coefficients lie in the span of the rows, which has few dimensions."""
         wide, free = self._columns[self._penalised], ~self._penalised
-        axes, _ = principal_axes(wide.T)
-        count = axes.shape[1]
-        columns = np.vstack([axes.T @ wide, self._columns[free]])
+        vectors, squares = eigenvectors(wide.T @ wide)
+        count, lengths = len(squares), np.sqrt(squares)
+        columns = np.ascontiguousarray(np.vstack([(vectors * lengths).T, self._columns[free]]))
         l2 = np.tile(np.append(np.zeros(count), self._ridge[free]), (len(penalties), 1))
         l2[:, :count] = penalties[:, None]
         start = np.append(np.zeros(count), self._start[free])
         rotated, _ = self._solve(columns, np.zeros(l2.shape), l2, start, tolerance)
         path = np.empty((len(penalties), len(self._columns)))
-        path[:, self._penalised], path[:, free] = rotated[:, :count] @ axes.T, rotated[:, count:]
+        path[:, self._penalised] = rotated[:, :count] / lengths @ vectors.T @ wide.T
+        path[:, free] = rotated[:, count:]
         return path
 
     def _solve(

@@ -127,11 +127,15 @@ class Pca(Step):
 def principal_axes(centred: Floats) -> tuple[Floats, Floats]:
     """Unit axes (column, axis) that span the rows, and their sums of squares, largest first."""
     wide = centred.shape[1] > len(centred)
-    squares, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
+    vectors, squares = eigenvectors(centred @ centred.T if wide else centred.T @ centred)
+    return centred.T @ (vectors / np.sqrt(squares)) if wide else vectors, squares
+
+
+def eigenvectors(products: Floats) -> tuple[Floats, Floats]:
+    """The vectors and values, largest first, without those that are only rounding error."""
+    squares, vectors = np.linalg.eigh(products)
     real = np.flatnonzero(squares > 1e-11 * squares.max(initial=0))[::-1]
-    squares, vectors = squares[real], vectors[:, real]
-    axes = centred.T @ (vectors / np.sqrt(squares)) if wide else vectors
-    return axes, squares
+    return vectors[:, real], squares[real]
 
 
 @dataclass(frozen=True, eq=False)
