@@ -115,8 +115,8 @@ class _CaseMeter:
             with naming(sequence):
                 for placement in placed[key]:
                     if any(any(regions.values()) for regions in placement.regions):
-                        voxels = self.scans[sequence].on(placement.frame.grid)
-                        meter.measure(voxels, placement.frame, placement.regions)
+                        frame, scan = placement.frame, self.scans[sequence]
+                        meter.measure(scan.on(frame.grid), frame, placement.regions)
                 by_sequence.append(meter.finish())
         first = next(iter(placed.values()))
         shapes = [
