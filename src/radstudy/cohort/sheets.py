@@ -11,7 +11,6 @@ import numpy as np
 from pydantic_core import from_json, to_json
 
 from radstudy.cohort.cells import cleaned, escaped, is_no_number
-from radstudy.cohort.cells import comparable as comparable
 from radstudy.cohort.header import ROWS_SEARCHED, find_header, names_found
 from radstudy.cohort.rows import (
     MOST_COLUMNS,

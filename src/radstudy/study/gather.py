@@ -61,7 +61,7 @@ def inspect_images(
     regions, problems = inspect_cohort(cases, recipe, workers, cache)
     if read_scans or (problems and not roster.excludes_bad_cases):
         sound = [case for case in cases if case.id in regions]
-        fingerprints, unreadable = verify_cohort(sound, workers)
+        fingerprints, unreadable = verify_cohort(sound, recipe, workers)
         problems |= unreadable
         roster = roster.sharing({case: found.values() for case, found in fingerprints.items()})
     roster = roster.without_bad(problems).remarking(*label_warnings(regions, recipe))

@@ -18,6 +18,7 @@ from radstudy.imaging.extraction.inspection import (
     reading,
 )
 from radstudy.imaging.extraction.overlay import Overlay, overlay_of
+from radstudy.imaging.extraction.pictures import CasePictures
 from radstudy.imaging.extraction.settings import CaseFiles, ImageRecipe
 from radstudy.imaging.images.acquisition import Acquisition, from_grid
 from radstudy.imaging.images.grid import Image
@@ -32,14 +33,21 @@ from radstudy.runtime.workers import Workers
 @dataclass(frozen=True, eq=False)
 class MeasuredCase(Plain, kind="measured-case"):
     measurement: Measurement
-    overlay: Overlay
-    checks: tuple[StepCheck, ...]
+    pictures: CasePictures
     fingerprints: dict[str, str]  # of each sequence's voxels; a blank image has none
     acquisition: dict[str, Acquisition]  # by sequence
 
     @property
     def notes(self) -> tuple[str, ...]:
         return self.measurement.notes
+
+    @property
+    def overlay(self) -> Overlay:
+        return self.pictures.overlay()
+
+    @property
+    def checks(self) -> tuple[StepCheck, ...]:
+        return self.pictures.checks()
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +74,10 @@ def extract_cohort(
     table = FeatureTable(
         tuple(measured), columns, values, np.stack(copies, axis=1) if copies else None
     )
+    for row, (case, result) in enumerate(measured.items()):  # the table holds the only copy
+        perturbed = None if table.perturbed is None else table.perturbed[:, row]
+        measurement = replace(result.measurement, values=values[row], perturbed=perturbed)
+        measured[case] = replace(result, measurement=measurement)
     return Extraction(table, measured, problems)
 
 
@@ -91,10 +103,10 @@ def _attempt(
         images = read_scans(case, opened)
         prepared = _prepared(case, images, regions, recipe, cache)
         measurement = measure_case(prepared, recipe)
+        overlay = overlay_of([*prepared.images.values()], [*prepared.regions.values()])
         return MeasuredCase(
             replace(measurement, notes=(*regions.notes, *measurement.notes)),
-            overlay_of([*prepared.images.values()], [*prepared.regions.values()]),
-            prepared.checks,
+            CasePictures.of(overlay, prepared.checks),
             fingerprints(images),
             {name: from_grid(stored.grid) | stored.acquisition for name, stored in opened.items()},
         )

@@ -21,6 +21,8 @@ from radstudy.imaging.images.masks import ONLY_FILE, parts_of, require_inside
 from radstudy.imaging.images.read import mask_digest, naming, open_image, read_mask
 from radstudy.imaging.images.stored import StoredImage
 from radstudy.imaging.images.structures import Mask
+from radstudy.imaging.preprocess.brain import brain_voxels
+from radstudy.imaging.preprocess.settings import PreprocessSettings
 from radstudy.runtime.arrays import Array, Floats
 from radstudy.runtime.cache import Cache, digest
 from radstudy.runtime.errors import RadstudyError, listing
@@ -120,14 +122,15 @@ def inspect_cohort(
     cases: Sequence[CaseFiles], recipe: ImageRecipe, workers: Workers, cache: Cache
 ) -> tuple[dict[str, CaseRegions], dict[str, str]]:
     """By id, the regions of the sound cases, and the problems of the others."""
+    recipe.preprocess.require_sequences(recipe.sequences, recipe.drawn_on)
     return by_case(cases, workers.map(partial(inspect_case, recipe, cache), cases, "Checking"))
 
 
 def verify_cohort(
-    cases: Sequence[CaseFiles], workers: Workers
+    cases: Sequence[CaseFiles], recipe: ImageRecipe, workers: Workers
 ) -> tuple[dict[str, dict[str, str]], dict[str, str]]:
-    """Read every scan to its end. By id, each sequence's fingerprint, or else the problems."""
-    return by_case(cases, workers.map(_verify, cases, "Reading"))
+    """Read and judge every scan. By id, each sequence's fingerprint, or else the problems."""
+    return by_case(cases, workers.map(partial(_verify, recipe.preprocess), cases, "Reading"))
 
 
 def by_case(
@@ -154,11 +157,19 @@ def fingerprints(images: Mapping[str, Image]) -> dict[str, str]:
     return {name: found for name, image in images.items() if (found := fingerprint(image))}
 
 
-def _verify(case: CaseFiles) -> dict[str, str] | str:
-    try:
-        return fingerprints(read_scans(case, open_images(case)))
-    except RadstudyError as error:
-        return str(error)
+def _verify(settings: PreprocessSettings, case: CaseFiles) -> dict[str, str] | str:
+    problems, found = Problems(), {}
+    for sequence, stored in open_images(case, problems).items():
+        with problems.collecting():
+            images = read_scans(case, {sequence: stored})
+            found |= fingerprints(images)
+            has_no_brain = settings.brain_mask in ("stripped", "whole-image")
+            if has_no_brain and settings.normalisation_of(sequence) != "none":
+                with naming(sequence):
+                    if sequence not in found:
+                        raise RadstudyError("it is blank, so it cannot be normalised")
+                    brain_voxels(images[sequence], None, settings.brain_mask == "whole-image")
+    return "\n  ".join(problems.found) or found
 
 
 def inspect_case(recipe: ImageRecipe, cache: Cache, case: CaseFiles) -> CaseRegions | str:
@@ -180,7 +191,10 @@ def inspect_case(recipe: ImageRecipe, cache: Cache, case: CaseFiles) -> CaseRegi
 
 def _holding_the_mask(recipe: ImageRecipe) -> tuple[str, ...]:
     """The sequences in whose space the mask lies as it is, first the one it was drawn on."""
-    return (recipe.drawn_on or recipe.preprocess.register or recipe.sequences[0],)
+    first = recipe.drawn_on or recipe.preprocess.register or recipe.sequences[0]
+    if recipe.preprocess.register is not None or first == "atlas":
+        return (first,)
+    return tuple(dict.fromkeys([first, *recipe.sequences]))
 
 
 def _cached_regions(
