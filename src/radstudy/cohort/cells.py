@@ -4,7 +4,7 @@ import re
 import unicodedata
 from math import isfinite
 
-_MISSING = {"", "na", "n/a", "n.a.", "nan", "-nan", "#n/a", "<na>", "null", "--", "'--"} | {
+_MISSING = {"", "na", "n/a", "n.a.", "nan", "-nan", "#n/a", "<na>", "null", "--"} | {
     "not available",
     "not applicable",
     "missing",

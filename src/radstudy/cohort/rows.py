@@ -124,12 +124,15 @@ def worksheet_rows(path: Path) -> dict[str, Rows]:
     """The rows of each visible worksheet, by its name."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+    has_merges = path.suffix.lower() != ".ods"  # that calamine can read
     try:
         if is_zipfile(path):
             _require_small_workbook(path)
         with CalamineWorkbook.from_path(path) as workbook:
             return {
-                sheet.name: _rows_of(workbook.get_sheet_by_name(sheet.name))
+                sheet.name: _rows_of(
+                    workbook.get_sheet_by_name(sheet.name, load_merged_cells=has_merges), has_merges
+                )
                 for sheet in workbook.sheets_metadata
                 if sheet.typ == SheetTypeEnum.WorkSheet
                 and sheet.visible == SheetVisibleEnum.Visible
@@ -158,10 +161,10 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
-def _rows_of(worksheet: Any) -> Rows:
+def _rows_of(worksheet: Any, has_merges: bool) -> Rows:
     rows: Sequence[list[Any]] = worksheet.to_python(skip_empty_area=False)
     # A cell merged downwards, such as a patient's id beside several lesions, is in every row.
-    for (top, left), (bottom, right) in worksheet.merged_cell_ranges or ():
+    for (top, left), (bottom, right) in worksheet.merged_cell_ranges if has_merges else ():
         if left == right and top < len(rows) and left < len(rows[top]):
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]

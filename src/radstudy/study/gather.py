@@ -102,7 +102,7 @@ def case_files(study: Study, roster: Roster, recipe: ImageRecipe) -> list[CaseFi
     def filled(pattern: str, guard: Callable[[str], str] = str) -> list[str]:
         pieces = re.split(r"\{([^{}]+)\}", pattern)  # text and column names, by turns
         columns = [
-            ["*".join(map(guard, piece.split("*")))] * len(roster.ids)
+            [re.sub(r"[^*?]+", lambda plain: guard(plain[0]), piece)] * len(roster.ids)
             if place % 2 == 0
             else list(map(guard, roster.ids if piece == "id" else roster.sheet.text(piece)))
             for place, piece in enumerate(pieces)
@@ -111,7 +111,7 @@ def case_files(study: Study, roster: Roster, recipe: ImageRecipe) -> list[CaseFi
 
     def paths(pattern: str) -> list[Path]:
         texts = filled(pattern)
-        if "*" in pattern:  # it must fit one file; if not, it stays as it is, and is refused later
+        if re.search(r"[*?]", pattern):  # one that fits no single file stays, to be refused
             fits = [glob.glob(text, root_dir=study.folder) for text in filled(pattern, glob.escape)]  # noqa: PTH207
             texts = [
                 fit[0] if len(fit) == 1 else text for fit, text in zip(fits, texts, strict=True)

@@ -93,7 +93,9 @@ def examine(
             gathered = replace(gathered, roster=roster.remarking(*remarks))
     if (recipe := settings.image_recipe()) is not None:
         with problems.collecting():
-            gathered = inspect_images(study, gathered, recipe, workers, cache, read_scans)
+            gathered = inspect_images(
+                study, gathered, recipe, workers, cache, read_scans or bool(problems.found)
+            )
     return replace(gathered, roster=replace(gathered.roster, problems=None)), problems
 
 

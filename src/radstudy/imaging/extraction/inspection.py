@@ -73,8 +73,8 @@ def reading(what: str, path: Path) -> Iterator[None]:
     """Name the file in any error. Its path has a line of its own, which no report shows."""
     try:
         with naming(what):
-            if "*" in str(path) and not path.exists():
-                raise RadstudyError("no file, or more than one, fits the * in its path")
+            if set("*?") & set(str(path)) and not path.exists():
+                raise RadstudyError("no file, or more than one, fits the * or ? in its path")
             if not path.exists():
                 raise RadstudyError(f"there is no such file{_near_miss(path)}")
             yield
@@ -218,6 +218,9 @@ def _regions(case: CaseFiles, recipe: ImageRecipe, grids: Mapping[str, Grid]) ->
     for name, path in case.masks.items():
         with reading(name, path):
             masks[name] = read_mask(path, grids.get(sequence), sequence)
+            if masks[name].is_named and masks[name].notes:  # contours may fit another sequence
+                others = (read_mask(path, grids[other], other) for other in list(grids)[1:])
+                masks[name] = next((mask for mask in others if not mask.notes), masks[name])
         notes += [f"{name}: {note}" for note in masks[name].notes]
     regions, lesions = lesion_regions(masks, recipe.regions, recipe.lesions, case.lesion)
     for sequence, grid in grids.items():

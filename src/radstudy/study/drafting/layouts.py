@@ -164,28 +164,38 @@ def _best_first(candidates: Sequence[Source], templates: Mapping[str, set[str]])
     """The source with the most cases first, and of equals the plainest.
 
     Paths that differ from case to case in a word or two, such as `HGG` and `LGG`, are joined by
-    a `*` if that leaves one file for each case.
+    a wildcard if that leaves one file for each case.
     """
     ranked = sorted(candidates, key=lambda source: (-len(source.cases), len(source.path)))
     best = ranked[0]
     for other in ranked[1:]:
-        words, others = (re.split(r"([/_.])", source.path) for source in (best, other))
-        if len(words) != len(others) or best.series or best.cases & other.cases:
-            continue
-        path = "".join(a if a == b else "*" for a, b in zip(words, others, strict=True))
-        fits = [template for template in templates if fnmatchcase(template, path)]
-        files = Counter(case for template in fits for case in templates[template])
-        alike = set(fits) <= {source.path for source in ranked}
-        if alike and CASE in path and max(files.values()) == 1:
-            best = Source(path, frozenset(files), best.channel)
+        for path in (
+            () if best.series or best.cases & other.cases else _joined(best.path, other.path)
+        ):
+            fits = [template for template in templates if fnmatchcase(template, path)]
+            files = Counter(case for template in fits for case in templates[template])
+            if set(fits) <= {source.path for source in ranked} and set(files.values()) == {1}:
+                best = Source(path, frozenset(files), best.channel)
+                break
     return [
         best,
         *(
-            s
-            for s in ranked
-            if s is not best and not ("*" in best.path and fnmatchcase(s.path, best.path))
+            source
+            for source in ranked
+            if not fnmatchcase(source.path, best.path) and source is not best
         ),
     ]
+
+
+def _joined(first: str, second: str) -> list[str]:
+    """Patterns for both: with `*` for each word that differs, and with `?` for each letter."""
+    words, others = (re.split(r"([/_.])", path) for path in (first, second))
+    if len(words) != len(others):
+        return []
+    paths = ["".join(a if a == b else "*" for a, b in zip(words, others, strict=True))]
+    if len(first) == len(second):
+        paths.append("".join(a if a == b else "?" for a, b in zip(first, second, strict=True)))
+    return [path for path in paths if path.count(CASE) == first.count(CASE)]
 
 
 def _case_folder(template: str) -> str:

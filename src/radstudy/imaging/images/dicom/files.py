@@ -5,8 +5,8 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +51,7 @@ class Frame:
 
 @dataclass(frozen=True, eq=False)
 class DicomFile:
-    """Everything here but `acquisition` may identify a patient."""
+    """Much of this may identify a patient."""
 
     path: Path
     series: str = ""
@@ -67,9 +67,13 @@ class DicomFile:
     frames: tuple[Frame, ...] = ()
     slice_spacing: float = 0.0  # as declared, or else the thickness
     has_contrast: bool = False
-    acquisition: Acquisition = field(default_factory=dict)
     no_scan: str = ""  # why it is not part of a scan
     damaged: bool = False
+
+    @cached_property
+    def acquisition(self) -> Acquisition:
+        with parsing():
+            return from_dicom(partial(value_in, read_dataset(self.path, with_pixels=False), 0))
 
 
 @contextmanager
@@ -174,7 +178,6 @@ def _from_header(path: Path, header: Any) -> DicomFile:
         frames=frames,
         slice_spacing=abs(float(spacing or 0)),
         has_contrast=text("ContrastBolusAgent").casefold() not in ("", "none", "no"),
-        acquisition=from_dicom(lambda keyword: value_in(header, 0, keyword)),
         no_scan=_why_no_scan(header, kind, has_pixels, bool(frames)),
     )
 
