@@ -14,6 +14,7 @@ from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.plain import Plain
 
 _NODE_SPACING = 7.0  # mm
+_ROUGH_NODE_SPACING = 11.0
 _FEWEST_NODES = 16  # along an axis, where the scan has as many voxels
 _ITERATIONS = (50, 50, 30)  # at each level, which halves the spline's mesh
 _CONVERGENCE = 5e-4
@@ -43,7 +44,17 @@ class BiasField(Plain, kind="bias-field"):
         return Image(np.where(foreground(image), corrected, image.voxels), image.grid)
 
 
-def fit_bias(image: Image, brain: Image | None = None, lesions: Image | None = None) -> BiasField:
+def fit_bias_roughly(image: Image) -> BiasField:
+    """Good enough for registration, and several times quicker."""
+    return fit_bias(image, node_spacing=_ROUGH_NODE_SPACING)
+
+
+def fit_bias(
+    image: Image,
+    brain: Image | None = None,
+    lesions: Image | None = None,
+    node_spacing: float = _NODE_SPACING,
+) -> BiasField:
     """Fit within the brain, or else the head; not in lesions, whose contrast N4 would flatten."""
     import SimpleITK
 
@@ -52,7 +63,7 @@ def fit_bias(image: Image, brain: Image | None = None, lesions: Image | None = N
     if box is None or min(part.stop - part.start for part in box) < 2:
         raise RadstudyError("a scan that is blank, or has one slice, cannot be bias-corrected")
     part = image.crop(box)
-    steps = np.minimum(_NODE_SPACING / part.grid.spacing, np.divide(part.grid.shape, _FEWEST_NODES))
+    steps = np.minimum(node_spacing / part.grid.spacing, np.divide(part.grid.shape, _FEWEST_NODES))
     steps = np.maximum(steps.round(), 1).astype(int)
     some = np.s_[:: steps[0], :: steps[1], :: steps[2]]
     values, tissue = part.voxels[some], filled[box][some]

@@ -16,7 +16,7 @@ from radstudy.imaging.preprocess.atlas import (
     position_of,
     require_own_atlas,
 )
-from radstudy.imaging.preprocess.bias import BiasField, fit_bias
+from radstudy.imaging.preprocess.bias import BiasField, fit_bias, fit_bias_roughly
 from radstudy.imaging.preprocess.brain import brain_voxels, carried, extract_brain, given_brain
 from radstudy.imaging.preprocess.checks import StepCheck as StepCheck
 from radstudy.imaging.preprocess.checks import field_beside, outlines_on, two_views
@@ -154,7 +154,7 @@ class _Case:
         self.common_grid = (atlas or self.images[self.reference]).grid
         if atlas is not None:
             with naming(self.reference):
-                onward = self._to_atlas(atlas, keep_place=drawn_on == "atlas")
+                onward = self._to_atlas(atlas, holds_the_mask=drawn_on == "atlas")
             self.motions = {name: onward @ motion for name, motion in self.motions.items()}
         self.images = {name: moved(scan, self.motions[name]) for name, scan in self.images.items()}
         if self.brain is not None:
@@ -177,13 +177,18 @@ class _Case:
         self.checks.append(align.judged(found, fixed, moving, (self.reference, sequence)))
         return found.motion
 
-    def _to_atlas(self, atlas: Image, keep_place: bool) -> Floats:
+    def _to_atlas(self, atlas: Image, holds_the_mask: bool) -> Floats:
         scan = self.images[self.reference]
-        found = align.already_in_atlas(atlas, scan) if keep_place else None
+        found = align.already_in_atlas(atlas, scan) if holds_the_mask else None
         if found is None:
             brain = self.brain and moved(self.brain, self.motions[self.brain_sequence])
             levelled = self._levelled(self.reference)
             found = remembered(self.cache, align.register_to_atlas, atlas, levelled, brain)
+            if holds_the_mask:
+                self.notes.append(
+                    "the mask was drawn after another registration to the atlas, which can differ "
+                    "from this one by a few mm"
+                )
         names = ("the atlas", self.reference)
         self.checks.append(align.judged(found, atlas, scan, names, align.SOUND_IN_ATLAS))
         return found.motion
@@ -194,7 +199,7 @@ class _Case:
         if not self.settings.bias_correction or is_quantitative(sequence):
             return scan
         if sequence not in self.bias_fields:
-            self.bias_fields[sequence] = remembered(self.cache, fit_bias, scan)
+            self.bias_fields[sequence] = remembered(self.cache, fit_bias_roughly, scan)
             if self.settings.bias_correction is not True:  # else the final field has the check
                 self._check_bias(sequence, tissue_moments(scan)[0])
         return self.bias_fields[sequence].removed_from(scan)

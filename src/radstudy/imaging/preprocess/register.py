@@ -22,7 +22,7 @@ _NO_MOTION = 0.1  # mm, which is less than can be measured
 _TURNS = (-0.5, 0.0, 0.5)  # radians about each axis, from which a poor result is sought again
 _SAME_OUTLINE = 0.001  # of the brain's voxels; a shift of 0.1 mm changes more
 _NUDGE = 2.0  # mm
-_CLEAR_GAIN = 1.2
+_SLIGHT_GAIN, _CLEAR_GAIN = 1.04, 1.25  # in agreement
 # Right results reached 0.25 to 0.6, another patient's scan 0.15, and a head upside down 0.02.
 SOUND_AGREEMENT, CHANCE_AGREEMENT = 0.2, 0.04
 
@@ -59,13 +59,17 @@ def register(fixed: Image, moving: Image, sound: float = SOUND_AGREEMENT) -> Reg
         best = pair.best_from(turns=(0.0,))
         if best.agreement < sound:
             best = max(best, pair.best_from(_TURNS), key=lambda found: found.agreement)
+    if pair.share_outline:  # other software has registered them, so it must be clearly beaten
+        unmoved = pair.judge.of(moving)
+        if best.agreement < _CLEAR_GAIN * unmoved:
+            return Registration(np.eye(4), unmoved)
     if displacement(best.motion, moving.grid) < _NO_MOTION:
         return Registration(np.eye(4), best.agreement)
     return best
 
 
 def already_registered(fixed: Image, moving: Image) -> Registration | None:
-    """No motion, for scans that one mask stripped and that no nudge brings clearly closer."""
+    """No motion, for scans that one mask stripped and that no nudge brings closer."""
     from scipy.spatial.transform import Rotation
 
     if not _share_outline(fixed, moving):
@@ -76,7 +80,7 @@ def already_registered(fixed: Image, moving: Image) -> Registration | None:
         nudge = np.eye(4)
         nudge[:3, :3] = Rotation.from_rotvec(step[:3] / (_RADIUS / 2)).as_matrix()
         nudge[:3, 3] = judge.centre - nudge[:3, :3] @ judge.centre + step[3:]
-        if judge.of(moved(moving, nudge)) > _CLEAR_GAIN * agreement:
+        if judge.of(moved(moving, nudge)) > _SLIGHT_GAIN * agreement:
             return None
     return Registration(np.eye(4), agreement) if agreement > CHANCE_AGREEMENT else None
 
@@ -115,10 +119,10 @@ class _Pair:
             for level in (_COARSE, *_FINER)
         }
         self.moving, self.judge = moving, EdgeAgreement(fixed)
-        self.sampled = None
+        self.share_outline, self.sampled = _share_outline(fixed, moving), None
         if is_stripped(fixed) and not is_stripped(moving):
             self.sampled = self.levels[_COARSE.voxel][0] > 0
-        elif _share_outline(fixed, moving):  # which would hold them together, whatever is inside
+        elif self.share_outline:  # which would hold them together, whatever is inside
             self.sampled = SimpleITK.BinaryErode(self.levels[_COARSE.voxel][0] > 0, [2, 2, 2])
 
     def best_from(self, turns: tuple[float, ...]) -> Registration:

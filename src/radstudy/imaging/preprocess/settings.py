@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Collection
 from typing import Literal, Self, TypeAlias
 
-from pydantic import PositiveFloat
+from pydantic import PositiveFloat, field_validator
 
 from radstudy.imaging.preprocess.resampling import ResamplingSettings
 from radstudy.imaging.preprocess.sequences import is_quantitative
@@ -41,6 +41,13 @@ class PreprocessSettings(ResamplingSettings):
     """Whether a z-score takes its mean and SD from the brain outside every lesion."""
     limit_sd: PositiveFloat | None = None
     """Z-scores are clipped to this many SD either side of the mean, before resampling."""
+
+    @field_validator("atlas")
+    @classmethod
+    def _one_atlas(cls, path: str | None) -> str | None:
+        if path is not None and "{" in path:
+            raise ValueError("all cases share one atlas, so its path cannot name a {column}")
+        return path
 
     @property
     def has_atlas(self) -> bool:
