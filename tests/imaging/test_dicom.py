@@ -21,6 +21,7 @@ from pydicom.uid import JPEGLSLossless, RLELossless
 
 import radstudy
 from radstudy import RadstudyError
+from radstudy.imaging.images.dicom.pixels import _by_itk
 from radstudy.imaging.images.masks import Difference
 from radstudy.imaging.images.read import as_image, as_regions, open_image
 from radstudy.imaging.images.resample import resample_mask
@@ -48,18 +49,20 @@ def voxels_of(mask, image, *parts):
     return resample_mask(next(iter(regions.values())), image.grid)
 
 
-def lossless_jpeg(paths):
-    """Compress with GDCM, the way that many archives do and pydicom cannot."""
+def by_gdcm(paths, compressor):
+    """Compress without loss, in the ways that pydicom cannot."""
     from pydicom.encaps import encapsulate, generate_frames
 
     for path in paths:
         dataset = pydicom.dcmread(path)
         picture = SimpleITK.GetImageFromArray(dataset.pixel_array)
         SimpleITK.WriteImage(
-            picture, packed := path.parent.parent / "packed.dcm", True, compressor="JPEG"
+            picture, packed := path.parent.parent / "packed.dcm", True, compressor=compressor
         )
         packed = pydicom.dcmread(packed)
-        assert packed.file_meta.TransferSyntaxUID == "1.2.840.10008.1.2.4.70"
+        assert packed.file_meta.TransferSyntaxUID.name.startswith(
+            {"JPEG": "JPEG Lossless"}.get(compressor, "JPEG 2000")
+        )
         dataset.PixelData = encapsulate(list(generate_frames(packed.PixelData, number_of_frames=1)))
         dataset["PixelData"].VR, dataset["PixelData"].is_undefined_length = "OB", True
         dataset.file_meta.TransferSyntaxUID = packed.file_meta.TransferSyntaxUID
@@ -70,7 +73,8 @@ WRITERS = {
     "plain": write_series,
     "RLE": lambda *given: write_series(*given, RLELossless),
     "JPEG-LS": lambda *given: write_series(*given, JPEGLSLossless),
-    "lossless JPEG": lambda *given: lossless_jpeg(write_series(*given)),
+    "lossless JPEG": lambda *given: by_gdcm(write_series(*given), "JPEG"),
+    "JPEG 2000": lambda *given: by_gdcm(write_series(*given), "JPEG2000"),
     "rescaled": lambda folder, voxels, affine: write_series(
         folder, 2 * voxels + 6, affine, RescaleSlope=0.5, RescaleIntercept=-3
     ),
@@ -83,7 +87,7 @@ WRITERS = {
     [*((kind, "oblique") for kind in WRITERS), ("plain", "axial"), ("plain", "sagittal")],
 )
 def test_a_series_gives_the_features_of_its_nifti(kind, orientation, piece, tmp_path):
-    voxels, mask = piece
+    voxels, mask = piece[0] - np.int16(300), piece[1]
     affine = placed(orientation)
     WRITERS[kind](tmp_path / "series", voxels, affine)
     mask_file = write_nifti(tmp_path / "mask.nii.gz", mask, affine)
@@ -91,6 +95,11 @@ def test_a_series_gives_the_features_of_its_nifti(kind, orientation, piece, tmp_
     features = radstudy.extract(tmp_path / "series", mask_file)
     assert features.stat_mean == pytest.approx(voxels[mask == 1].mean(), rel=1e-12)
     pd.testing.assert_series_equal(features, expected, rtol=1e-5)
+
+
+def test_jpeg_ls_needs_no_further_package(piece, tmp_path):
+    path = write_series(tmp_path, piece[0][:1], placed(), JPEGLSLossless)[0]
+    np.testing.assert_array_equal(_by_itk(pydicom.dcmread(path)), piece[0][:1])
 
 
 def test_one_slice_stands_for_its_series(piece, tmp_path):

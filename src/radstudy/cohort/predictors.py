@@ -65,7 +65,7 @@ def sheet_predictors(
             )
     names = _features_among(sheet, [n for n in sheet.columns if n in matched], settings, outcome)
     read: list[str] = []
-    values = np.empty((len(sheet), 0))
+    values: Floats = np.empty((len(sheet), 0))
     with problems.collecting():
         read, values = names, sheet.matrix(names)
     if roster.problems is None:

@@ -140,6 +140,7 @@ class Sheet:
         """Many columns as numbers. The error names every one that holds something else."""
         cells, problems = self.cells, Problems()
         positions = np.array([self.position(column) for column in columns], dtype=int)
+        values: Floats
         if cells.numbers.size:
             places = (positions - cells.numbers_from).clip(0, cells.numbers.shape[1] - 1)
             values = cells.numbers[np.ix_(self.rows, places)]

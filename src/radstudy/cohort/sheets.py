@@ -108,7 +108,7 @@ def _has_row_names(body: Sequence[list[str]], width: int) -> bool:
 
 def _of_width(rows: Rows, named: int, written: int, lines: list[int]) -> Iterator[list[str]]:
     """Each row's cells under the named columns. Its number is added to `lines`."""
-    ragged = []
+    ragged: list[str] = []
     for number, row in rows:
         require_within(len(lines) + len(ragged) + 1, MOST_ROWS, "rows")
         if len(row) < named or any(map(cleaned, row[max(named, written) :])):

@@ -1,7 +1,6 @@
 """From a study file to the dataset that its model is trained on."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -74,13 +73,13 @@ def examine(
             roster = with_known_outcome(roster, settings.outcome)
             read_outcome(roster.sheet, settings.outcome)
             outcome_is_sound = True
-    for read in (
-        partial(roster.patients, cohort),
-        partial(roster.sites, cohort),
-        *(partial(roster.sheet.position, name) for name in cohort.subgroups),
-    ):
+    with problems.collecting():
+        roster.patients(cohort)
+    with problems.collecting():
+        roster.sites(cohort)
+    for name in cohort.subgroups:
         with problems.collecting():
-            read()
+            roster.sheet.position(name)
     gathered = Gathered(roster, [])
     with problems.collecting():
         gathered = gather_sheets(study, roster)

@@ -158,7 +158,8 @@ def fingerprints(images: Mapping[str, Image]) -> dict[str, str]:
 
 
 def _verify(settings: PreprocessSettings, case: CaseFiles) -> dict[str, str] | str:
-    problems, found = Problems(), {}
+    problems = Problems()
+    found: dict[str, str] = {}
     for sequence, stored in open_images(case, problems).items():
         with problems.collecting():
             images = read_scans(case, {sequence: stored})

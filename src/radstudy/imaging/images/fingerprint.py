@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radstudy.imaging.images.grid import Image
+from radstudy.imaging.images.grid import Image, bounding_box
 from radstudy.runtime.cache import digest
 
 
@@ -13,7 +13,10 @@ def fingerprint(image: Image) -> str | None:
     zero padding. It is made from the sums over every plane along each axis. Those are taken of
     the values' bits, as whole numbers, so that the order of adding cannot change them.
     """
-    voxels = image.voxels
+    box = bounding_box(image.voxels)
+    if box is None:
+        return None
+    voxels = image.voxels[box]
     by_row = np.empty(voxels.shape[:2], np.uint32)
     by_column = np.zeros(voxels.shape[2], np.uint32)
     values = np.empty(voxels.shape[1:], np.float32)
@@ -28,5 +31,5 @@ def fingerprint(image: Image) -> str | None:
     sums = [by_row.sum(axis=1, dtype=np.uint32), by_row.sum(axis=0, dtype=np.uint32), by_column]
     if all((along == along[0]).all() for along in sums):
         return None
-    profiles = [np.trim_zeros(along).astype("<u4") for along in sums]
+    profiles = [along.astype("<u4") for along in sums]
     return digest(*sorted(min(along.tobytes(), along[::-1].tobytes()) for along in profiles))[:32]

@@ -128,7 +128,7 @@ def _match_ids(paths: Sequence[str], sheet: Sheet) -> tuple[str, dict[str, set[s
 
 def _phrases(path: str) -> set[str]:
     """Every run of whole words within one part of a path."""
-    phrases = set()
+    phrases: set[str] = set()
     for part in path.split("/"):
         spans = [word.span() for word in _WORD.finditer(part)]
         for first, (start, _) in enumerate(spans):

@@ -1,5 +1,6 @@
 """What the headers of DICOM files say. File names and their order mean nothing."""
 
+import re
 import struct
 import warnings
 import zlib
@@ -16,7 +17,8 @@ from radstudy.runtime.errors import RadstudyError
 
 MASK_MODALITIES = ("RTSTRUCT", "SEG")
 
-_SCAN_CLASS = ("1.2.840.10008.5.1.4.1.1.4", "1.2.840.10008.5.1.4.1.1.2")  # MR and CT slices
+_SCAN_CLASSES = [f"1.2.840.10008.5.1.4.1.1.{kind}" for kind in ("4", "4.1", "2", "2.1")]  # MR, CT
+_DIRECTORY = "1.2.840.10008.1.3.10"
 _SECONDARY_CAPTURE = "1.2.840.10008.5.1.4.1.1.7"
 _DEFLATED = b"1.2.840.10008.1.2.1.99"
 # Where an enhanced file keeps what a single slice has at the top of its header.
@@ -112,10 +114,10 @@ def read_dataset(path: Path, with_pixels: bool = True) -> Any:
 def is_dicom(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(132)
-    without_preamble = (
-        start[:2] == b"\x08\x00" and start[2] < 0x20 and start[3] == 0 if start[3:] else False
-    )
-    return start[128:] == b"DICM" or without_preamble or path.suffix.lower() in (".dcm", ".ima")
+    without_preamble = re.match(rb"\x08\x00[\x00-\x1f]\x00", start) is not None
+    cut_in_preamble = 0 < len(start) < 132 and not any(start[:128])
+    named_so = path.suffix.lower() in (".dcm", ".ima")
+    return start[128:] == b"DICM" or without_preamble or cut_in_preamble or named_so
 
 
 def dicom_files(path: Path, below: bool = True) -> list[DicomFile]:
@@ -156,9 +158,10 @@ def _from_header(path: Path, header: Any) -> DicomFile:
     def text(*keywords: str) -> str:
         return " ".join(str(header.get(keyword) or "") for keyword in keywords).strip()
 
-    kind = text("SOPClassUID") or str(header.file_meta.get("MediaStorageSOPClassUID", ""))
+    kind = str(header.file_meta.get("MediaStorageSOPClassUID", "")) or text("SOPClassUID")
     has_pixels = bool(header.get("Rows") and header.get("Columns") and header.get("BitsAllocated"))
-    if not kind or (kind.startswith(_SCAN_CLASS) and kind.count(".") == 9 and not has_pixels):
+    is_whole = has_pixels if kind in _SCAN_CLASSES else "SeriesInstanceUID" in header
+    if not is_whole and kind != _DIRECTORY:
         raise EOFError
     frames = _frames(header) if has_pixels else ()
     spacing = value_in(header, 0, "SpacingBetweenSlices") or value_in(header, 0, "SliceThickness")
