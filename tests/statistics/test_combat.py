@@ -69,3 +69,13 @@ def test_gaps_constants_and_a_tiny_site_are_handled(prior):
 
 def test_the_outcome_is_refused_as_a_covariate():
     assert "never be a covariate" in Combat(covariates="diagnosis").lacks(make_dataset("binary"))
+
+
+@pytest.mark.parametrize("reference", [None, "north"])
+def test_features_that_only_name_the_site_keep_no_trace_of_it(reference):
+    data = make_dataset("binary")
+    values = data.values.copy()
+    values[:, 2] = np.where(data.site == "north", 0.1, 0.7)
+    data = replace(data, cases=Cases(values, data.site))
+    harmonised = Combat(reference=reference).fit(data, 0).apply(data.cases)
+    assert not np.ptp(harmonised[:, [2, -1]], axis=0).any()

@@ -41,7 +41,7 @@ def validate(
     cohort, findings = loaded.settings.cohort, Findings()
     outcome = _matching_outcome(locked, loaded, findings)
     loaded.refuse_overwriting(*(folder / f"{name}.csv" for name in MAIN_TABLES))
-    if Path(model).resolve().is_relative_to(folder.resolve()):
+    if Path(model).resolve().parent == folder.resolve():
         raise RadstudyError(f"{folder} holds the model itself. Write to a new folder.")
     with results_folder(folder) as staged:
         roster = with_known_outcome(read_roster(cohort, loaded.folder, outcome.columns), outcome)

@@ -21,21 +21,27 @@ def common_scale(
 
     `members` is (case, site). Each site has its own intercept; the centre is their mean.
     """
-    design, known = np.hstack([members, covariates]), ~np.isnan(values)
-    filled = np.where(known, values, 0.0)
-    coefficients = np.linalg.pinv(design) @ filled
-    if (gappy := ~known.all(axis=0)).any():
-        own_designs = known.T[gappy, :, None] * design
-        coefficients[:, gappy] = np.einsum(
-            "ckn,nc->kc", np.linalg.pinv(own_designs), filled[:, gappy]
-        )
-    intercepts, slopes = np.split(coefficients, [members.shape[1]])
-    counted = known & target[:, None]
-    counted |= known & ~counted.any(axis=0)  # a column that the target lacks goes by all rows
-    weights = counted / np.maximum(counted.sum(axis=0), 1)
-    centre = (weights * (members @ intercepts)).sum(axis=0)
-    spread = np.sqrt((weights * (filled - design @ coefficients) ** 2).sum(axis=0))
-    return centre, slopes, np.where(spread > 1e-12 * np.abs(filled).max(axis=0), spread, 0.0)
+    design, missing = np.hstack([members, covariates]), np.isnan(values.T)
+    gappy = missing.any(axis=1)
+    columns = np.where(missing, 0.0, values.T) if gappy.any() else values.T
+    coefficients = columns @ np.linalg.pinv(design).T
+    if gappy.any():
+        inverses = np.linalg.pinv(~missing[gappy, :, None] * design)
+        coefficients[gappy] = np.einsum("ckn,cn->ck", inverses, columns[gappy])
+    counted = ~missing & target
+    lacking = ~counted.any(axis=1)
+    counted[lacking] = ~missing[lacking]  # a column that the target lacks goes by all rows
+    weights = counted.astype(float)
+    count = np.maximum(weights.sum(axis=1), 1)
+    intercepts, slopes = np.hsplit(coefficients, [members.shape[1]])
+    centre = np.vecdot(weights @ members, intercepts) / count
+    residuals = coefficients @ design.T
+    residuals -= columns
+    spread = np.sqrt(np.einsum("cn,cn,cn->c", residuals, residuals, weights) / count)
+    rounding = 1e-12 * np.abs(intercepts).max(axis=1)
+    flat = spread <= rounding  # at the target; then the other sites give the spread, if they can
+    spread[flat] = (residuals[flat] * ~missing[flat]).std(axis=1)
+    return centre, slopes.T, np.where(spread > rounding, spread, 0.0)
 
 
 def site_effect(standard: Floats, prior: Prior, mean_only: bool) -> tuple[Floats, Floats]:
@@ -43,9 +49,13 @@ def site_effect(standard: Floats, prior: Prior, mean_only: bool) -> tuple[Floats
 
     A column that does not vary at the site is only shifted, and lends nothing to the prior.
     """
-    count = np.count_nonzero(~np.isnan(standard), axis=0)
-    mean = np.nansum(standard, axis=0) / np.maximum(count, 1)
-    squares = np.nansum((standard - mean) ** 2, axis=0)
+    missing, deviations = np.isnan(standard), standard.copy()
+    deviations[missing] = 0
+    count = len(standard) - missing.sum(axis=0)
+    mean = deviations.sum(axis=0) / np.maximum(count, 1)
+    deviations -= mean
+    deviations[missing] = 0
+    squares = np.einsum("nc,nc->c", deviations, deviations)
     varies = squares > 1e-18 * count * (1 + mean**2)
     variance = np.where(varies & (not mean_only), squares / np.maximum(count - 1, 1), 1.0)
     if prior != "none" and varies.sum() > 1:

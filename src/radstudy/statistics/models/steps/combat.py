@@ -61,10 +61,9 @@ class Combat(Step):
         return None
 
     def fit(self, data: Dataset, seed: int) -> "Harmonisation":
-        features = np.flatnonzero(
-            ~data.clinical & [not column.indicator for column in data.columns]
-        )
-        named = [bool({c.name, c.feature} & set(self.covariates)) for c in data.columns]
+        varies = np.fmin.reduce(data.values) < np.fmax.reduce(data.values)
+        features = np.flatnonzero(varies & ~data.clinical & [not c.indicator for c in data.columns])
+        named = [c.name in self.covariates or c.feature in self.covariates for c in data.columns]
         kept = np.flatnonzero(data.clinical & named)
         known = np.count_nonzero(~np.isnan(data.values[:, kept]), axis=0)
         typical = np.nansum(data.values[:, kept], axis=0) / np.maximum(known, 1)
@@ -76,7 +75,7 @@ class Combat(Step):
         harmonised = [name for name in names if patients[name] >= FEWEST_TO_HARMONISE]
         target = site == reference if reference in harmonised else np.ones(len(data), dtype=bool)
         centre, slopes, spread = common_scale(
-            data.values[:, features],
+            data.values.T[features].T,
             site[:, None] == np.array(names),
             np.nan_to_num(data.values[:, kept] - typical),
             target,
@@ -100,34 +99,45 @@ class Harmonisation(Transform, kind="harmonisation"):
     effects: dict[str, Floats]  # site -> its shift and its scale, for each standardised feature
 
     def apply(self, cases: Cases) -> Floats:
-        values = cases.values.copy(order="F")
-        for site, (shift, scale) in self.effects.items():
-            if cases.site is not None and (rows := cases.site == site).any():
-                expected, standard = self._standardised(cases.values[rows])
-                adjusted = expected + self._unit * (standard - shift) / scale
-                values[np.ix_(rows, self.features)] = adjusted
-        return values
+        """Each site's values go through one line for each column; any other site's is y = x."""
+        if cases.site is None or not self.effects:
+            return cases.values
+        gain = np.ones((cases.values.shape[1], len(self.effects) + 1))
+        offset, line = np.zeros(gain.shape), np.zeros(len(cases.values), dtype=np.intp)
+        for place, (site, (shift, scale)) in enumerate(self.effects.items(), start=1):
+            line[cases.site == site] = place
+            gain[self.features, place] = 1 / scale
+            offset[self.features, place] = self.centre - (self.centre + self.spread * shift) / scale
+        # A feature that only names the site becomes one value, which not even rounding tells apart.
+        flat = self.spread == 0
+        gain[self.features[flat]], offset[self.features[flat]] = 0, self.centre[flat, None]
+        gain = gain.take(line, axis=1)
+        columns = cases.values.T * gain
+        columns += offset.take(line, axis=1)
+        if len(self.covariates):
+            columns[self.features] += (1 - gain[self.features]) * self._kept(cases.values).T
+        return columns.T
 
     def with_sites(self, cases: Cases, sites: Sequence[str]) -> "Harmonisation":
         """Also harmonises these sites, to the same target, by what their `cases` show."""
+        if not sites:
+            return self
         effects, varies = dict(self.effects), self.spread > 0
+        standard = cases.values.T[self.features].T
+        if len(self.covariates):
+            standard -= self._kept(cases.values)
+        standard -= self.centre
+        standard /= np.where(varies, self.spread, 1.0)
+        standard = standard if varies.all() else standard[:, varies]
         for site in sites:
-            _, standard = self._standardised(cases.values[cases.site == site])
-            effects[site] = np.empty((2, len(self.features)))
-            # Without a spread there is no common scale on which to share a prior.
-            effects[site][:, ~varies] = site_effect(standard[:, ~varies], "none", True)
-            effects[site][:, varies] = site_effect(standard[:, varies], self.prior, self.mean_only)
+            effects[site] = np.outer([0.0, 1.0], np.ones(len(varies)))
+            own = standard[cases.site == site]
+            effects[site][:, varies] = site_effect(own, self.prior, self.mean_only)
         return replace(self, effects=effects)
 
-    @property
-    def _unit(self) -> Floats:
-        return np.where(self.spread > 0, self.spread, 1.0)
-
-    def _standardised(self, values: Floats) -> tuple[Floats, Floats]:
-        """What the covariates lead one to expect of each feature, and its distance from that."""
-        covariates = np.nan_to_num(values[:, self.covariates] - self.typical)
-        expected = self.centre + covariates @ self.slopes
-        return expected, (values[:, self.features] - expected) / self._unit
+    def _kept(self, values: Floats) -> Floats:
+        """The covariates' effect on each feature."""
+        return np.asarray(np.nan_to_num(values[:, self.covariates] - self.typical) @ self.slopes)
 
 
 def is_harmonised(model: Model) -> bool:
