@@ -62,7 +62,8 @@ def test_gaps_constants_and_a_tiny_site_are_handled(prior):
     data = replace(data, cases=Cases(values, site))
     harmonised = Combat(prior=prior, covariates="age").fit(data, 0).apply(data.cases)
     np.testing.assert_array_equal(np.isnan(harmonised), np.isnan(values))
-    np.testing.assert_array_equal(harmonised[site == "tiny"], values[site == "tiny"])
+    # The last column now varies only between sites, so it becomes one value at all of them.
+    np.testing.assert_array_equal(harmonised[site == "tiny", :-1], values[site == "tiny", :-1])
     north, south = (harmonised[site == name][:, [2, 3, 4, -1]] for name in ("north", "south"))
     np.testing.assert_allclose(np.nanmean(north, axis=0), np.nanmean(south, axis=0), atol=0.7)
 

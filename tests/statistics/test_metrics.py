@@ -5,9 +5,9 @@ from sklearn.metrics import log_loss, roc_auc_score
 from statsmodels.duration.hazard_regression import PHReg
 
 from radstudy.cohort.outcomes import Binary, Survival
-from radstudy.cohort.table import Column
+from radstudy.cohort.table import Column, FeatureTable
 from radstudy.statistics.stats.concordance import concordance
-from radstudy.statistics.stats.copies import copies_outcome
+from radstudy.statistics.stats.copies import outcome_copies
 from radstudy.statistics.stats.curves import kaplan_meier
 from radstudy.statistics.stats.intervals import corrected_mean, delong_difference, delong_interval
 from radstudy.statistics.stats.metrics import LOG_LOSS, PARTIAL_LOSS
@@ -65,9 +65,9 @@ def test_the_corrected_interval_by_hand():
 def test_copies_of_the_outcome_are_told_from_good_predictors():
     rng = np.random.default_rng(0)
     time, event = rng.exponential(400, 120), rng.random(120) < 0.6
-    outcome, column = Survival(time, event), Column("x", "table")
     thirds = np.digitize(time, [200, 500]) * 1.0
-    for copy in (time / 30, -np.log(time), thirds, 2.0 - event, np.where(event, np.nan, time)):
-        assert copies_outcome(copy, column, outcome, 1000)
-    for honest in (np.log(time) + rng.normal(0, 0.5, 120), rng.normal(size=120), np.eye(120)[0]):
-        assert not copies_outcome(honest, column, outcome, 1000)
+    copies = [time / 30, -np.log(time), thirds, 2.0 - event, np.where(event, np.nan, time)]
+    honest = [np.log(time) + rng.normal(0, 0.5, 120), np.eye(120)[0], *rng.normal(size=(993, 120))]
+    columns = tuple(Column(f"x{place}", "table") for place in range(1000))
+    table = FeatureTable(tuple(map(str, range(120))), columns, np.column_stack(copies + honest))
+    assert outcome_copies(table, Survival(time, event)) == ["x0", "x1", "x2", "x3", "x4"]

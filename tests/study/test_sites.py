@@ -10,6 +10,7 @@ from builders import study_sections, write_study
 from radstudy import RadstudyError
 from radstudy.cohort.progression import progressed
 from radstudy.study.adapt import adapt
+from radstudy.study.locked import load_model
 from radstudy.study.predict import predict
 from radstudy.study.run import run
 from radstudy.study.validate import validate
@@ -222,3 +223,12 @@ def test_real_sites_are_left_out_in_turn(shared, tmp_path):
         results = run(study, tmp_path / "out", jobs=1)
         assert 0 < results.headline["low"] < results.headline["high"] < 1
         assert remark in results.report.read_text("utf-8")
+
+
+def test_a_model_that_holds_patients_rows_says_so(plain, tmp_path):
+    svm = {"learner": {"name": "svm-radial", "cost": 1, "scale": 1}}
+    study = write_cohort(tmp_path, "old", {"A": 0}, 40, model=svm, validation={"scheme": "holdout"})
+    results = run(study, tmp_path / "out", jobs=1)
+    assert "holds the transformed values of" in load_model(results.model).privacy
+    assert load_model(results.model).privacy in results.warnings
+    assert "no patient's row" in load_model(plain.model).privacy
