@@ -41,7 +41,8 @@ def write_patient_pages(
 
 def _context(locked: LockedModel, cases: Cases, predictions: pd.DataFrame) -> pd.DataFrame:
     """A case is unusual if a clinical value, or more features than is usual, are out of range."""
-    outside = (cases.values < locked.lowest) | (cases.values > locked.highest)
+    values = locked.as_in_training(cases)
+    outside = (values < locked.lowest) | (values > locked.highest)
     names = np.array([column.name for column in locked.columns])
     clinical = np.array([column.clinical for column in locked.columns], dtype=bool)
     share = outside.mean(axis=1)
