@@ -165,6 +165,9 @@ def test_every_float_survives_a_round_trip(width, european, tmp_path):
     sheet = read_sheet(path)
     np.testing.assert_array_equal(sheet.matrix(names), values)
     assert sheet.text("id") == frame["id"].tolist()
+    middle = width // 2 + 1  # as a column of times is read
+    as_text = sheet.parse_numbers(names[middle], sheet.written(names[middle]))
+    np.testing.assert_array_equal(as_text, values[:, middle])
 
 
 def test_text_in_the_middle_of_a_wide_table_is_listed(tmp_path):

@@ -113,6 +113,11 @@ def test_several_labels_are_listed_and_can_be_chosen(measure):
     [
         (MASK * VOXELS / 1000, None, "probability map"),
         (MASK * VOXELS / 1000, 1, "probability map"),
+        (
+            np.broadcast_to((np.arange(14 * 24) % 256).reshape(14, 24, 1), MASK.shape).astype("u1"),
+            255,
+            "probability map",
+        ),
         (VOXELS, None, "swapped"),
         ((VOXELS // 8).astype(np.uint8), 50, "swapped"),
         (VOXELS / 7, None, "swapped"),

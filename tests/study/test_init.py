@@ -261,6 +261,10 @@ def test_convert_keeps_the_voxels_and_nothing_that_names_a_patient(export, tmp_p
     assert not set(radstudy.convert(export, tmp_path / "other", jobs=1).series.patient) & set(
         same.patient
     )
+    radstudy.convert(export, out, jobs=1)
+    (out / "cases.csv").write_text((out / "cases.csv").read_text().replace("visit", "outcome"))
+    with pytest.raises(radstudy.RadstudyError, match=r"other files already, such as cases\.csv"):
+        radstudy.convert(export, out, jobs=1)
     radstudy.init(out, output=tmp_path / "study.toml")
     assert not radstudy.check(tmp_path / "study.toml", jobs=1).problems
 

@@ -85,6 +85,12 @@ def unpadded(case: str) -> str:
     return re.sub(r"(?<![0-9])0+(?=[0-9])", "", folded(case)).removesuffix(".0")
 
 
+def number_text(number: float) -> str:
+    """A number as text that `readings` can take in one way only: `1.234` might be thousands."""
+    text = repr(number).removesuffix(".0")
+    return f"{text}0" if text[-4:-3] == "." and "e" not in text else text
+
+
 def readings(cell: str) -> dict[str, float]:
     """The number that a cell is with a decimal point, and with a decimal comma, where it is one."""
     if not cell.isascii():

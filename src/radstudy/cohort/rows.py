@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO, Any, TypeAlias
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
+from radstudy.cohort.cells import number_text
 from radstudy.runtime.errors import RadstudyError
 
 Rows: TypeAlias = Iterator[tuple[int, list[str]]]  # each with its number in a spreadsheet
@@ -174,8 +175,7 @@ def _rows_of(worksheet: Any, has_merges: bool) -> Rows:
 
 def _as_text(value: object) -> str:
     if isinstance(value, float):
-        text = repr(value).removesuffix(".0")
-        return f"{text}0" if text[-4:-3] == "." and "e" not in text else text  # not 1.234 thousand
+        return number_text(value)
     if isinstance(value, datetime) and value.time() == time():
         value = value.date()
     return value.isoformat() if isinstance(value, date) else str(value)

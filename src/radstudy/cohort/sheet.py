@@ -8,11 +8,20 @@ from functools import cached_property
 
 import numpy as np
 
-from radstudy.cohort.cells import cleaned, comparable, is_missing, is_no_number, name_key, readings
+from radstudy.cohort.cells import (
+    cleaned,
+    comparable,
+    is_missing,
+    is_no_number,
+    name_key,
+    number_text,
+    readings,
+)
 from radstudy.cohort.problems import Problems
 from radstudy.runtime.arrays import Bools, Floats, Ints
 from radstudy.runtime.errors import RadstudyError, listing, suggestion
 
+_MOST_COLUMNS_LISTED = 50
 _FEW_CATEGORIES = 12  # more values than this, mostly with digits first, are numbers gone wrong
 
 
@@ -30,9 +39,7 @@ class Cells:
             return self.texts[position]
         odd = self.oddities.get(position, {})
         numbers = self.numbers[:, position - self.numbers_from].tolist()
-        return [
-            odd.get(row) or repr(number).removesuffix(".0") for row, number in enumerate(numbers)
-        ]
+        return [odd.get(row) or number_text(number) for row, number in enumerate(numbers)]
 
     @cached_property
     def decimal_marks(self) -> set[str]:
@@ -52,6 +59,11 @@ class Sheet:
     rows: Ints  # of `cells`
     lines: Ints  # the row numbers that the user's spreadsheet shows
     separator: str  # empty for a workbook
+    _positions: dict[str, list[int]] = field(default_factory=dict)  # by `name_key`
+
+    def __post_init__(self) -> None:
+        for position, name in enumerate(() if self._positions else self.columns):
+            self._positions.setdefault(name_key(name), []).append(position)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -62,13 +74,6 @@ class Sheet:
     def where(self, keep: Bools | Ints) -> "Sheet":
         """Some of the rows, by a flag for each or by position."""
         return replace(self, rows=self.rows[keep], lines=self.lines[keep])
-
-    @cached_property
-    def _positions(self) -> dict[str, list[int]]:
-        positions: dict[str, list[int]] = {}
-        for position, name in enumerate(self.columns):
-            positions.setdefault(name_key(name), []).append(position)
-        return positions
 
     def _positions_of(self, column: str) -> list[int]:
         alike = self._positions.get(name_key(column), [])
@@ -129,15 +134,15 @@ class Sheet:
         position = self.position(column)
         if position in self.cells.texts:
             return self.parse_numbers(column, self.written(column))
-        plain = self.cells.numbers[self.rows, position - self.cells.numbers_from]
+        values: Floats = self.cells.numbers[self.rows, position - self.cells.numbers_from]
         odd = self.cells.oddities.get(position, {})
-        parsed = self.parse_numbers(
-            column, [cleaned(odd.get(row, "")) for row in self.rows.tolist()]
-        )
-        return np.where(np.isnan(plain), parsed, plain)
+        is_odd = np.isin(self.rows, list(odd))
+        cells = [cleaned(odd[row]) for row in self.rows[is_odd].tolist()]
+        values[is_odd] = self.where(is_odd).parse_numbers(column, cells)
+        return values
 
     def matrix(self, columns: Sequence[str]) -> Floats:
-        """Many columns as numbers. The error names every one that holds something else."""
+        """Many columns as numbers. The error names those that hold something else."""
         cells, problems = self.cells, Problems()
         positions = np.array([self.position(column) for column in columns], dtype=int)
         values: Floats
@@ -150,6 +155,9 @@ class Sheet:
             if position in cells.texts or position in cells.oddities:
                 with problems.collecting():
                     values[:, place] = self.numbers(columns[place])
+                if len(problems.found) >= _MOST_COLUMNS_LISTED:
+                    problems.add(f"{self.name}: the columns after '{columns[place]}' were not read")
+                    break
         problems.stop_if_any()
         return values
 

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 _TEXT_EDGE = 50  # columns at either end of a wide table, whose every cell is held as written
 _CELLS_AT_ONCE = 500_000
 _NEEDS_QUOTES = re.compile(r'[",;|\t\r\n]')
-_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?")
+_NUMBER = re.compile(r"(?!0[0-9])[+-]?([0-9]{1,15}(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
 _GAPS = dict.fromkeys(["", "NA", "nan", "N/A", "n/a"], "NaN")
 
 
@@ -164,7 +164,7 @@ def _row_numbers(cells: list[str]) -> tuple[Floats, dict[int, str]]:
                 return values, {}
     values, odd = np.full(len(cells), np.nan), {}
     for place, cell in enumerate(cells):
-        if _JSON_NUMBER.fullmatch(cell) and not (commas and cell[-4:-3] == "."):
+        if _NUMBER.fullmatch(cell) and not (commas and cell[-4:-3] == "."):
             values[place] = float(cell)
         elif cell and not is_no_number(cell):
             odd[place] = cell

@@ -1,5 +1,6 @@
 """`radstudy convert`: a DICOM export as NIfTI, without anything that names a patient."""
 
+import filecmp
 import hmac
 import json
 import secrets
@@ -101,12 +102,7 @@ def convert(
             public.dropna(subset="file")[["id", "patient", "visit"]].drop_duplicates(),
             staged / "cases.csv",
         )
-        if any(
-            not (staged / old.relative_to(folder)).exists()
-            for old in folder.rglob("[!.]*")
-            if staged not in old.parents
-        ):
-            raise RadstudyError(f"{output} holds other files already. Name a new or empty folder.")
+        _refuse_overwriting(folder, staged)
         if is_new:
             key_file.parent.mkdir(parents=True, exist_ok=True)
             key_file.touch(0o600)
@@ -116,6 +112,18 @@ def convert(
                 staged_lookup.touch(0o600)
                 write_sheet(table, staged_lookup)
     return Conversion(folder, key_file, public)
+
+
+def _refuse_overwriting(folder: Path, staged: Path) -> None:
+    """A conversion may be repeated into its folder, as long as no file there would change."""
+    for old in folder.rglob("[!.]*"):
+        if old.is_file() and staged not in old.parents:
+            new = staged / old.relative_to(folder)
+            if not (new.is_file() and filecmp.cmp(old, new, shallow=False)):
+                raise RadstudyError(
+                    f"{folder} holds other files already, such as {old.name}. Name a new or empty "
+                    "folder."
+                )
 
 
 def _secret(key_file: Path) -> tuple[bytes, bool]:

@@ -8,15 +8,8 @@ import numpy as np
 
 from radstudy.cohort.table import FeatureTable
 from radstudy.imaging.extraction.case import Measurement, feature_columns, measure_case
-from radstudy.imaging.extraction.inspection import (
-    CaseRegions,
-    by_case,
-    fingerprints,
-    inspect_case,
-    open_images,
-    read_scans,
-    reading,
-)
+from radstudy.imaging.extraction.case_files import fingerprints, open_images, read_scans, reading
+from radstudy.imaging.extraction.inspection import CaseRegions, by_case, inspect_case
 from radstudy.imaging.extraction.overlay import Overlay, overlay_of
 from radstudy.imaging.extraction.pictures import CasePictures
 from radstudy.imaging.extraction.settings import CaseFiles, ImageRecipe

@@ -1,25 +1,21 @@
-"""What a case's mask and its images' headers show, before any scan's voxels are read."""
+"""The checks of a case that come before measuring, and the regions that they yield."""
 
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from math import prod
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
-from radstudy.cohort.cells import unpadded
-from radstudy.cohort.problems import ASIDE, Problems
+from radstudy.cohort.problems import Problems
+from radstudy.imaging.extraction.case_files import fingerprints, open_images, read_scans, reading
 from radstudy.imaging.extraction.settings import CaseFiles, ImageRecipe
-from radstudy.imaging.images.fingerprint import fingerprint
 from radstudy.imaging.images.grid import Grid, Image
 from radstudy.imaging.images.lesions import lesion_regions
 from radstudy.imaging.images.masks import ONLY_FILE, parts_of, require_inside
 from radstudy.imaging.images.read import mask_digest, naming, open_image, read_mask
-from radstudy.imaging.images.stored import StoredImage
 from radstudy.imaging.images.structures import Mask
 from radstudy.imaging.preprocess.brain import brain_voxels
 from radstudy.imaging.preprocess.settings import PreprocessSettings
@@ -68,56 +64,6 @@ class CaseRegions(Plain, kind="case-regions"):
         return digest(*self.notes, *(mask.digest() for mask in masks))
 
 
-@contextmanager
-def reading(what: str, path: Path) -> Iterator[None]:
-    """Name the file in any error. Its path has a line of its own, which no report shows."""
-    try:
-        with naming(what):
-            if set("*?") & set(str(path)) and not path.exists():
-                raise RadstudyError("no file, or more than one, fits the * or ? in its path")
-            if not path.exists():
-                raise RadstudyError(f"there is no such file{_near_miss(path)}")
-            yield
-    except RadstudyError as error:
-        raise RadstudyError(f"{error}{ASIDE}{path}") from error
-
-
-def _near_miss(path: Path) -> str:
-    absent = next(part for part in (path, *path.parents) if part.parent.exists())
-    if not absent.parent.is_dir():
-        return ""
-    twin = _unpadded_names(absent.parent, absent.parent.stat().st_mtime_ns).get(
-        unpadded(absent.name)
-    )
-    if twin is None:
-        return ""
-    return (
-        ", but there is one whose name differs only by padding with zeros or by letter case. "
-        f"Write the ids as text, as the files have them.{ASIDE}'{twin}', not '{absent.name}', in"
-    )
-
-
-@lru_cache(maxsize=8)
-def _unpadded_names(folder: Path, _modified: int) -> dict[str, str]:
-    return {unpadded(entry.name): entry.name for entry in folder.iterdir()}
-
-
-def open_images(case: CaseFiles, problems: Problems | None = None) -> dict[str, StoredImage]:
-    """The header of each sequence. Channels of one file share it, and so read it once."""
-    by_file: dict[tuple[Path, tuple[int | str, ...]], StoredImage] = {}
-    opened = {}
-    for sequence, file in case.images.items():
-        with (
-            nullcontext() if problems is None else problems.collecting(),
-            reading(sequence, file.path),
-        ):
-            if (key := (file.path, file.series)) not in by_file:
-                by_file[key] = open_image(*key)
-            by_file[key].require_channel(file.channel)
-            opened[sequence] = by_file[key]
-    return opened
-
-
 def inspect_cohort(
     cases: Sequence[CaseFiles], recipe: ImageRecipe, workers: Workers, cache: Cache
 ) -> tuple[dict[str, CaseRegions], dict[str, str]]:
@@ -142,19 +88,6 @@ def by_case(
         {case: result for case, result in pairs if not isinstance(result, str)},
         {case: result for case, result in pairs if isinstance(result, str)},
     )
-
-
-def read_scans(case: CaseFiles, opened: Mapping[str, StoredImage]) -> dict[str, Image]:
-    images = {}
-    for sequence, stored in opened.items():
-        file = case.images[sequence]
-        with reading(sequence, file.path):
-            images[sequence] = stored.image(file.channel)
-    return images
-
-
-def fingerprints(images: Mapping[str, Image]) -> dict[str, str]:
-    return {name: found for name, image in images.items() if (found := fingerprint(image))}
 
 
 def _verify(settings: PreprocessSettings, case: CaseFiles) -> dict[str, str] | str:

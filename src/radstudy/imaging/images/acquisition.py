@@ -12,7 +12,6 @@ from typing import Any, TypeAlias
 
 from radstudy.imaging.images.grid import Grid
 from radstudy.runtime.errors import RadstudyError
-from radstudy.runtime.files import read_bytes
 
 Acquisition: TypeAlias = dict[str, str | float]
 
@@ -56,7 +55,7 @@ def from_sidecar(path: Path) -> Acquisition:
     if not path.is_file():
         return {}
     try:
-        content = json.loads(read_bytes(path))
+        content = json.loads(path.read_bytes())
     except ValueError as error:
         raise RadstudyError("the .json file beside it is not valid JSON") from error
     return _allowed(content.get, in_bids_units=True) if isinstance(content, dict) else {}

@@ -110,6 +110,11 @@ def label_map(image: Image) -> Mask:
     labels = sorted({round(value) for value in values.tolist()} - {0})
     if voxels.dtype.kind == "f":
         voxels = voxels.round()
+    if len(labels) > 4 * _FEW_LABELS and labels[-1] in (100, 255) and not _is_speckled(voxels):
+        raise RadstudyError(
+            f"the mask holds {len(labels)} values up to {labels[-1]}, so it looks like a "
+            "probability map. Threshold it."
+        )
     if len(labels) > _FEW_LABELS and _is_speckled(voxels):
         raise RadstudyError(
             f"the mask holds {len(labels):,} values that change from voxel to voxel, like a scan "
