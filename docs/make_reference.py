@@ -85,7 +85,7 @@ def study_file():
     lines = ["# The study file", "", NOTICE, ""]
     lines += [
         "A study file is TOML. Only `[cohort]` is always required; an unknown key is an error.",
-        "Where a key takes a list, one value will do. [Steps, learners and analyses](parts.md)",
+        "Where a key takes a list, one value will do. [Steps and learners](parts.md)",
         f"have their own page. The presets are {', '.join(f'`{name}`' for name in preset_names())}.",
         "",
     ]

@@ -49,7 +49,9 @@ def test_a_second_run_into_the_folder_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize("moves_before_the_stop", range(3))
-def test_a_stop_while_files_move_mixes_nothing_and_is_finished_later(tmp_path, monkeypatch, moves_before_the_stop):
+def test_a_stop_while_files_move_mixes_nothing_and_is_finished_later(
+    tmp_path, monkeypatch, moves_before_the_stop
+):
     _write(tmp_path, "old", "a.csv", "b.csv")
     moves, replace = iter(range(moves_before_the_stop)), Path.replace
 

@@ -51,8 +51,12 @@ def test_an_interrupted_loop_goes_on_from_what_was_finished(monkeypatch, tmp_pat
         return item, {"half": item / 2}
 
     with pytest.raises(KeyboardInterrupt):
-        Workers(1, checkpoints=checkpoints.Checkpoints(tmp_path)).map(partial(work, 3), range(5), "")
+        Workers(1, checkpoints=checkpoints.Checkpoints(tmp_path)).map(
+            partial(work, 3), range(5), ""
+        )
     workers = Workers(1, checkpoints=checkpoints.Checkpoints(tmp_path))
-    assert workers.map(partial(work, None), range(5), "") == [(n, {"half": n / 2}) for n in range(5)]
+    assert workers.map(partial(work, None), range(5), "") == [
+        (n, {"half": n / 2}) for n in range(5)
+    ]
     assert done == [0, 1, 2, 3, 4]
     assert workers.map(str, range(2), "a later loop") == ["0", "1"]

@@ -1,9 +1,10 @@
 """The application, and the arguments and output that its commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import radstudy
 from radstudy.runtime.errors import RadstudyError
@@ -11,7 +12,16 @@ from radstudy.runtime.errors import RadstudyError
 if TYPE_CHECKING:
     from radstudy.study.outputs import Results
 
+_ORDER = "demo init check run extract predict validate adapt convert preprocess segment"
+
+
+class _InOrderOfUse(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return sorted(self.commands, key=_ORDER.split().index)
+
+
 app = typer.Typer(
+    cls=_InOrderOfUse,
     help=radstudy.__doc__,
     no_args_is_help=True,
     add_completion=False,

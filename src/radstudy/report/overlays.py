@@ -51,7 +51,8 @@ def gallery(cases: Mapping[str, MeasuredCase], tables: Tables) -> list[CaseCard]
 
 
 def case_card(case: str, measured: MeasuredCase, scale: float = 1.0) -> CaseCard:
-    pictures = [check.picture for check in measured.checks]
+    checks = measured.checks
+    pictures = [check.picture for check in checks]
     steps = None
     if pictures and scale * len(pictures[0]) >= _SMALLEST_SIDE:
         steps = _jpeg(_tiled(pictures), scale)
@@ -59,7 +60,7 @@ def case_card(case: str, measured: MeasuredCase, scale: float = 1.0) -> CaseCard
         case,
         measured.notes,
         _jpeg(outlined(measured.overlay), max(scale, 0.3)),
-        measured.checks,
+        checks,
         steps,
     )
 

@@ -22,7 +22,7 @@ def patient_pages(
     by_case: dict[str, list[dict[str, Any]]] = {}
     for driver in drivers.to_dict("records"):
         by_case.setdefault(driver["id"], []).append(driver)
-    index = []
+    index: list[dict[str, Any]] = []
     for row, facts in zip(predictions.to_dict("records"), context.to_dict("records"), strict=True):
         case = row.pop("id")
         # The number keeps names apart that differ only in letter case or in unsafe characters.

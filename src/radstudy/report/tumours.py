@@ -21,7 +21,7 @@ def typical_tumours(cases: Mapping[str, MeasuredCase]) -> FigureExhibit:
     def draw(figure: Figure, tables: Tables, settings: dict[str, Any]) -> None:
         typical = list(tables["typical_cases"].itertuples())
         side = max(cases[row.id].overlay.solid_side for row in typical)
-        for row, half in zip(typical, figure.subfigures(1, 2).flat, strict=True):
+        for row, half in zip(typical, np.ravel(np.array(figure.subfigures(1, 2))), strict=True):
             overlay = cases[row.id].overlay
             left, right = half.subplots(1, 2)
             left.imshow(outlined(overlay)[:, : overlay.grey.shape[2]], interpolation="none")

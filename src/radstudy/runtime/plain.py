@@ -32,6 +32,10 @@ class Plain:
                 raise TypeError(f"two classes are stored as '{kind}'")
             cls.stored_as = kind
 
+    def is_sound(self) -> bool:
+        """Asked on loading. Kernels test no bounds, so what they index by is tested here."""
+        return True
+
 
 def to_plain(value: Any, arrays: list[Array]) -> Any:
     """The JSON form of `value`. Its arrays go into `arrays`, and are referred to by position."""
@@ -106,4 +110,6 @@ def _from_plain(value: Any, archive: ZipFile) -> Any:
     if "mapping" in value:
         return {key: _from_plain(item, archive) for key, item in value["mapping"].items()}
     parts = {name: _from_plain(item, archive) for name, item in value["fields"].items()}
-    return Plain.kinds[value["kind"]](**parts)
+    if not (loaded := Plain.kinds[value["kind"]](**parts)).is_sound():
+        raise ValueError(f"a stored '{value['kind']}' is not sound")
+    return loaded

@@ -53,7 +53,7 @@ def _describe_images(
     checks = [
         (case, check.sequence, check.step, check.measure, check.value, check.doubtful)
         for case, result in measured.items()
-        for check in result.checks
+        for check in result.pictures.bare_checks
     ]
     findings.add(
         "preprocessing",
@@ -63,7 +63,8 @@ def _describe_images(
         {
             "id": table.ids,
             "doubtful_steps": [
-                sum(check.doubtful for check in measured[case].checks) for case in table.ids
+                sum(check.doubtful for check in measured[case].pictures.bare_checks)
+                for case in table.ids
             ],
             "extreme_share": extreme_share(table.without_clinical().values),
             "notes": ["; ".join(measured[case].notes) for case in table.ids],

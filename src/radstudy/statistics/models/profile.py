@@ -38,7 +38,9 @@ class TrainingProfile(Plain, kind="training-profile"):
     def effects(self, model: Model, cases: Cases) -> Floats:
         """(case, predictor's column): the score, less what it would be with that column typical."""
         values, predictor = _predictor_values(model, cases), model.predictor
-        used = np.flatnonzero(predictor.coefficients if isinstance(predictor, Linear) else np.ones(values.shape[1]))
+        used = np.flatnonzero(
+            predictor.coefficients if isinstance(predictor, Linear) else np.ones(values.shape[1])
+        )
         effects = np.zeros(values.shape)
         for row, score in enumerate(predictor.score(values)):
             for columns in np.array_split(used, 1 + len(used) // _COLUMNS_AT_ONCE):

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import SerializeAsAny
@@ -75,11 +75,6 @@ class Protocol(Part):
     """Defining one with a `name` makes it known to the study file's `analyses`."""
 
     known: ClassVar[dict[str, type["Protocol"]]] = {}
-
-    @classmethod
-    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
-        if isinstance(name := cls.model_fields["name"].default, str):
-            Protocol.known[name] = cls
 
     @classmethod
     def is_automatic(cls, design: Design) -> bool:

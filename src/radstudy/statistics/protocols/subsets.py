@@ -12,6 +12,7 @@ from radstudy.runtime.arrays import Bools
 from radstudy.runtime.errors import listing
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.patients import first_of_each
 from radstudy.statistics.models.sites import site_members, site_names
 from radstudy.statistics.protocols.characteristics import subgroup_column, with_rare_merged
 from radstudy.statistics.protocols.findings import Findings
@@ -85,7 +86,7 @@ def _score(evaluation: Evaluation, rows: Bools) -> tuple[Estimate, str]:
 
 
 def _warn_if_site_predicts(findings: Findings, data: Dataset) -> None:
-    once = data.rows(np.unique(data.patient, return_index=True)[1])
+    once = data.rows(first_of_each(data.patient))
     assert once.site is not None
     if isinstance(once.outcome, Survival):
         test = log_rank(once.outcome, once.site)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from radstudy.cohort.outcomes import Survival
+from radstudy.cohort.settings import DAYS_IN
 from radstudy.runtime.arrays import Floats, Ints
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model
@@ -17,8 +18,6 @@ from radstudy.statistics.protocols.protocol import Analysis
 from radstudy.statistics.protocols.risk_groups import group_curves
 from radstudy.statistics.validation.engine import Evaluation, SplitResult, evaluate
 from radstudy.statistics.validation.plans import Split
-
-_DAYS_IN = {"day": 1.0, "week": 7.0, "month": 365.25 / 12, "year": 365.25}
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +62,11 @@ class TwoCohorts:
 def months_in_unit(months: float, analysis: Analysis) -> float:
     """In the outcome's unit. If that is not known it is NaN, and the findings say so."""
     unit = analysis.design.outcome.unit
-    days = _DAYS_IN.get(unit.casefold().removesuffix("s"), np.nan)
+    days = DAYS_IN.get(f"{unit.casefold().removesuffix('s')}s", np.nan)
     if np.isnan(days):
         why = f"outcome.unit is '{unit}', not days, weeks, months or years"
         analysis.findings.went_without(f"a figure at {months:g} months", why)
-    return months * (_DAYS_IN["month"] / days)
+    return months * (DAYS_IN["months"] / days)
 
 
 def scores_of_everyone(split: Split, seed: int, task: tuple[Learner, Dataset]) -> Floats:

@@ -10,6 +10,7 @@ from radstudy.runtime.arrays import Array, Floats, Ints, kernel
 from radstudy.statistics.models.fitted import Predictor
 from radstudy.statistics.models.learners.trees.inputs import NO_LIMIT, refuse_missing
 from radstudy.statistics.models.learners.trees.machine import inner_kernel
+from radstudy.statistics.models.learners.trees.memory import NODE
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,20 @@ class Trees(Predictor, kind="trees"):
     def __len__(self) -> int:
         return len(self.roots) - 1
 
+    def is_sound(self) -> bool:
+        """Every walk goes forwards, ends within its own tree, and reads a column that exists."""
+        sizes = np.diff(self.roots)
+        if self.nodes.dtype != NODE or self.roots[0] != 0 or (sizes < 1).any():
+            return False
+        place, left = np.arange(len(self.nodes)) - self.roots[:-1].repeat(sizes), self.nodes["left"]
+        inside = (
+            (place < left) & (left < sizes.repeat(sizes) - 1) & (self.nodes["column"] < self.width)
+        )
+        return bool((inside | (left == 0)).all())
+
     def score(self, values: Floats) -> Floats:
+        if values.shape[1] != self.width:
+            raise ValueError(f"the trees need {self.width} columns, not {values.shape[1]}")
         refuse_missing(values)
         linear = self.intercept + self.leaf_sums(values, np.empty((0, 0))) / self.divisor
         return expit(linear) if self.link == "logistic" else linear
