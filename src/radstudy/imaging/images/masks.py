@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, TypeAlias
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import Discriminator, Field, PositiveInt, Tag
 
 from radstudy.imaging.images.grid import Grid, Image, mapped
 from radstudy.imaging.images.resample import coincide, resample_mask
@@ -31,7 +31,11 @@ class Difference(Settings):
     """What to take away from them."""
 
 
-RegionSpec: TypeAlias = Difference | Parts
+RegionSpec: TypeAlias = Annotated[
+    Annotated[Difference, Tag("difference")] | Annotated[Parts, Tag("union")],
+    # An error then speaks of the form that the user wrote.
+    Discriminator(lambda given: "difference" if isinstance(given, dict | Difference) else "union"),
+]
 
 
 @dataclass(frozen=True, eq=False)
