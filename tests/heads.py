@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from radstudy.imaging.images.grid import Grid, Image, mapped
 
 GRID = Grid.upright((72, 100, 88), 2.0)
-CENTRE = mapped(GRID.affine, (np.array(GRID.shape) - 1) / 2)
+CENTRE = GRID.centre
 TUMOUR = CENTRE + np.array([24.0, -16.0, 8.0])  # on the patient's left
 
 
@@ -35,17 +35,16 @@ def head(contrast="t1", skull=False, seed=0):
 
 def random_motion(rng, grid, degrees=10, millimetres=12):
     axis, shift = (vector / np.linalg.norm(vector) for vector in rng.normal(size=(2, 3)))
-    centre = mapped(grid.affine, (np.array(grid.shape) - 1) / 2)
     motion = np.eye(4)
     motion[:3, :3] = Rotation.from_rotvec(axis * degrees, degrees=True).as_matrix()
-    motion[:3, 3] = centre - motion[:3, :3] @ centre + shift * millimetres
+    motion[:3, 3] = grid.centre - motion[:3, :3] @ grid.centre + shift * millimetres
     return motion
 
 
-def after_motion(image, motion, order=1):
+def after_motion(image, motion):
     """The scan of the head after it moved, on the same grid."""
     to_source = np.linalg.solve(motion @ image.grid.affine, image.grid.affine)
-    return Image(affine_transform(image.voxels, to_source, order=order), image.grid)
+    return Image(affine_transform(image.voxels, to_source, order=1), image.grid)
 
 
 def error_in_brain(leftover, brain):

@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -88,10 +88,6 @@ def without_excluded(study: Study, table: FeatureTable) -> FeatureTable:
     """Drop the extracted columns that the study excludes; sheets drop theirs as they are read."""
     exclude = study.settings.cohort.exclude
     return table.select([not matches_any(column.name, exclude) for column in table.columns])
-
-
-def without_bad_cases(study: Study, roster: Roster, problems: Mapping[str, str]) -> Roster:
-    return roster.without_bad(problems)
 
 
 def case_files(study: Study, roster: Roster, recipe: ImageRecipe) -> list[CaseFiles]:

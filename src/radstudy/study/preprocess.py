@@ -25,7 +25,7 @@ from radstudy.runtime.cache import Cache
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.files import AnyPath, staged_folder
 from radstudy.runtime.workers import Workers
-from radstudy.study.gather import case_files, without_bad_cases
+from radstudy.study.gather import case_files
 from radstudy.study.schema import read_study
 
 _COLUMNS = ["id", "step", "sequence", "measure", "value", "doubtful"]
@@ -54,7 +54,7 @@ def preprocess(
         work = partial(_save_case, recipe, loaded.cache(cache), staged)
         saved, problems = by_case(cases, Workers(jobs, scheduler).map(work, cases, "Preprocessing"))
         _refuse_to_replace(cases, staged, Path(output))
-        roster = without_bad_cases(loaded, roster, problems)
+        roster = roster.without_bad(problems)
         checks = pd.DataFrame([row for rows in saved.values() for row in rows], columns=_COLUMNS)
         checks = checks.astype({"doubtful": bool})
         checks = checks.sort_values("doubtful", ascending=False, kind="stable", ignore_index=True)

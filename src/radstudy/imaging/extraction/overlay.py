@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from radstudy.imaging.images.grid import Grid, Image, bounding_box
-from radstudy.imaging.preprocess.slices import grey, grid_centre, nearest, plane, thickest_point
+from radstudy.imaging.preprocess.slices import grey, nearest, plane, thickest_point
 from radstudy.runtime.arrays import Array, Bools
 from radstudy.runtime.plain import Plain
 
@@ -34,7 +34,7 @@ def overlay_of(images: Sequence[Image], regions: Sequence[Image]) -> Overlay:
     view = plane("axial", images[0].grid, thickest_point(shown))
     side = _SOLID_ROOM * float((np.abs(shown.grid.affine[:3, :3]) @ shown.grid.shape).max())
     cube = Grid.upright(_SOLID, side / _SOLID[0])
-    cube.affine[:3, 3] = grid_centre(shown.grid) - grid_centre(cube)
+    cube.affine[:3, 3] = shown.grid.centre - cube.centre
     return Overlay(
         np.array([grey(nearest(image, view)[0]) for image in images]),
         np.array([nearest(region, view)[0] > 0 for region in regions]),

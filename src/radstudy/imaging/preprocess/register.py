@@ -10,7 +10,6 @@ from radstudy.imaging.images.grid import Grid, Image, bounding_box, mapped
 from radstudy.imaging.images.resample_itk import to_itk
 from radstudy.imaging.preprocess.agreement import EdgeAgreement, tissue_moments
 from radstudy.imaging.preprocess.itk import one_thread
-from radstudy.imaging.preprocess.slices import grid_centre
 from radstudy.imaging.preprocess.stripped import foreground, is_stripped, why_not_stripped
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.errors import RadstudyError
@@ -23,7 +22,7 @@ _TURNS = (-0.5, 0.0, 0.5)  # radians about each axis, from which a poor result i
 _SAME_OUTLINE = 0.001  # of the brain's voxels; a shift of 0.1 mm changes more
 _NUDGE = 2.0  # mm
 _SLIGHT_GAIN, _CLEAR_GAIN = 1.04, 1.25  # in agreement
-# Right results reached 0.25 to 0.6, another patient's scan 0.15, and a head upside down 0.02.
+# Right results on real scans reached 0.27 or more; another patient's scan falls below 0.2.
 SOUND_AGREEMENT, CHANCE_AGREEMENT = 0.2, 0.04
 
 
@@ -93,7 +92,8 @@ def _share_outline(first: Image, second: Image) -> bool:
         return False
     brain = foreground(first)
     unlike = np.count_nonzero(brain != foreground(second))
-    return unlike < _SAME_OUTLINE * np.count_nonzero(brain) and not why_not_stripped(first, brain)
+    alike = bool(unlike < _SAME_OUTLINE * np.count_nonzero(brain))
+    return alike and not why_not_stripped(first, brain)
 
 
 def moved(image: Image, motion: Floats) -> Image:
@@ -103,7 +103,7 @@ def moved(image: Image, motion: Floats) -> Image:
 
 def displacement(motion: Floats, grid: Grid) -> float:
     """The mean distance in mm by which a motion moves points of a brain amid the grid."""
-    points = grid_centre(grid) + _RADIUS * np.vstack([np.eye(3), -np.eye(3)])
+    points = grid.centre + _RADIUS * np.vstack([np.eye(3), -np.eye(3)])
     return float(np.linalg.norm(mapped(motion, points) - points, axis=1).mean())
 
 

@@ -21,16 +21,11 @@ def plane(view: str, scan: Grid, through: Floats, pixels: int = _PIXELS) -> Grid
     """A square slice through a point, centred on the scan."""
     axes = np.array(VIEWS[view], float).T
     side = min(float((scan.shape * scan.spacing).max()), _FIELD_OF_VIEW)
-    centre = grid_centre(scan)
-    centre += axes[:, 0] * (axes[:, 0] @ (through - centre))
+    centre = scan.centre + axes[:, 0] * (axes[:, 0] @ (through - scan.centre))
     affine = np.eye(4)
     affine[:3, :3] = axes * side / pixels
     affine[:3, 3] = centre - affine[:3, 1:3].sum(axis=1) * (pixels - 1) / 2
     return Grid((1, pixels, pixels), affine)
-
-
-def grid_centre(grid: Grid) -> Floats:
-    return mapped(grid.affine, (np.array(grid.shape) - 1) / 2)
 
 
 def thickest_point(region: Image) -> Floats:

@@ -6,6 +6,7 @@ Columns of nodes run outwards from the point, and the surface crosses each colum
 from functools import cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from radstudy.runtime.arrays import Floats, Ints
 
@@ -38,7 +39,7 @@ def optimal_surface(gain: Floats, crossing: Floats, bending: Floats) -> Ints:
     nodes = np.arange(gain.size).reshape(gain.shape)
     source, sink = gain.size, gain.size + 1
     left, right = nodes[columns()[1].T]
-    arcs = [
+    arcs: list[tuple[ArrayLike, ...]] = [
         (source, nodes, gain),
         (nodes, sink, -gain),
         (nodes[:, :-1], nodes[:, 1:], crossing[:, :-1]),
@@ -65,8 +66,9 @@ def between_columns(values: Floats, vectors: Floats) -> Floats:
     azimuth = np.arctan2(vectors[..., 2], vectors[..., 1])
     row, column = (np.rint(angle * _MAP_ROWS / np.pi).astype(int) for angle in (polar, azimuth))
     closest, weights = _map_of_sphere()
-    on_map: Floats = (values[closest] * weights).sum(axis=-1)
-    return on_map[row, column % (2 * _MAP_ROWS)]
+    on_map = (values[closest] * weights).sum(axis=-1)
+    interpolated: Floats = on_map[row, column % (2 * _MAP_ROWS)]
+    return interpolated
 
 
 @cache

@@ -88,7 +88,7 @@ def _deepest(region: Bools) -> Floats:
     from scipy.ndimage import distance_transform_edt
 
     depth = distance_transform_edt(np.pad(region, 1))
-    return np.array(np.unravel_index(depth.argmax(), depth.shape)) - 1.0
+    return np.array([index - 1 for index in np.unravel_index(depth.argmax(), depth.shape)], float)
 
 
 def _lobe(evidence: Floats, edges: Floats | None, centre: Floats) -> Bools:
