@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist
 
 import radstudy
 from radstudy.imaging.features.region import Region
-from radstudy.imaging.images.grid import Grid, Image
+from radstudy.imaging.images.grid import Grid, Image, bounding_box
 from radstudy.imaging.images.resample import resample
 
 
@@ -142,6 +142,15 @@ def test_zones_equal_scipys_connected_components(seed):
     features = radstudy.extract(levels, levels > 0, spacing=1, bin_width=1, families="size-zone")
     assert features.szm_lze_3D == pytest.approx(np.mean(sizes**2))
     assert features.szm_z_perc_3D == pytest.approx(len(sizes) / sizes.sum())
+
+
+@pytest.mark.parametrize("kind", [bool, "u1", "<i2", ">i4", "i8", "f4"])
+def test_the_bounding_box_equals_scipys_for_any_number_type(kind):
+    mask = np.pad(_scan(0)[1] * (254 if kind == "u1" else 512), [(1, 2), (3, 0), (5, 7)]).astype(
+        kind
+    )
+    for stored in (mask, mask.T, mask[:, ::-1, ::2]):
+        assert bounding_box(stored) == ndimage.find_objects((stored != 0) * 1)[0]
 
 
 def test_the_hull_equals_qhulls():

@@ -135,10 +135,13 @@ def mapped(affine: Floats, points: Array) -> Floats:
 
 def bounding_box(mask: Array) -> Box | None:
     """The smallest box that holds every non-zero voxel, if there is one."""
-    flags = mask.view(bool) if mask.itemsize == 1 else mask != 0
+    # A whole number is 0 only if all its bytes are, so they can be searched as they lie.
+    by_bytes = mask.dtype.kind in "biu" and (mask.itemsize == 1 or mask.flags.c_contiguous)
+    flags, width = (mask.view(bool), mask.itemsize) if by_bytes else (mask != 0, 1)
     slices = np.logical_or.reduce(flags, (1, 2)).nonzero()[0]
     if not len(slices):
         return None
     shadow = np.logical_or.reduce(flags[slices[0] : slices[-1] + 1])
-    filled = (slices, *(np.logical_or.reduce(shadow, axis).nonzero()[0] for axis in (1, 0)))
+    rows, columns = (np.logical_or.reduce(shadow, axis).nonzero()[0] for axis in (1, 0))
+    filled = (slices, rows, columns // width)
     return tuple(slice(int(places[0]), int(places[-1]) + 1) for places in filled)
