@@ -101,7 +101,7 @@ def _of_the_data(run: _Run) -> dict[str, Verdict]:
         "flow": (MET, "See the figure of patient flow, which begins at the sheet."),
         "pipeline": (MET, "See the figure under Methods."),
         "characteristics": _either(
-            run.has("characteristics"),
+            run.has("cohort_by_outcome", "cohort_by_site"),
             "See the tables under Cohort.",
             "List age and sex in cohort.clinical or cohort.subgroups.",
         ),
@@ -176,7 +176,7 @@ def _of_the_testing(run: _Run) -> dict[str, Verdict]:
     scheme = " ".join(run.tables["scheme"]["description"])
     internal = _either(not by_site, scheme, "Run the study again with cross-validation.")
     external = _either(
-        by_site or run.has("three_validations"),
+        by_site or run.has("multi_centre"),
         "Whole sites were held out.",
         'Use the scheme "external", or `radstudy validate` on another centre\'s cohort.',
     )

@@ -25,27 +25,6 @@ from radstudy.statistics.validation.settings import ValidationSettings
 from radstudy.study.frames import dataset_of_frame, outcome_of, per_row
 
 
-@dataclass(frozen=True, eq=False)
-class Evaluated:
-    """The tables that `run` would write for the main model, and what should worry the reader."""
-
-    tables: dict[str, pd.DataFrame]
-    warnings: list[str]
-
-    @property
-    def performance(self) -> pd.DataFrame:
-        return self.tables["performance"]
-
-    @property
-    def predictions(self) -> pd.DataFrame:
-        return self.tables["predictions"]
-
-    @property
-    def headline(self) -> pd.Series:
-        """The AUC or C-index, with its interval."""
-        return self.performance.iloc[0]
-
-
 def evaluate(
     table: Any,
     label: Any,
@@ -59,7 +38,7 @@ def evaluate(
     validation: Mapping[str, Any] | None = None,
     seed: int = 0,
     jobs: int | None = None,
-) -> Evaluated:
+) -> Findings:
     """Validate `model` on the columns of `table`, a DataFrame or an array.
 
     `label` is true for the positive class or, with `time`, for an event. It, `time`, `patient` and
@@ -100,7 +79,7 @@ def evaluate(
     findings.add("predictions", tables.predictions("main", main, frame.index.tolist()))
     if outcome.kind == "binary" and (hasattr(model, "predict_proba") or not hasattr(model, "fit")):
         add_classification(findings, {"main": main}, scheme.scheme)
-    return Evaluated(findings.tables, findings.warnings)
+    return findings
 
 
 def model_settings(model: Any, data: Dataset) -> ModelSettings:

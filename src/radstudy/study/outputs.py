@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import pandas as pd
-
 from radstudy.cohort.roster import Roster
 from radstudy.cohort.sheets import write_sheet
 from radstudy.cohort.table import FeatureTable
@@ -19,22 +17,11 @@ from radstudy.study.schema import Study
 MAIN_TABLES = ("performance", "predictions")  # the others go into a folder of their own
 
 
-@dataclass(frozen=True, eq=False)
-class Results:
-    """Where a study's files are, and what it found."""
+@dataclass(eq=False, kw_only=True)
+class Results(Findings):
+    """What a study found, and where its files are."""
 
     folder: Path
-    tables: dict[str, pd.DataFrame]
-    warnings: list[str]
-
-    @property
-    def performance(self) -> pd.DataFrame:
-        return self.tables["performance"]
-
-    @property
-    def headline(self) -> pd.Series:
-        """The main model's row of `performance`."""
-        return self.performance.iloc[0]
 
     @property
     def report(self) -> Path:

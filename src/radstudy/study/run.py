@@ -50,7 +50,7 @@ def run(
         write_findings(staged, findings, loaded, cohort.roster, cohort.table, cohort.extraction)
     if checkpoints is not None:
         checkpoints.discard()
-    return Results(folder, findings.tables, findings.warnings)
+    return Results(**vars(findings), folder=folder)
 
 
 def _design(study: Study, cohort: TrainingCohort) -> tuple[Design, list[tuple[str, str]]]:

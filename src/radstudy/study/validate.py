@@ -59,7 +59,7 @@ def validate(
         write_findings(
             staged, findings, loaded, roster, table, new.extraction, locked_elsewhere=True
         )
-    return Results(folder, findings.tables, findings.warnings)
+    return Results(**vars(findings), folder=folder)
 
 
 def _matching_outcome(locked: LockedModel, study: Study, findings: Findings) -> OutcomeSettings:

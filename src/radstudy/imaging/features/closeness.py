@@ -3,8 +3,8 @@
 Such a sum is a convolution. The weights are even along each axis, so the convolution is diagonal
 in a basis of cosines and sines about the region's middle: the even part of the values meets only
 cosines, and the odd part only sines. As matrix products, one plane of frequencies at a time, this
-is several times faster than a padded FFT and needs an eighth of its memory. A region that fills
-little of its box, such as two small lesions far apart, is summed pair by pair instead.
+never holds the whole spectrum. A region that fills little of its box, such as two small lesions far
+apart, is summed pair by pair instead.
 """
 
 from collections.abc import Iterator

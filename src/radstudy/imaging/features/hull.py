@@ -1,7 +1,7 @@
 """The convex hull of a region's mesh vertices, by Quickhull in exact whole numbers.
 
 Coordinates count half voxels. A hull keeps its structure when the axes are scaled, so the voxel
-size is applied afterwards. This is several times faster than Qhull on such small, regular input.
+size is applied afterwards.
 """
 
 from itertools import product

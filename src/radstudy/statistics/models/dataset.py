@@ -77,3 +77,8 @@ class Dataset:
             columns=tuple(self.columns[position] for position in positions),
             perturbed=None if self.perturbed is None else self.perturbed[:, :, positions],
         )
+
+    def with_columns(self, columns: dict[Column, Floats]) -> "Dataset":
+        """The same cases, with these columns in place of their own."""
+        cases = Cases(np.column_stack([*columns.values()]), self.site)
+        return replace(self, cases=cases, columns=tuple(columns), perturbed=None)

@@ -5,7 +5,6 @@ import numpy as np
 from radstudy.cohort.table import Column
 from radstudy.runtime.arrays import Floats
 from radstudy.statistics.models.dataset import Dataset
-from radstudy.statistics.protocols.hazards import with_columns
 from radstudy.statistics.tuning.search import Search
 from radstudy.statistics.tuning.settings import ModelSettings
 
@@ -31,4 +30,4 @@ def baseline_datasets(data: Dataset, volume: Floats | None) -> dict[str, Dataset
     if data.site is not None:
         names, codes = np.unique(data.site, return_inverse=True)
         chosen["site"] = {Column("site", "clinical", categories=tuple(names)): codes * 1.0}
-    return {name: with_columns(data, columns) for name, columns in chosen.items() if columns}
+    return {name: data.with_columns(columns) for name, columns in chosen.items() if columns}

@@ -12,8 +12,20 @@ class Findings:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)  # what should worry the reader
     notes: list[str] = field(default_factory=list)  # what the reader should merely know
-
     methods: list[str] = field(default_factory=list)  # sentences for the Methods paragraph
+
+    @property
+    def performance(self) -> pd.DataFrame:
+        return self.tables["performance"]
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        return self.tables["predictions"]
+
+    @property
+    def headline(self) -> pd.Series:
+        """The main model's AUC or C-index, with its interval."""
+        return self.performance.iloc[0]
 
     def add(self, name: str, table: pd.DataFrame) -> None:
         """Start a table, or append rows to it."""

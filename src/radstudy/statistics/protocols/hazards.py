@@ -1,24 +1,14 @@
 """Tables of hazard ratios."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from radstudy.cohort.outcomes import Survival
-from radstudy.cohort.table import Column
-from radstudy.runtime.arrays import Floats
-from radstudy.statistics.models.dataset import Cases, Dataset
+from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.patients import first_of_each
 from radstudy.statistics.models.steps.encode import Encode
 from radstudy.statistics.models.steps.impute import Impute
 from radstudy.statistics.stats.cox import fit_cox
-
-
-def with_columns(data: Dataset, columns: dict[Column, Floats]) -> Dataset:
-    """The same cases, with only these columns."""
-    cases = Cases(np.column_stack([*columns.values()]), data.site)
-    return replace(data, cases=cases, columns=tuple(columns), perturbed=None)
 
 
 def hazards_alone(data: Dataset) -> pd.DataFrame:

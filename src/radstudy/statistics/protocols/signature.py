@@ -21,7 +21,7 @@ from radstudy.statistics.models.refitting import learner_of, transformed
 from radstudy.statistics.models.steps.select import Selection
 from radstudy.statistics.models.steps.threshold_screen import unit_ranks
 from radstudy.statistics.protocols.findings import Findings
-from radstudy.statistics.protocols.hazards import hazards_alone, hazards_together, with_columns
+from radstudy.statistics.protocols.hazards import hazards_alone, hazards_together
 from radstudy.statistics.protocols.prognosis import threshold_of
 from radstudy.statistics.protocols.protocol import Analysis, Protocol
 from radstudy.statistics.protocols.two_cohorts import TwoCohorts, months_in_unit, scores_of_everyone
@@ -105,7 +105,7 @@ def _add_hazards(
     if radiomic is not None:
         alone[Column("Radiomic score", "table")] = radiomic
     for cohort, rows in cohorts.rows.items():
-        tables = {"univariate": hazards_alone(with_columns(final, alone).rows(rows))}
+        tables = {"univariate": hazards_alone(final.with_columns(alone).rows(rows))}
         if len(final.columns) <= _MOST_TERMS:
             tables["multivariate"] = hazards_together(final.rows(rows))
         for kind, table in tables.items():

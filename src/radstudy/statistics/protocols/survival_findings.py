@@ -16,7 +16,7 @@ from radstudy.statistics.models.patients import first_of_each
 from radstudy.statistics.models.prognosis import Prognosis
 from radstudy.statistics.protocols import risk_groups
 from radstudy.statistics.protocols.findings import Findings
-from radstudy.statistics.protocols.hazards import hazards_alone, hazards_together, with_columns
+from radstudy.statistics.protocols.hazards import hazards_alone, hazards_together
 from radstudy.statistics.protocols.performance import COLUMNS
 from radstudy.statistics.stats.censoring import auc_over_time, brier_scores, uno_c
 from radstudy.statistics.stats.cox import fit_cox
@@ -189,9 +189,9 @@ def _add_hazards(
         Column("High risk against low", "table"): high * 1.0,
         Column(_SCORE_TERM, "table"): score,
     }
-    tables = [hazards_alone(with_columns(data, own | named)).assign(analysis="alone")]
+    tables = [hazards_alone(data.with_columns(own | named)).assign(analysis="alone")]
     if len(named) > 1:
-        tables.append(hazards_together(with_columns(data, named)).assign(analysis="adjusted"))
+        tables.append(hazards_together(data.with_columns(named)).assign(analysis="adjusted"))
     table = pd.concat(tables, ignore_index=True).drop(columns="model_p")
     findings.add("hazard_ratios", table[["analysis", *table.columns[:-1]]])
     for problem, terms in table[table["problem"] != ""].groupby("problem")["term"]:

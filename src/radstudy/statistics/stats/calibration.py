@@ -7,12 +7,12 @@ from radstudy.cohort.outcomes import Binary
 from radstudy.runtime.arrays import Floats
 from radstudy.statistics.stats.intervals import Estimate, normal_interval
 
-_SUREST = 1e-12
+LEAST_PROBABILITY = 1e-12
 _FLATTEST = 1e-3
 
 
 def log_odds(probability: Floats) -> Floats:
-    return np.asarray(logit(np.clip(probability, _SUREST, 1 - _SUREST)))
+    return np.asarray(logit(np.clip(probability, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)))
 
 
 def _logistic_fit(

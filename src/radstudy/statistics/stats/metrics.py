@@ -8,9 +8,8 @@ import numpy as np
 
 from radstudy.cohort.outcomes import Outcome, Survival
 from radstudy.runtime.arrays import Floats, Ints
+from radstudy.statistics.stats.calibration import LEAST_PROBABILITY
 from radstudy.statistics.stats.concordance import concordance
-
-_SUREST = 1e-12
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Metric:
 
 def _log_loss(outcome: Outcome, scores: Floats, strata: Ints | None) -> Floats:
     truth = np.where(outcome.event[:, None], scores, 1 - scores)
-    loss: Floats = -np.log(np.maximum(truth, _SUREST)).mean(axis=0)
+    loss: Floats = -np.log(np.maximum(truth, LEAST_PROBABILITY)).mean(axis=0)
     return loss
 
 

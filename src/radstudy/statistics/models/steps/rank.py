@@ -42,7 +42,12 @@ class Ranking(Transform, kind="ranking"):
     scores: Floats
     unchanged: Bools
 
+    def is_sound(self) -> bool:
+        return self.knots.shape == self.scores.shape == (len(self.unchanged), _KNOTS)
+
     def apply(self, cases: Cases) -> Floats:
+        if cases.values.shape[1] != len(self.knots):
+            raise ValueError("the ranks were fitted on other columns")
         ranked = _interpolate(np.ascontiguousarray(cases.values.T), self.knots, self.scores).T
         ranked[:, self.unchanged] = cases.values[:, self.unchanged]
         return ranked
