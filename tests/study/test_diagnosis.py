@@ -120,7 +120,7 @@ def test_the_permutation_test_tells_signal_from_noise():
     assert real.p[0] == 0.05 < null.p[0]
 
 
-def test_an_2021_runs_on_its_own_table(shared, tmp_path):
+def test_an_2021_runs_on_its_own_table(shared, tmp_path, check_report):
     study = write_study(
         tmp_path / "study.toml",
         preset="an-2021",
@@ -137,9 +137,10 @@ def test_an_2021_runs_on_its_own_table(shared, tmp_path):
     assert splits.test.mean() == pytest.approx(results.headline.estimate)
     assert ((splits.low < splits.test) & (splits.test < splits.high)).all()
     assert "Three splits of the same patients" in results.report.read_text("utf-8")
+    check_report(results)
 
 
-def test_priya_2021_runs_from_images_and_locks(demo_cohort, tmp_path):
+def test_priya_2021_runs_from_images_and_locks(demo_cohort, tmp_path, check_report):
     sections = study_sections(demo_cohort)
     study = write_study(
         tmp_path / "study.toml",
@@ -153,3 +154,4 @@ def test_priya_2021_runs_from_images_and_locks(demo_cohort, tmp_path):
     assert "the sequence adc" in list(results.tables["went_without"].what)
     assert "The leaderboard" in results.report.read_text("utf-8")
     assert radstudy.predict(results.model, study, jobs=1).score.between(0, 1).all()
+    check_report(results)

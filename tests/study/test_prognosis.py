@@ -108,7 +108,9 @@ def test_a_diagnosis_model_has_a_formula_too(tmp_path):
     ],
 )
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_a_preset_runs_on_a_table_with_separation_and_collinearity(tmp_path, name, tables):
+def test_a_preset_runs_on_a_table_with_separation_and_collinearity(
+    tmp_path, name, tables, check_report
+):
     sheet = _sheet().assign(
         months_old=lambda sheet: 12 * sheet["age"], f4=lambda sheet: sheet["f3"]
     )
@@ -127,6 +129,7 @@ def test_a_preset_runs_on_a_table_with_separation_and_collinearity(tmp_path, nam
     problems = results.tables["hazard_ratios"].query("analysis == 'adjusted'").set_index("term")
     assert "collinear" in problems.loc["months_old", "problem"]
     assert "separates" in problems.loc["cured", "problem"]
+    check_report(results)
 
 
 def test_no_events_is_named(tmp_path):

@@ -64,7 +64,7 @@ def _figure(results, metric, subset="all", model="main"):
     return table.loc[(model, subset, metric), "estimate"]
 
 
-def test_adapting_restores_the_operating_point(plain, tmp_path):
+def test_adapting_restores_the_operating_point(plain, tmp_path, check_report):
     new = write_cohort(tmp_path, "new", {"B": 2}, seed=1)
     before = validate(plain.model, new, tmp_path / "before")
     assert _figure(before, "fpr") > 0.8
@@ -79,6 +79,7 @@ def test_adapting_restores_the_operating_point(plain, tmp_path):
     pd.testing.assert_frame_equal(
         predict(tmp_path / "adapted.radstudy", old), predict(plain.model, old)
     )
+    check_report(after)
 
 
 def test_adapt_needs_enough_new_patients_and_keeps_the_old_model(plain, tmp_path):
@@ -111,7 +112,7 @@ def test_validate_refuses_another_kind_of_outcome(plain, tmp_path):
         validate(plain.model, new, tmp_path / "out")
 
 
-def test_an_external_survival_study_locks_the_model_that_it_tested(tmp_path):
+def test_an_external_survival_study_locks_the_model_that_it_tested(tmp_path, check_report):
     results = trained(
         tmp_path,
         {"A": 0, "B": -1, "C": 2},
@@ -129,6 +130,7 @@ def test_an_external_survival_study_locks_the_model_that_it_tested(tmp_path):
     again = validate(tmp_path / "adapted.radstudy", study, tmp_path / "again")
     assert again.headline["estimate"] == pytest.approx(_figure(results, "c_index", model="adapted"))
     assert len(again.tables["survival_calibration"])
+    check_report(again)
 
 
 def test_a_site_that_gives_the_outcome_away_is_on_the_first_screen(tmp_path):
@@ -141,7 +143,9 @@ def test_a_site_that_gives_the_outcome_away_is_on_the_first_screen(tmp_path):
     assert "Site alone predicts the outcome (AUC 0.90" in results.report.read_text("utf-8")
 
 
-def test_the_preset_runs_from_images_and_its_model_guards_its_settings(demo_cohort, tmp_path):
+def test_the_preset_runs_from_images_and_its_model_guards_its_settings(
+    demo_cohort, tmp_path, check_report
+):
     sections = study_sections(demo_cohort)
     del sections["images"]["flair"], sections["mask"]["regions"]["oedema"]
     quick = {"name": "forest", "trees": 30}
@@ -156,7 +160,8 @@ def test_the_preset_runs_from_images_and_its_model_guards_its_settings(demo_coho
     results = run(study, tmp_path / "out", jobs=1)
     assert np.isfinite(results.headline[["estimate", "low", "high"]].astype(float)).all()
     assert set(results.tables["multi_centre"]["part"].str[0]) == set("ABCDE")
-    assert not any("could not be drawn" in warning for warning in results.warnings)
+    statuses = results.tables["checklist_metrics"].set_index("evidence")["status"]
+    assert statuses["Whole sites were held out."] == "met"
     assert "Consolidation cannot be validated" in results.report.read_text("utf-8")
     with pytest.raises(RadstudyError, match="trained on every one"):
         validate(results.model, study, tmp_path / "again")
@@ -170,6 +175,7 @@ def test_the_preset_runs_from_images_and_its_model_guards_its_settings(demo_coho
         predict(results.model, from_table)
     record.unlink()
     assert predict(results.model, from_table)["warning"].str.contains("no record").all()
+    check_report(results)
 
 
 def test_the_progression_rule():
