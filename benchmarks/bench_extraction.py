@@ -81,12 +81,21 @@ def in_memory(pictologics, mirp, folder):
     arrays = stored_region("medium", folder)
     filters = [{"type": "log", "sigma_mm": sigma, "boundary": "mirror"} for sigma in SIGMAS]
     filters += [
-        {"type": "wavelet", "wavelet": "coif1", "decomposition": "".join(band), "boundary": "mirror"}
+        {
+            "type": "wavelet",
+            "wavelet": "coif1",
+            "decomposition": "".join(band),
+            "boundary": "mirror",
+        }
         for band in product("LH", repeat=3)
     ]
     theirs = their_seconds(pictologics, "pictologics_in_memory", 5, arrays=arrays, filters=filters)
-    ours = our_seconds(arrays, 5, filters=[{"name": "log", "sigma": SIGMAS}, "wavelet"], **QUICK_170)
-    print_ratio("Original, 3 LoG and 8 wavelet images, 26,000 voxels", "pictologics", theirs, ours, 2)
+    ours = our_seconds(
+        arrays, 5, filters=[{"name": "log", "sigma": SIGMAS}, "wavelet"], **QUICK_170
+    )
+    print_ratio(
+        "Original, 3 LoG and 8 wavelet images, 26,000 voxels", "pictologics", theirs, ours, 2
+    )
 
     theirs = their_seconds(mirp, "mirp_perturbed", 1, arrays=arrays, **PERTURBATIONS)
     ours = our_seconds(arrays, 3, exclude=["morph_*", "loc_*"], perturbations=PERTURBATIONS)
@@ -103,7 +112,9 @@ def from_files(pictologics, pyradiomics, folder):
         (107, {"convention": "pyradiomics"}, "PyRadiomics", pyradiomics, 1, 40, {}),
     ):
         function = f"{peer.lower()}_patients"
-        theirs = their_seconds(python, function, repeats, patients=patients, labels=LABELS, **arguments)
+        theirs = their_seconds(
+            python, function, repeats, patients=patients, labels=LABELS, **arguments
+        )
         as_it_is = {"spacing": False, "normalize": "none"}
         study = study_file(folder, PATIENTS, SEQUENCES, preprocess=as_it_is, features=features)
         ours = cpu_seconds(lambda study=study: radstudy.extract(study, jobs=1, cache=False), 5)
@@ -139,7 +150,9 @@ def whole_jobs(folder):
 if __name__ == "__main__":
     pictologics = python_peer("pictologics", "3.12", "pictologics==0.9.0")
     mirp = python_peer("mirp", "3.12", "mirp==2.7.0")
-    pyradiomics = python_peer("pyradiomics", "3.9", "pyradiomics==3.1.0", "numpy<2", "scipy", "trimesh")
+    pyradiomics = python_peer(
+        "pyradiomics", "3.9", "pyradiomics==3.1.0", "numpy<2", "scipy", "trimesh"
+    )
     with tempfile.TemporaryDirectory() as temporary:
         in_memory(pictologics, mirp, Path(temporary))
         from_files(pictologics, pyradiomics, Path(temporary))

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import nibabel
@@ -111,9 +112,23 @@ def command_cost(arguments: list[str]) -> tuple[float, float]:
 
 
 ONE = "patients/p0005/p0005_t1ce.nii.gz", "patients/p0005/p0005_seg.nii.gz"
+
+
+@cache
+def tumour_box() -> list[int]:
+    core = np.argwhere(np.isin(nibabel.load(ONE[1]).dataobj, (1, 4)))
+    return [*(core.min(axis=0) - 3).tolist(), *(core.max(axis=0) + 3).tolist()]
+
+
+def start_afresh() -> None:
+    for made in (".radstudy", "fresh"):
+        shutil.rmtree(made, ignore_errors=True)
+    Path("fresh").mkdir()
+
+
 # name: the command's arguments; the same call from Python, unless the job is long
 JOBS = {
-    "demo": ("demo out/demo", lambda: radstudy.demo("out/demo-python")),
+    "demo": ("demo fresh/demo", lambda: radstudy.demo("fresh/demo")),
     "extract, one image": (
         f"extract {' '.join(ONE)} --labels 1,4 -o out/one.csv",
         lambda: radstudy.extract(*ONE, labels=[1, 4]),
@@ -125,6 +140,22 @@ JOBS = {
     "extract, 100 patients, one worker": (
         "extract 100.toml -o out/f.csv --jobs 1",
         lambda: radstudy.extract("100.toml", jobs=1),
+    ),
+    "init, 1,000 patients": (
+        "init patients --table 1000.csv -o fresh/study.toml",
+        lambda: radstudy.init("patients", "1000.csv", "fresh/study.toml"),
+    ),
+    "convert, 59 DICOM slices and their contours": (
+        "convert dicom -o fresh/nifti",
+        lambda: radstudy.convert("dicom", "fresh/nifti"),
+    ),
+    "segment, one tumour": (
+        f"segment {ONE[0]} --box {{box}} -o fresh/mask.nii.gz",
+        lambda: radstudy.segment(ONE[0], tumour_box(), "fresh/mask.nii.gz"),
+    ),
+    "preprocess, 24 patients": (
+        "preprocess 24.toml -o fresh/scans",
+        lambda: radstudy.preprocess("24.toml", "fresh/scans"),
     ),
     "check, 100 patients": ("check 100.toml", lambda: radstudy.check("100.toml")),
     "run, 24 patients": ("run 24.toml -o out/24", lambda: radstudy.run("24.toml", "out/24")),
@@ -156,16 +187,17 @@ if __name__ == "__main__":
     os.chdir(sys.argv[1])
     if not Path("combat.toml").exists():
         make_inputs(Path.cwd())
+    shutil.copytree(BRATS.parent / "formats/mr_rtstruct_STS_001", "dicom", dirs_exist_ok=True)
     print("| Job | Command | Memory | Python, second call |\n|---|---|---|---|", flush=True)
     for job, (arguments, call) in JOBS.items():
         if sys.argv[2:] and not job.startswith(tuple(sys.argv[2:])):
             continue
-        shutil.rmtree(".radstudy", ignore_errors=True)
-        seconds, memory = command_cost(arguments.split())
+        start_afresh()
+        box = ",".join(map(str, tumour_box()))
+        seconds, memory = command_cost(arguments.format(box=box).split())
         in_python = ""
         for _ in range(2 if call else 0):
-            for made in (".radstudy", "out/demo-python"):
-                shutil.rmtree(made, ignore_errors=True)
+            start_afresh()
             started = time.perf_counter()
             call()
             in_python = f"{time.perf_counter() - started:.3g} s"

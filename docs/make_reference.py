@@ -86,7 +86,7 @@ def study_file():
     lines += [
         "A study file is TOML. Only `[cohort]` is always required; an unknown key is an error.",
         "Where a key takes a list, one value will do. [Steps and learners](parts.md)",
-        f"have their own page. The presets are {', '.join(f'`{name}`' for name in preset_names())}.",
+        f"have their own page. The presets are `{'`, `'.join(preset_names())}`.",
         "",
     ]
     lines += described("## Top level", StudySettings)
