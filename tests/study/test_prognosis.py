@@ -122,6 +122,7 @@ def test_a_preset_runs_on_a_table_with_separation_and_collinearity(
     assert np.isfinite(predicted["survival_200"]).all()
     assert all(len(results.tables[table]) for table in [*tables, "cohort_comparison"])
     assert "as_published" in set(results.performance["model"])
+    assert "keep" not in " ".join(results.tables["pipeline"]["what"])  # it needs images
     if name == "duman-2024":  # the selectors, run again for their table, pick as the model did
         picked = results.tables["signature_features"].groupby("selector")["feature"].agg(set)
         terms = set(results.tables["signature_hazards"]["term"])

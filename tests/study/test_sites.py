@@ -160,6 +160,7 @@ def test_the_preset_runs_from_images_and_its_model_guards_its_settings(
     results = run(study, tmp_path / "out", jobs=1)
     assert np.isfinite(results.headline[["estimate", "low", "high"]].astype(float)).all()
     assert set(results.tables["multi_centre"]["part"].str[0]) == set("ABCDE")
+    assert (results.tables["differences"][["low", "high"]].abs() <= 1).all(axis=None)
     statuses = results.tables["checklist_metrics"].set_index("evidence")["status"]
     assert statuses["Whole sites were held out."] == "met"
     assert "Consolidation cannot be validated" in results.report.read_text("utf-8")

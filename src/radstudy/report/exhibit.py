@@ -33,6 +33,10 @@ MODEL_TITLES = {
 }
 
 
+def headline_title(settings: dict[str, Any]) -> str:
+    return "AUC" if "label" in settings["outcome"] else "C-index"
+
+
 @dataclass(frozen=True)
 class TableExhibit:
     table: str

@@ -10,6 +10,7 @@ from matplotlib.rcsetup import cycler
 
 from radstudy.report.exhibit import FigureExhibit, Tables
 
+_HALF_PAGE = 7  # inches
 _OKABE_ITO = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
 _STYLE: Any = {
     "axes.prop_cycle": cycler(color=_OKABE_ITO),
@@ -24,10 +25,11 @@ _STYLE: Any = {
 }
 
 
-def draw(exhibit: FigureExhibit, tables: Tables, settings: dict[str, Any]) -> bytes:
+def draw(exhibit: FigureExhibit, tables: Tables, settings: dict[str, Any]) -> tuple[bytes, bool]:
+    """The SVG, and whether it needs the whole width of the page."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the viewer's fonts draw the text
         figure, file = Figure(figsize=exhibit.size, layout="constrained"), BytesIO()
         exhibit.draw(figure, tables, settings)
         figure.savefig(file, format="svg", metadata={"Date": None})
-    return file.getvalue()
+    return file.getvalue(), figure.get_figwidth() > _HALF_PAGE

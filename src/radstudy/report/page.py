@@ -39,6 +39,7 @@ class _Shown:
     exhibit: TableExhibit | FigureExhibit
     table: ShownTable | None = None
     picture: str | None = None
+    wide: bool = False  # the picture
 
 
 def make_report(
@@ -57,7 +58,7 @@ def make_report(
             )
             continue
         try:
-            drawn[exhibit.name] = figures.draw(exhibit, tables, settings)
+            drawn[exhibit.name], wide = figures.draw(exhibit, tables, settings)
         except Exception as error:  # noqa: BLE001 (the analysis is worth more than any one figure)
             findings.warnings.append(
                 f"The figure '{exhibit.title}' could not be drawn ({type(error).__name__}). Its "
@@ -65,7 +66,7 @@ def make_report(
             )
             continue
         shown[exhibit.section].append(
-            _Shown(exhibit, picture=data_url(drawn[exhibit.name], "svg+xml"))
+            _Shown(exhibit, picture=data_url(drawn[exhibit.name], "svg+xml"), wide=wide)
         )
     gallery = overlays.gallery(cases, tables)
     always = ("performance", "methods", *(["cases"] if gallery else []))

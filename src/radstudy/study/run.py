@@ -1,5 +1,6 @@
 """`radstudy run`: the main job."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import joblib
@@ -47,7 +48,8 @@ def run(
             lock(analysis, settings, loaded.folder, cohort.extraction), staged / "model.radstudy"
         )
         (staged / "study.resolved.toml").write_text(resolved_study_file(loaded, folder), "utf-8")
-        write_findings(staged, findings, loaded, cohort.roster, cohort.table, cohort.extraction)
+        as_run = replace(loaded, settings=settings.model_copy(update={"model": design.model}))
+        write_findings(staged, findings, as_run, cohort.roster, cohort.table, cohort.extraction)
     if checkpoints is not None:
         checkpoints.discard()
     return Results(**vars(findings), folder=folder)

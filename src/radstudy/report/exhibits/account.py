@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from radstudy.report.exhibit import MODEL_TITLES, Tables, show_figure, show_table
+from radstudy.report.exhibit import MODEL_TITLES, Tables, headline_title, show_figure, show_table
 
 _BOX = {"boxstyle": "round,pad=0.5", "facecolor": "#eef5fa", "edgecolor": "#56616d"}
 _ARROW = {"arrowstyle": "<-", "color": "#56616d"}
@@ -60,7 +60,7 @@ def spread_over_splits(figure: Figure, tables: Tables, settings: dict[str, Any])
     axes.axvline(0.5, color="grey", linestyle=":")
     axes.set_yticks(range(len(models)), [fill(MODEL_TITLES.get(name, name), 20) for name in models])
     axes.invert_yaxis()
-    axes.set_xlabel("AUC" if "label" in settings["outcome"] else "C-index")
+    axes.set_xlabel(headline_title(settings))
 
 
 @show_figure("pipeline", "methods", "The pipeline", "What ran, in order.", (10.5, 1.7))

@@ -8,15 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from radstudy.report.exhibit import Tables, show_figure, show_table
+from radstudy.report.exhibit import Tables, headline_title, show_figure, show_table
 from radstudy.report.exhibits.importance import shortened
 
 _BOXES, _FEATURES = 15, 30
 _ENTRY = ["feature_set", "reducer", "learner"]
-
-
-def headline_title(settings: dict[str, Any]) -> str:
-    return "AUC" if "label" in settings["outcome"] else "C-index"
 
 
 def _heat_map(axes: Axes, cells: pd.DataFrame, low: float, high: float, digits: int) -> AxesImage:

@@ -5,9 +5,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from radstudy.report.exhibit import Tables, show_figure, show_table
+from radstudy.report.exhibit import Tables, headline_title, show_figure, show_table
 from radstudy.report.exhibits.importance import shortened
-from radstudy.report.exhibits.leaderboard import headline_title
 
 show_table(
     "lottery",

@@ -53,9 +53,9 @@ def add_performance(findings: Findings, evaluations: Mapping[str, Evaluation], s
     splits = [result.split.name for result in main.results]
     for name, evaluation in evaluations.items():
         values = per_split(evaluation, metric, name != "site")[:, 0]
-        findings.add(
-            "split_scores", pd.DataFrame({"model": name, "split": splits, "value": values})
-        )
+        if len(splits) > 1:
+            scores = pd.DataFrame({"model": name, "split": splits, "value": values})
+            findings.add("split_scores", scores)
         if name == "main" and (unscored := int(np.isnan(values).sum())):
             findings.warnings.append(
                 f"In {unscored} of {len(splits)} splits, no two test patients"

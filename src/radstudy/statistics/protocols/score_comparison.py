@@ -203,9 +203,9 @@ def _add_audit(analysis: Analysis, own: pd.Series) -> None:
     )
     analysis.findings.add("performance", table[COLUMNS])
     analysis.findings.notes.append(
-        'As published: the paper\'s "c-index", here `group_c_index`, counts only pairs of '
-        "uncensored patients from different risk groups. Those are the easy pairs, so it runs "
-        "well above the Harrell's C of `main`, and it is undefined if the validation patients "
+        'As published: the paper\'s "c-index", or group index, counts only pairs of '
+        "uncensored patients from different risk groups. Those are the easy pairs, so it tends "
+        "to run above Harrell's C, and it is undefined if the validation patients "
         "fall into one group. In the training cohort it is also the best of a search, which "
         "finds high values in pure noise."
     )

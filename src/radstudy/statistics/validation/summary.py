@@ -109,15 +109,18 @@ def summarise_differences(
     evaluation: Evaluation, metric: Metric, within_site: bool = False
 ) -> list[Estimate]:
     """The first model's metric less that of each other model, paired on the same cases."""
-    if suited := _suited_to_delong(evaluation, metric, within_site, None):
-        outcome, (first, *others) = suited[0], suited[1].T
-        return [delong_difference(outcome, first, other)[0] for other in others]
 
     def differences(test: HeldOut) -> Floats:
         values = metric_of(metric, within_site)(test)
         return np.asarray(values[0] - values[1:])
 
-    return summarise(evaluation, differences)
+    if suited := _suited_to_delong(evaluation, metric, within_site, None):
+        outcome, (first, *others) = suited[0], suited[1].T
+        gains = [delong_difference(outcome, first, other)[0] for other in others]
+    else:
+        gains = summarise(evaluation, differences)
+    widest = metric.bounds[1] - metric.bounds[0]
+    return [gain.within(-widest, widest) for gain in gains]
 
 
 def summarise_632(evaluation: Evaluation, apparent: Floats, within_site: bool = False) -> Estimate:
