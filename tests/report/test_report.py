@@ -9,9 +9,11 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 from builders import study_sections, write_study
+from dicom_builders import write_series
 
 import radstudy
 from radstudy.cohort.sheets import read_sheet
+from radstudy.imaging.images.read import read_image
 from radstudy.report import page
 from radstudy.study import checklists
 
@@ -124,3 +126,24 @@ def test_a_figure_that_fails_loses_nothing(demo_cohort, tmp_path, monkeypatch):
     results = radstudy.run(study, tmp_path / "out", jobs=1)
     assert results.model.exists()
     assert "could not be drawn" in results.report.read_text("utf-8")
+
+
+def test_the_report_holds_no_dicom_identifier(demo_cohort, tmp_path):
+    sections = study_sections(demo_cohort)
+    tags = {
+        "InstitutionName": "Testplace",
+        "StationName": "STATION77",
+        "AccessionNumber": "ACC0815",
+        "SeriesDescription": "t1 of Testname",
+        "SeriesInstanceUID": "1.2.826.0.1.3680043.8.498.888",
+    }
+    for case in pd.read_csv(sections["cohort"]["table"]).case_id:
+        scan = read_image(Path(sections["images"]["t1ce"].format(id=case)))
+        voxels = scan.voxels.astype("int16")
+        write_series(tmp_path / case, voxels, scan.grid.affine, Manufacturer="Philips", **tags)
+    sections |= {"images": {"t1ce": "{id}"}, "validation": {"repeats": 1}}
+    results = radstudy.run(write_study(tmp_path / "s.toml", **sections), tmp_path / "out", jobs=1)
+    assert "Philips" in results.report.read_text("utf-8")
+    written = b"".join(path.read_bytes() for path in results.folder.rglob("*") if path.is_file())
+    for identifier in (*tags.values(), "Testname", "MRN4711", "1957-03-14", "3680043.8.498"):
+        assert identifier.encode() not in written

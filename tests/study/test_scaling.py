@@ -33,6 +33,8 @@ def _study(demo_cohort, folder):
 def _start(study, *options):
     """The command, with a checkpoint after every split so that a short run can be interrupted."""
     code = "from radstudy import cli; from radstudy.runtime import checkpoints\n"
+    # A shell's background jobs inherit a Ctrl-C that is ignored.
+    code += "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
     code += "checkpoints._SECONDS_BETWEEN_SAVES = 0; cli.main()"
     return subprocess.Popen(
         [sys.executable, "-c", code, "run", study, "-o", study.parent / "out", *options]
