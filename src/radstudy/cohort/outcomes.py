@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Self, TypeAlias
 
 from radstudy.runtime.arrays import Array, Bools, Floats
+from radstudy.runtime.errors import RadstudyError
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,11 @@ class Survival:
 
     def __getitem__(self, rows: Array) -> Self:
         return type(self)(self.time[rows], self.event[rows])
+
+    def require_events(self) -> None:
+        """Nothing can be fitted to censored times alone."""
+        if not self.event.any():
+            raise RadstudyError("there are no events among the training cases")
 
 
 Outcome: TypeAlias = Binary | Survival

@@ -53,3 +53,10 @@ class Workers:
 
             return on_cluster(self.scheduler, work, to_do)
         return on_this_machine(self.jobs, work, to_do)
+
+
+def map_on(
+    work: Callable[[Item], Result], items: Sequence[Item], workers: Workers | None, label: str
+) -> list[Result]:
+    """`Workers.map`; or, for work inside a fit, which has no workers, a plain loop."""
+    return list(map(work, items)) if workers is None else workers.map(work, items, label)

@@ -3,7 +3,6 @@
 Clinical predictors compete with the rest, and may go.
 """
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -14,10 +13,9 @@ from pydantic import Field, PositiveInt, model_validator
 
 from radstudy.cohort.outcomes import Survival
 from radstudy.runtime.arrays import Floats, Ints
-from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.plain import Plain
 from radstudy.runtime.seeds import derive_seed
-from radstudy.runtime.workers import Item, Result, Workers
+from radstudy.runtime.workers import Workers, map_on
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Transform
 from radstudy.statistics.models.learners.survival_time import TimeNet
@@ -76,13 +74,12 @@ class ExtraTreesRanking(Step):
         """
         outcome = data.outcome
         assert isinstance(outcome, Survival)
-        if not outcome.event.any():
-            raise RadstudyError("there are no events among the training cases")
+        outcome.require_events()
         scan = scan_thresholds(outcome, data.values, level=0.1, smallest=0.1)
         columns = scan.ranking()[: self.most_columns]
         table = Table.of(data.values[outcome.event][:, columns], outcome.time[outcome.event])
         work = partial(self._gated_importances, table, data.patient[outcome.event], seed)
-        blocks = _each(work, range(0, self.splits, _BLOCK), workers, "Ranking predictors")
+        blocks = map_on(work, range(0, self.splits, _BLOCK), workers, "Ranking predictors")
         total = np.sum([importances for importances, _ in blocks], axis=0)
         order = np.argsort(-total, kind="stable")
         return columns[order], total[order], sum(counted for _, counted in blocks)
@@ -151,7 +148,7 @@ class SubsetSearch(Step):
         best = sorted(ranked[: self.ranking.k].tolist())
         plan = holdout(data, self.test_fraction, self.splits, seed)
         tried = [c for size in range(len(best)) for c in combinations(best, size + 1)]
-        subsets = _each(partial(self._judge, data, plan, seed), tried, workers, "Trying subsets")
+        subsets = map_on(partial(self._judge, data, plan, seed), tried, workers, "Trying subsets")
         subsets.sort(key=lambda subset: -subset.group_c_index)
         good = [s for s in subsets if s.group_c_index >= subsets[0].group_c_index - _AS_GOOD]
         chosen = min(good, key=lambda subset: subset.rmse)
@@ -172,9 +169,3 @@ class SubsetSearch(Step):
         return Subset(
             columns, float(np.nan_to_num(indices, nan=0.5).mean()), float(rmse), threshold
         )
-
-
-def _each(
-    work: Callable[[Item], Result], items: Sequence[Item], workers: Workers | None, label: str
-) -> list[Result]:
-    return list(map(work, items)) if workers is None else workers.map(work, items, label)

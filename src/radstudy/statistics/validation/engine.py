@@ -10,7 +10,7 @@ import numpy as np
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.seeds import derive_seed
-from radstudy.runtime.workers import Workers
+from radstudy.runtime.workers import Workers, map_on
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.validation.plans import Plan, Split
 
@@ -55,7 +55,7 @@ def evaluate(
 ) -> Evaluation:
     """Fit on each split's training rows, and score its test rows. A split that fails stops all."""
     work = partial(_run_split, recipe, data, seed, keep)
-    results = map(work, plan) if workers is None else workers.map(work, plan, label)
+    results = map_on(work, plan, workers, label)
     return Evaluation(
         data, [SplitResult(split, *result) for split, result in zip(plan, results, strict=True)]
     )

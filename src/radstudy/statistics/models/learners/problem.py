@@ -4,7 +4,6 @@ import numpy as np
 
 from radstudy.cohort.outcomes import Outcome, Survival
 from radstudy.runtime.arrays import Bools, Floats
-from radstudy.runtime.errors import RadstudyError
 from radstudy.statistics.models.learners.linear import Linear, Link
 from radstudy.statistics.models.learners.path import solve_path
 from radstudy.statistics.models.steps.redundancy import eigenvectors
@@ -27,8 +26,7 @@ class Problem:
             order = np.argsort(-outcome.time, kind="stable")
             event_times = np.unique(-outcome.time[outcome.event])
             self._risk_set_end = np.searchsorted(-outcome.time[order], event_times, "right")
-            if not len(event_times):
-                raise RadstudyError("there are no events among the training cases")
+            outcome.require_events()
         self._event = outcome.event[order] * 1.0
         # The last column is the intercept, which a Cox model has no use for.
         self._columns = np.empty((values.shape[1] + 1, len(values)))

@@ -39,8 +39,7 @@ class _Times:
     def of(cls, data: Dataset) -> Self:
         assert isinstance(data.outcome, Survival)
         values, times = data.values[data.outcome.event], data.outcome.time[data.outcome.event]
-        if not len(times):
-            raise RadstudyError("there are no events among the training cases")
+        data.outcome.require_events()
         refuse_missing(values)
         ranges, shortest, span = np.ptp(values, axis=0), times.min(), np.ptp(times) or 1.0
         scaling = Scaling(values.min(axis=0), 1 / np.where(ranges > 0, ranges, np.inf))

@@ -45,8 +45,7 @@ class Table(NamedTuple):
         np.put_along_axis(place, order, np.arange(len(values), dtype=np.uint32), axis=1)
         stage = np.zeros(len(values), np.intp)
         if isinstance(target, Survival):
-            if not target.event.any():
-                raise RadstudyError("there are no events among the training cases")
+            target.require_events()
             stage = np.searchsorted(np.unique(target.time[target.event]), target.time, "right")
         numbers = target if isinstance(target, np.ndarray) else target.event
         by_stage = np.argsort(stage, kind="stable").astype(np.uint32)

@@ -9,7 +9,6 @@ from pydantic import NonNegativeFloat
 
 from radstudy.cohort.outcomes import Survival
 from radstudy.runtime.arrays import Floats, Ints
-from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Predictors
@@ -61,8 +60,7 @@ class RegressionTree(Learner):
     def fit_grid(cls, candidates: Sequence[Self], data: Dataset, seed: int) -> Predictors:
         assert isinstance(data.outcome, Survival)
         event, seed = data.outcome.event, derive_seed(seed, "regression-tree")
-        if not event.any():
-            raise RadstudyError("there are no events among the training cases")
+        data.outcome.require_events()
         table = Table.of(data.values[event], -data.outcome.time[event])
         bags = subsample_bags(data.patient[event], 1, 0.5, seed)
         held_out = bags[0] == 0
