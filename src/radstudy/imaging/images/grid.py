@@ -116,12 +116,23 @@ class Grid:
         return tuple(box)
 
 
+@dataclass(frozen=True)
+class DicomIdentity:
+    """What a DICOM mask may refer to a scan by. It leads back to the patient: never store it."""
+
+    patient: str
+    frame_of_reference: str
+    series: frozenset[str]  # several, if an anonymiser gave each slice its own
+    instances: frozenset[str]
+
+
 @dataclass(frozen=True, eq=False)
 class Image:
     """A 3D scan or label map."""
 
     voxels: Array
     grid: Grid
+    identity: DicomIdentity | None = None  # of a scan as it was read from DICOM
 
     def crop(self, box: Box) -> "Image":
         return Image(self.voxels[box], self.grid.crop(box))

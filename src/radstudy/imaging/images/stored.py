@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 
 from radstudy.imaging.images.acquisition import Acquisition
-from radstudy.imaging.images.grid import Grid, Image
+from radstudy.imaging.images.grid import DicomIdentity, Grid, Image
 from radstudy.runtime.arrays import Array
 from radstudy.runtime.cache import digest
 from radstudy.runtime.errors import RadstudyError
@@ -33,6 +33,7 @@ class StoredImage(ABC):
         self.volume_count = volume_count
         self.notes: tuple[str, ...] = ()
         self.acquisition: Acquisition = {}
+        self.identity: DicomIdentity | None = None
 
     @abstractmethod
     def _load(self) -> Array:
@@ -59,7 +60,7 @@ class StoredImage(ABC):
 
     def image(self, channel: int | None = None) -> Image:
         self.require_channel(channel)
-        return Image(np.ascontiguousarray(self.volumes[channel or 0]), self.grid)
+        return Image(np.ascontiguousarray(self.volumes[channel or 0]), self.grid, self.identity)
 
 
 def require_within_limits(shape: tuple[int, ...], voxel_bytes: int) -> None:

@@ -63,6 +63,7 @@ class DicomFile:
     description: str = ""
     patient: str = ""
     study: str = ""
+    frame_of_reference: str = ""
     when: str = ""
     order: tuple[float, ...] = ()  # among files at one position
     shape: tuple[int, ...] = ()  # rows and columns
@@ -175,6 +176,7 @@ def _from_header(path: Path, header: Any) -> DicomFile:
         description=text("SeriesDescription") or text("ProtocolName"),
         patient=text("PatientID") or text("PatientName", "PatientBirthDate"),
         study=text("StudyInstanceUID"),
+        frame_of_reference=text("FrameOfReferenceUID"),
         when=text("StudyDate", "StudyTime"),
         order=tuple(float(text(keyword).strip("[").split(",")[0] or 0) for keyword in order),
         shape=(int(header.Rows), int(header.Columns)) if has_pixels else (),

@@ -14,6 +14,7 @@ from radstudy.imaging.images.dicom.planes import (
     frame_grid,
     frame_heights,
 )
+from radstudy.imaging.images.grid import DicomIdentity
 from radstudy.imaging.images.stored import DAMAGED, StoredImage
 from radstudy.imaging.images.structures import name_matches
 from radstudy.runtime.arrays import Array, Floats, Ints
@@ -49,6 +50,12 @@ class DicomSeries(StoredImage):
         self._is_scaled = any((frame.slope, frame.intercept) != (1, 0) for frame in frames)
         super().__init__(grid, volume_count, 2)
         self.acquisition = first.acquisition
+        self.identity = DicomIdentity(
+            first.patient,
+            first.frame_of_reference,
+            frozenset(file.series for file in files),
+            frozenset(file.instance for file in files),
+        )
 
     def digest(self) -> str:
         return digest(*(digest(read_bytes(file.path)) for file in self.files))
