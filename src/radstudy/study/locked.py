@@ -130,7 +130,7 @@ def lock(
         target=training_target(data),
         model=model,
         readouts=tuple(analysis.readouts),
-        profile=TrainingProfile.of(model, data.cases),
+        profile=TrainingProfile.of(model, data),
         check_values=rows,
         check_scores=np.empty(0),
     ).with_check_scores()

@@ -1,16 +1,19 @@
 """What a locked model remembers of its training cohort, to put a new case's score in context."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from radstudy.runtime.arrays import Floats
+from radstudy.cohort.table import Column
+from radstudy.runtime.arrays import Bools, Floats
 from radstudy.runtime.plain import Plain
-from radstudy.statistics.models.dataset import Cases
+from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.learners.linear import Linear
 
 _COLUMNS_AT_ONCE = 256
+_CASES_TO_LEARN_A_GAP = 3
 
 
 def extreme_share(values: Floats) -> Floats:
@@ -22,18 +25,39 @@ def extreme_share(values: Floats) -> Floats:
     return count / max(values.shape[1], 1)
 
 
+def predictor_groups(columns: Sequence[Column], known: Bools) -> dict[str, Bools]:
+    """The sets of `known` columns that a case can lack together, by name, the narrowest first."""
+    groups = {
+        f"features of {name}": np.array([name in (c.region, c.sequence) for c in columns])
+        for name in dict.fromkeys(part for c in columns for part in (c.region, c.sequence) if part)
+    }
+    groups["features"] = np.array([not column.clinical for column in columns])
+    groups["predictors"] = np.ones(len(columns), dtype=bool)
+    return {name: members & known for name, members in groups.items() if (members & known).any()}
+
+
+def _usual_gaps(training: Dataset) -> dict[str, float]:
+    missing = np.isnan(training.values)
+    return {
+        name: float(np.sort(missing[:, members].mean(axis=1))[-_CASES_TO_LEARN_A_GAP:][0])
+        for name, members in predictor_groups(training.columns, ~missing.all(axis=0)).items()
+    }
+
+
 @dataclass(frozen=True, eq=False)
 class TrainingProfile(Plain, kind="training-profile"):
     typical: Floats  # the median of each column that reaches the predictor
     score_quantiles: Floats  # the training scores at 5%, 10%, ... 95%
     usual_outside: float  # 95% of training cases have no greater `extreme_share`
+    # The share of each of `predictor_groups` that several training cases lacked. Not in format 1.
+    usual_gaps: dict[str, float] | None = None
 
     @classmethod
-    def of(cls, model: Model, training: Cases) -> "TrainingProfile":
-        values = _predictor_values(model, training)
+    def of(cls, model: Model, training: Dataset) -> "TrainingProfile":
+        values = _predictor_values(model, training.cases)
         quantiles = np.quantile(model.predictor.score(values), np.arange(1, 20) / 20)
         usual = np.quantile(extreme_share(training.values), 0.95, method="higher")
-        return cls(np.median(values, axis=0), quantiles, float(usual))
+        return cls(np.median(values, axis=0), quantiles, float(usual), _usual_gaps(training))
 
     def effects(self, model: Model, cases: Cases) -> Floats:
         """(case, predictor's column): the score, less what it would be with that column typical."""
