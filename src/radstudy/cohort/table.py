@@ -27,6 +27,7 @@ class Column(Plain, kind="column"):
     feature: str | None = None
     categories: tuple[str, ...] = ()  # if any, the values are positions in this list
     indicator: bool = False  # a 0/1 column that a step made
+    is_volume: bool = False  # the tumour volume, which the volume baseline holds too
 
     @property
     def clinical(self) -> bool:
