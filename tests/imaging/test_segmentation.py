@@ -114,7 +114,7 @@ def test_the_mask_opens_on_its_scan_in_other_software(tmp_path):
         ([0, 0, 0, 5, 5, 5], {}, "holds no tissue"),
         ([40, 30, 30, 80, 60, 60], {"threshold": 5000}, "no voxel in the box reaches 5000"),
         ([40, 30, 30, 80, 60, 60], {"method": "grph"}, "Did you mean 'graph'"),
-        ([40, 30, 30, 80, 60, 60], {"output": "scan.nii.gz"}, "would overwrite the scan"),
+        ([40, 30, 30, 80, 60, 60], {"output": "scan.nii.gz"}, "one of its inputs"),
         ([40, 30, 30, 80, 60, 60], {"output": "mask.png"}, "must end in .nii.gz"),
     ],
 )

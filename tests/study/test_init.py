@@ -163,7 +163,7 @@ def test_the_shared_cohort_needs_only_its_event_value(shared, tmp_path):
         text.replace('{ column = "status" }', '{ column = "status", value = "dead" }')
     )
     assert not radstudy.check(found, jobs=1).problems
-    with pytest.raises(radstudy.RadstudyError, match="exists already"):
+    with pytest.raises(radstudy.RadstudyError, match="was changed after"):
         radstudy.init(shared / "data/brats", output=found.path)
 
 

@@ -24,6 +24,7 @@ from radstudy.cohort.rows import (
 from radstudy.cohort.sheet import Cells, Sheet
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.errors import RadstudyError, listing, suggestion
+from radstudy.runtime.files import text_output
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -177,7 +178,7 @@ def write_sheet(frame: "pd.DataFrame", path: Path) -> None:
     for is_float, kinds in groupby(frame.dtypes, lambda dtype: dtype == np.float64):
         runs.append((is_float, slice(start, start := start + len(list(kinds)))))
     step = max(1, _CELLS_AT_ONCE // max(1, frame.shape[1]))
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with text_output(path) as file:
         file.write(",".join(_quoted(str(name)) for name in frame.columns) + "\n")
         for first in range(0, len(frame), step):
             parts: list[list[str]] = []

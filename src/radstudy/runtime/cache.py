@@ -10,7 +10,7 @@ from typing import TypeVar, cast
 from zipfile import BadZipFile
 
 from radstudy.runtime.checkpoints import Checkpoints
-from radstudy.runtime.files import staged_file
+from radstudy.runtime.files import cache_entry
 from radstudy.runtime.plain import Plain, load_plain, save_plain
 
 Result = TypeVar("Result", bound=Plain)
@@ -62,7 +62,7 @@ class Cache:
             return cast(Result, load_plain(path))
         except (FileNotFoundError, BadZipFile):
             result = compute()
-        with staged_file(path) as staged:
+        with cache_entry(path) as staged:
             save_plain(result, staged)
         return result
 

@@ -9,7 +9,7 @@ from time import monotonic
 from typing import Any
 from zipfile import BadZipFile
 
-from radstudy.runtime.files import staged_file
+from radstudy.runtime.files import cache_entry
 from radstudy.runtime.plain import Plain, load_plain, save_plain
 from radstudy.runtime.pool import Finished
 
@@ -55,7 +55,7 @@ class Stage:
         for result in finished:
             unsaved.append(result)
             if monotonic() - saved_at > _SECONDS_BETWEEN_SAVES:
-                with staged_file(self.folder / f"{self.number}-{unsaved[0][0]}.zip") as staged:
+                with cache_entry(self.folder / f"{self.number}-{unsaved[0][0]}.zip") as staged:
                     save_plain(_Saved(tuple(unsaved)), staged)
                 unsaved, saved_at = [], monotonic()
             yield result

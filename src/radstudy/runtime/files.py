@@ -1,11 +1,14 @@
 """Writes that either finish or leave nothing behind."""
 
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from gzip import GzipFile
+from io import TextIOWrapper
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeAlias
+from typing import TextIO, TypeAlias
 
 from radstudy.runtime.errors import RadstudyError
 
@@ -20,25 +23,28 @@ def read_bytes(path: Path) -> bytes:
         raise RadstudyError(f"cannot read {path}: {error.strerror}") from error
 
 
-@contextmanager
-def staged_folder(folder: Path) -> Iterator[Path]:
-    """Yield a scratch folder whose files move into `folder` only if the block succeeds."""
-    folder = folder.absolute()
-    nearest = next(path for path in (folder, *folder.parents) if path.exists())
-    if not nearest.is_dir():
-        raise RadstudyError(f"cannot write into {folder}: {nearest} is a file")
-    with TemporaryDirectory(prefix=".radstudy-partial-", dir=nearest) as scratch:
-        yield Path(scratch)
-        for staged in [path for path in Path(scratch).rglob("*") if path.is_file()]:
-            target = folder / staged.relative_to(scratch)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            staged.replace(target)
+def text_output(path: Path) -> TextIO:
+    """A file to write UTF-8 to, compressed if its name says so. Equal texts give equal files."""
+    if path.suffix.lower() == ".gz":
+        return TextIOWrapper(GzipFile(path, "wb", compresslevel=3, mtime=0), "utf-8", newline="")
+    return path.open("w", encoding="utf-8", newline="")
+
+
+def make_shared_folder(folder: Path) -> None:
+    """Make a folder of radstudy's own, open to the colleagues who may write to its parent."""
+    if not folder.is_dir():
+        folder.mkdir(parents=True, exist_ok=True)
+        with suppress(OSError):  # some network drives have no modes
+            shutil.copymode(folder.parent, folder)
 
 
 @contextmanager
-def staged_file(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` only if the block succeeds."""
-    if path.is_dir():
-        raise RadstudyError(f"cannot write {path}: it is a folder. Name a file.")
-    with staged_folder(path.parent) as scratch:
-        yield scratch / path.name
+def cache_entry(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` only if the block succeeds.
+
+    This is for radstudy's own files. Outputs go through `runtime.guard`.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix="partial-", dir=path.parent) as scratch:
+        yield Path(scratch) / path.name
+        (Path(scratch) / path.name).replace(path)

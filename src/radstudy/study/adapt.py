@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from radstudy.cohort.roster import Roster, read_roster
+from radstudy.runtime.cache import Cache
 from radstudy.runtime.errors import RadstudyError, listing, raise_all
-from radstudy.runtime.files import AnyPath, staged_file
+from radstudy.runtime.files import AnyPath
+from radstudy.runtime.guard import MODEL, output_file
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases
 from radstudy.statistics.models.sites import patients_by_site
@@ -17,7 +19,7 @@ from radstudy.statistics.models.steps.combat import (
     beginning_with,
     is_harmonised,
 )
-from radstudy.study.locked import LockedModel, load_model, refuse_replacing, save_model
+from radstudy.study.locked import LockedModel, load_model, save_model
 from radstudy.study.new_cases import new_cases, sites_of
 from radstudy.study.schema import Study, read_study
 
@@ -46,13 +48,23 @@ def adapt(
     training cohort for an effect of the scanner.
     """
     locked, loaded = load_model(Path(model)), read_study(study)
-    loaded.refuse_overwriting(output)
-    refuse_replacing(output, model, study)
+    with output_file("adapt", output, MODEL, reads=[model, study, *loaded.sheets]) as staged:
+        changed, patients, warnings = _adapted(
+            locked, loaded, Workers(jobs, scheduler), loaded.cache(cache)
+        )
+        save_model(changed.with_check_scores(), staged)
+    return Adaptation(Path(output), patients, warnings)
+
+
+def _adapted(
+    locked: LockedModel, loaded: Study, workers: Workers, cache: Cache
+) -> tuple[LockedModel, dict[str, int], list[str]]:
+    """The new model, the patients at each new site, and warnings."""
     if not len(locked.target.features):
         raise RadstudyError("the model has only clinical predictors, so there is nothing to adapt")
     roster = read_roster(loaded.settings.cohort, loaded.folder)
     _new_sites(locked, loaded, roster)  # before the long work
-    new = new_cases(locked, loaded, roster, Workers(jobs, scheduler), loaded.cache(cache))
+    new = new_cases(locked, loaded, roster, workers, cache)
     patients = _new_sites(locked, loaded, new.roster)
     ready = (
         locked.model if is_harmonised(locked.model) else beginning_with(locked.target, locked.model)
@@ -64,10 +76,8 @@ def adapt(
         target=locked.target.with_sites(cases, list(patients)),
         adapted_sites=(*locked.adapted_sites, *patients),
     )
-    with staged_file(Path(output)) as staged:
-        save_model(changed.with_check_scores(), staged)
     warnings = [f"case {case} was left out: {why}" for case, why in new.roster.lost.items()]
-    return Adaptation(Path(output), patients, [*filter(None, [new.doubt]), *warnings])
+    return changed, patients, [*filter(None, [new.doubt]), *warnings]
 
 
 def _new_sites(locked: LockedModel, study: Study, roster: Roster) -> dict[str, int]:

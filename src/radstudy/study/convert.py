@@ -6,6 +6,7 @@ import json
 import secrets
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -29,7 +30,8 @@ from radstudy.imaging.images.nifti import write_nifti
 from radstudy.imaging.images.read import read_mask
 from radstudy.imaging.images.resample import resample_mask
 from radstudy.runtime.errors import RadstudyError
-from radstudy.runtime.files import AnyPath, read_bytes, staged_file, staged_folder
+from radstudy.runtime.files import AnyPath, read_bytes
+from radstudy.runtime.guard import TABLE, output_file, output_folder
 from radstudy.runtime.workers import Workers
 
 _LETTERS = "bcdfghjkmnpqrstvwxz"  # no digits and no vowels: a pseudonym is never a date or a word
@@ -86,7 +88,12 @@ def convert(
         if not file.damaged and file.series:
             patients.setdefault(_pseudonym(secret, file.patient or file.study, 12), []).append(file)
     damaged = [file for file in files if file.damaged]
-    with staged_folder(folder) as staged:
+    with ExitStack() as stack:
+        staged = stack.enter_context(output_folder("convert", folder, keeps_earlier=True))
+        if lookup is not None:
+            staged_lookup = stack.enter_context(
+                output_file("convert", lookup, TABLE, reads=[key_file])
+            )
         work = partial(_convert_patient, staged, secret, damaged)
         done = Workers(jobs).map(work, sorted(patients.items()), "Converting")
         rows = [row for patient in done for row in patient]
@@ -108,16 +115,15 @@ def convert(
             key_file.touch(0o600)
             key_file.write_bytes(secret + b"\n")
         if lookup is not None:
-            with staged_file(Path(lookup)) as staged_lookup:
-                staged_lookup.touch(0o600)
-                write_sheet(table, staged_lookup)
+            staged_lookup.touch(0o600)
+            write_sheet(table, staged_lookup)
     return Conversion(folder, key_file, public)
 
 
 def _refuse_overwriting(folder: Path, staged: Path) -> None:
     """A conversion may be repeated into its folder, as long as no file there would change."""
     for old in folder.rglob("[!.]*"):
-        if old.is_file() and staged not in old.parents:
+        if old.is_file() and not old.relative_to(folder).parts[0].startswith("."):
             new = staged / old.relative_to(folder)
             if not (new.is_file() and filecmp.cmp(old, new, shallow=False)):
                 raise RadstudyError(

@@ -7,8 +7,8 @@ import pandas as pd
 
 from radstudy.cohort.sheets import write_sheet
 from radstudy.runtime.arrays import Array
-from radstudy.runtime.errors import RadstudyError
-from radstudy.runtime.files import AnyPath, staged_folder
+from radstudy.runtime.files import AnyPath
+from radstudy.runtime.guard import output_folder
 from radstudy.runtime.progress import with_progress
 from radstudy.study.outputs import Results
 from radstudy.study.run import run
@@ -66,11 +66,7 @@ def write_demo_cohort(folder: Path, patients: int = _PATIENTS) -> Path:
     study = folder / "study.toml"
     if study.is_file() and study.read_bytes() == _STUDY.encode():
         return study
-    if folder.is_dir() and any(folder.iterdir()):
-        raise RadstudyError(
-            f"{folder} holds other files, which the demo will not overwrite. Name a new folder."
-        )
-    with staged_folder(folder) as staged:
+    with output_folder("demo", folder, ["**"]) as staged:  # it wants the folder to itself
         (staged / "images").mkdir()
         rows = [
             _write_patient(staged, n)

@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from functools import lru_cache
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,8 @@ from radstudy.imaging.images.read import as_image, as_regions
 from radstudy.imaging.preprocess.prepare import prepare
 from radstudy.imaging.preprocess.settings import PreprocessSettings
 from radstudy.runtime.errors import RadstudyError, listing, suggestion
-from radstudy.runtime.files import AnyPath, staged_file
+from radstudy.runtime.files import AnyPath
+from radstudy.runtime.guard import TABLE, output_file
 from radstudy.runtime.workers import Workers
 
 _AS_IT_IS = {"preprocess": {"spacing": False, "normalize": "none"}, "features": {}, "regions": {}}
@@ -50,16 +51,11 @@ def extract(
         raise RadstudyError(f"a cohort takes {listing(settings)} from its study file")
     if mask is None:
         return _cohort(source, Workers(jobs, scheduler), cache, output)
-    for given in (source, mask, settings.get("params")) if output is not None else ():
-        if (
-            isinstance(given, str | PathLike)
-            and Path(given).resolve() == Path(str(output)).resolve()
-        ):
-            raise RadstudyError(f"{output} is one of the inputs. Write elsewhere.")
-    features = _one_image(source, mask, **settings)
-    if output is not None:
-        with staged_file(Path(output)) as staged:
-            write_sheet(features.to_frame().T, staged)
+    if output is None:
+        return _one_image(source, mask, **settings)
+    with output_file("extract", output, TABLE, reads=[source, mask]) as staged:
+        features = _one_image(source, mask, **settings)
+        write_sheet(features.to_frame().T, staged)
     return features
 
 
@@ -127,7 +123,7 @@ def _cohort(source: AnyPath, workers: Workers, cache: bool, output: AnyPath | No
     from radstudy.cohort.roster import read_roster
     from radstudy.cohort.table import join_tables
     from radstudy.study.gather import gather_images, gather_sheets, without_excluded
-    from radstudy.study.provenance import record_settings
+    from radstudy.study.provenance import record_settings, settings_file
     from radstudy.study.schema import read_study
 
     if Path(source).suffix.lower() != ".toml":
@@ -135,19 +131,22 @@ def _cohort(source: AnyPath, workers: Workers, cache: bool, output: AnyPath | No
             f"{Path(source).name} is not a study file. An image needs its mask too."
         )
     study = read_study(source)
-    if output is not None:
-        study.refuse_overwriting(output)
-    gathered = gather_sheets(study, read_roster(study.settings.cohort, study.folder))
-    gathered = gather_images(
-        study, gathered, study.settings.image_recipe(), workers, study.cache(cache)
-    )
-    table = without_excluded(study, join_tables(gathered.roster.ids, gathered.tables))
-    frame = table.without_clinical().to_frame()
+    with ExitStack() as stack:
+        if output is not None:
+            beside = [settings_file(Path(output))]
+            staged = stack.enter_context(
+                output_file("extract", output, TABLE, beside=beside, reads=study.sheets)
+            )
+        gathered = gather_sheets(study, read_roster(study.settings.cohort, study.folder))
+        gathered = gather_images(
+            study, gathered, study.settings.image_recipe(), workers, study.cache(cache)
+        )
+        table = without_excluded(study, join_tables(gathered.roster.ids, gathered.tables))
+        frame = table.without_clinical().to_frame()
+        if output is not None:
+            write_sheet(frame, staged)
+            record_settings(staged, study.settings, study.folder)
     cases = gathered.extraction.cases if gathered.extraction else {}
     frame.attrs["notes"] = [f"case {id_}: {note}" for id_, c in cases.items() for note in c.notes]
     frame.attrs["excluded"] = gathered.roster.lost
-    if output is not None:
-        with staged_file(Path(output)) as staged:
-            write_sheet(frame, staged)
-            record_settings(staged, study.settings, study.folder)
     return frame

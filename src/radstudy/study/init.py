@@ -6,7 +6,8 @@ from pathlib import Path
 
 from radstudy.cohort.sheets import read_sheet
 from radstudy.runtime.errors import RadstudyError
-from radstudy.runtime.files import AnyPath, staged_file
+from radstudy.runtime.files import AnyPath
+from radstudy.runtime.guard import STUDY, output_file
 from radstudy.study.drafting.columns import draft_cohort, draft_outcome
 from radstudy.study.drafting.images import draft_images
 from radstudy.study.drafting.layouts import CASE, find_layout
@@ -32,9 +33,14 @@ def init(folder: AnyPath, table: AnyPath | None = None, output: AnyPath = "study
     root, target = Path(folder), Path(output)
     if not root.is_dir():
         raise RadstudyError(f"{folder} is not a folder")
-    if target.exists():
-        raise RadstudyError(f"{output} exists already. Name another file, or remove it.")
     sheet_path = _only_sheet(root) if table is None else Path(table)
+    with output_file("init", target, STUDY) as staged:
+        writer = _draft(root, sheet_path, target)
+        staged.write_text("\n".join(writer.lines) + "\n", "utf-8")
+    return Draft(target, writer.questions)
+
+
+def _draft(root: Path, sheet_path: Path, target: Path) -> Writer:
     sheet = read_sheet(sheet_path)
     layout = find_layout(root, sheet)
     writer = Writer()
@@ -46,9 +52,7 @@ def init(folder: AnyPath, table: AnyPath | None = None, output: AnyPath = "study
     if layout.sources:
         prefix = "" if (way := _from(target, root)) == "." else f"{way}/"
         draft_images(writer, root, layout, lambda path: prefix + path.replace(CASE, placeholder))
-    with staged_file(target) as staged:
-        staged.write_text("\n".join(writer.lines) + "\n", "utf-8")
-    return Draft(target, writer.questions)
+    return writer
 
 
 def _only_sheet(folder: Path) -> Path:

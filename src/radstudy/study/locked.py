@@ -15,7 +15,6 @@ from radstudy.imaging.extraction.cohort import Extraction
 from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.runtime.arrays import Array, Floats
 from radstudy.runtime.errors import RadstudyError, listing
-from radstudy.runtime.files import AnyPath
 from radstudy.runtime.plain import Plain, load_plain, save_plain, stored_version
 from radstudy.statistics.models.dataset import Cases
 from radstudy.statistics.models.fitted import Model, Readout
@@ -134,12 +133,6 @@ def lock(
         check_values=rows,
         check_scores=np.empty(0),
     ).with_check_scores()
-
-
-def refuse_replacing(output: AnyPath, *inputs: AnyPath) -> None:
-    """Stop before an output replaces the model or the study file."""
-    if Path(output).resolve() in [Path(given).resolve() for given in inputs]:
-        raise RadstudyError(f"{output} is a file that this command reads. Write elsewhere.")
 
 
 def save_model(locked: LockedModel, path: Path) -> None:

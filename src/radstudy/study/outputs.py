@@ -15,6 +15,7 @@ from radstudy.study.resolved import resolved_settings
 from radstudy.study.schema import Study
 
 MAIN_TABLES = ("performance", "predictions")  # the others go into a folder of their own
+FINDINGS_FILES = ("report.html", *(f"{name}.csv" for name in MAIN_TABLES))
 
 
 @dataclass(eq=False, kw_only=True)

@@ -10,7 +10,6 @@ from radstudy.cohort.sheets import write_sheet
 from radstudy.imaging.extraction.cohort import MeasuredCase
 from radstudy.report.patient import patient_pages
 from radstudy.runtime.errors import listing
-from radstudy.runtime.results_folder import results_folder
 from radstudy.statistics.models.dataset import Cases
 from radstudy.study.locked import LockedModel
 
@@ -23,7 +22,7 @@ def pages_folder(output: Path) -> Path:
 
 
 def write_patient_pages(
-    output: Path,
+    folder: Path,
     locked: LockedModel,
     cases: Cases,
     predictions: pd.DataFrame,
@@ -32,11 +31,11 @@ def write_patient_pages(
     """`predictions` has a row for each of `cases`: its id, its score and the model's readouts."""
     context = _context(locked, cases, predictions)
     drivers = _drivers(locked, cases, list(predictions["id"]))
-    with results_folder(pages_folder(output)) as staged:
-        write_sheet(context, staged / "context.csv")
-        write_sheet(drivers, staged / "drivers.csv")
-        for name, html in patient_pages(predictions, context, drivers, locked.outcome, measured):
-            (staged / name).write_text(html, "utf-8")
+    folder.mkdir()
+    write_sheet(context, folder / "context.csv")
+    write_sheet(drivers, folder / "drivers.csv")
+    for name, html in patient_pages(predictions, context, drivers, locked.outcome, measured):
+        (folder / name).write_text(html, "utf-8")
 
 
 def _context(locked: LockedModel, cases: Cases, predictions: pd.DataFrame) -> pd.DataFrame:

@@ -6,13 +6,15 @@ import pandas as pd
 
 from radstudy.cohort.roster import read_roster
 from radstudy.cohort.sheets import write_sheet
-from radstudy.runtime.files import AnyPath, staged_file
+from radstudy.runtime.cache import Cache
+from radstudy.runtime.files import AnyPath
+from radstudy.runtime.guard import TABLE, output_file
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases
-from radstudy.study.locked import load_model, refuse_replacing
+from radstudy.study.locked import LockedModel, load_model
 from radstudy.study.new_cases import NewCases, new_cases, scoring_sites
-from radstudy.study.patient_pages import write_patient_pages
-from radstudy.study.schema import read_study
+from radstudy.study.patient_pages import pages_folder, write_patient_pages
+from radstudy.study.schema import Study, read_study
 
 
 def predict(
@@ -33,12 +35,22 @@ def predict(
     for each case goes into the folder `<output>_pages`.
     """
     locked, loaded = load_model(Path(model)), read_study(study)
-    if output is not None:
-        loaded.refuse_overwriting(output)
-        refuse_replacing(output, model, study)
+    workers, store = Workers(jobs, scheduler), loaded.cache(cache)
+    if output is None:
+        return _predict(locked, loaded, workers, store)
+    beside, reads = [pages_folder(Path(output))] if pages else [], [model, study, *loaded.sheets]
+    with output_file("predict", output, TABLE, beside=beside, reads=reads) as staged:
+        frame = _predict(locked, loaded, workers, store, pages_folder(staged) if pages else None)
+        write_sheet(frame, staged)
+    return frame
+
+
+def _predict(
+    locked: LockedModel, loaded: Study, workers: Workers, cache: Cache, pages: Path | None = None
+) -> pd.DataFrame:
     roster = read_roster(loaded.settings.cohort, loaded.folder)
     scoring_sites(locked, loaded, roster)  # before the long work
-    new = new_cases(locked, loaded, roster, Workers(jobs, scheduler), loaded.cache(cache))
+    new = new_cases(locked, loaded, roster, workers, cache)
     cases = Cases(new.table.values, scoring_sites(locked, loaded, new.roster))
     scored = pd.DataFrame({"id": new.table.ids, "score": locked.scores(cases, new.table.ids)})
     for readout in locked.readouts:
@@ -47,12 +59,9 @@ def predict(
     if excluded := new.roster.lost:
         left_out = pd.DataFrame({"id": list(excluded), "excluded": list(excluded.values())})
         frame = pd.concat([frame, left_out], ignore_index=True)
-    if output is not None:
-        with staged_file(Path(output)) as staged:
-            write_sheet(frame, staged)
-        if pages:
-            measured = {} if new.extraction is None else new.extraction.cases
-            write_patient_pages(Path(output), locked, cases, scored, measured)
+    if pages is not None:
+        measured = {} if new.extraction is None else new.extraction.cases
+        write_patient_pages(pages, locked, cases, scored, measured)
     return frame
 
 

@@ -23,12 +23,14 @@ from radstudy.imaging.preprocess.prepare import PreparedCase
 from radstudy.report.overlays import outlined
 from radstudy.runtime.cache import Cache
 from radstudy.runtime.errors import RadstudyError
-from radstudy.runtime.files import AnyPath, staged_folder
+from radstudy.runtime.files import AnyPath
+from radstudy.runtime.guard import output_folder
 from radstudy.runtime.workers import Workers
 from radstudy.study.gather import case_files
 from radstudy.study.schema import read_study
 
 _COLUMNS = ["id", "step", "sequence", "measure", "value", "doubtful"]
+_OF_A_CASE = ("*_prepared.nii.gz", "*_region.nii.gz", "overlay.png")
 Row = tuple[str, str, str, str, float, bool]
 
 
@@ -50,10 +52,14 @@ def preprocess(
         raise RadstudyError("the study file has no [images] to preprocess")
     roster = read_roster(loaded.settings.cohort, loaded.folder)
     cases = case_files(loaded, roster, recipe)
-    with staged_folder(Path(output)) as staged:
+    writes = [
+        "checks.csv",
+        *(f"{_file_name(case.id)}/{name}" for case in cases for name in _OF_A_CASE),
+    ]
+    reads = [*loaded.sheets, *(path for case in cases for path in _files_of(case))]
+    with output_folder("preprocess", output, writes, reads=reads, keeps_earlier=True) as staged:
         work = partial(_save_case, recipe, loaded.cache(cache), staged)
         saved, problems = by_case(cases, Workers(jobs, scheduler).map(work, cases, "Preprocessing"))
-        _refuse_to_replace(cases, staged, Path(output))
         roster = roster.without_bad(problems)
         checks = pd.DataFrame([row for rows in saved.values() for row in rows], columns=_COLUMNS)
         checks = checks.astype({"doubtful": bool})
@@ -63,13 +69,9 @@ def preprocess(
     return checks
 
 
-def _refuse_to_replace(cases: list[CaseFiles], staged: Path, output: Path) -> None:
-    targets = {(output / path.relative_to(staged)).resolve() for path in staged.glob("*/*")}
-    for case in cases:
-        scans = [file.path for file in case.images.values()]
-        for path in (*scans, *case.masks.values(), *case.support.values()):
-            if path.resolve() in targets:
-                raise RadstudyError(f"this would overwrite {path}. Name another folder.")
+def _files_of(case: CaseFiles) -> list[Path]:
+    scans = [file.path for file in case.images.values()]
+    return [*scans, *case.masks.values(), *case.support.values()]
 
 
 def _save_case(recipe: ImageRecipe, cache: Cache, output: Path, case: CaseFiles) -> list[Row] | str:

@@ -8,16 +8,18 @@ import joblib
 from radstudy.cohort.sheets import write_sheet
 from radstudy.runtime.errors import raise_all
 from radstudy.runtime.files import AnyPath
-from radstudy.runtime.results_folder import results_folder
+from radstudy.runtime.guard import output_folder
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.protocols.protocol import Design
 from radstudy.statistics.protocols.standard import analyse
 from radstudy.study.locked import lock, save_model
-from radstudy.study.outputs import MAIN_TABLES, Results, write_findings
+from radstudy.study.outputs import FINDINGS_FILES, Results, write_findings
 from radstudy.study.provenance import record_settings
 from radstudy.study.resolved import resolved_study_file
 from radstudy.study.schema import Study, read_study
 from radstudy.study.training import TrainingCohort, training_cohort
+
+_FILES = ("features.csv", "features.settings.json", "model.radstudy", "study.resolved.toml")
 
 
 def run(
@@ -31,8 +33,7 @@ def run(
     """Run a study file, and write its features, results, locked model and report to `output`."""
     loaded, workers, folder = read_study(study), Workers(jobs, scheduler), Path(output)
     settings = loaded.settings
-    loaded.refuse_overwriting(*(folder / f"{name}.csv" for name in (*MAIN_TABLES, "features")))
-    with results_folder(folder) as staged:
+    with output_folder("run", folder, (*FINDINGS_FILES, *_FILES), reads=loaded.sheets) as staged:
         cohort = training_cohort(loaded, workers, loaded.cache(cache))
         design, skipped = _design(loaded, cohort)
         checkpoints = loaded.cache(cache).checkpoints(

@@ -88,16 +88,11 @@ class Study:
             self.folder / ".radstudy" if enabled and os.access(self.folder, os.W_OK) else None
         )
 
-    def refuse_overwriting(self, *outputs: AnyPath) -> None:
-        """Stop before an output replaces a sheet that the study reads."""
+    @property
+    def sheets(self) -> list[Path]:
+        """The cohort's sheet and its feature tables."""
         cohort = self.settings.cohort
-        sheets = {
-            path.resolve()
-            for path in (self.folder / cohort.table, *table_paths(cohort, self.folder))
-        }
-        for output in outputs:
-            if Path(output).resolve() in sheets:
-                raise RadstudyError(f"{output} is a sheet that the study reads. Write elsewhere.")
+        return [self.folder / cohort.table, *table_paths(cohort, self.folder)]
 
 
 def read_study(source: AnyPath) -> Study:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from os import PathLike
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, get_args
 
@@ -18,7 +18,8 @@ from radstudy.imaging.preprocess.slices import VIEWS, plane, thickest_point
 from radstudy.imaging.segmentation.labels import LABELS, Method, draft_labels
 from radstudy.runtime.arrays import Array
 from radstudy.runtime.errors import RadstudyError, suggestion
-from radstudy.runtime.files import AnyPath, staged_folder
+from radstudy.runtime.files import AnyPath
+from radstudy.runtime.guard import NIFTI, output_file
 
 _PIXELS = 400
 
@@ -47,30 +48,25 @@ def segment(
         raise RadstudyError(f"unknown method '{method}'. {suggestion(method, get_args(Method))}")
     if method == "graph" and threshold is not None:
         raise RadstudyError('a threshold goes with the method "threshold", not "graph"')
-    if output is not None:
-        _require_new_nifti(Path(output), [image, flair])
-    scans = [as_image(image)]
-    within = _as_box(box, scans[0].grid.shape)
-    if flair is not None:
-        scans.append(_registered(as_image(flair), scans[0]))
-    labels = draft_labels(scans[0], within, method, threshold, None if flair is None else scans[1])
-    if output is not None:
-        with staged_folder(Path(output).parent) as staged:
-            write_nifti(labels, staged / Path(output).name)
-            save_picture(_picture(scans, labels), staged / picture_path(Path(output)).name)
+    with ExitStack() as stack:
+        if output is not None:
+            beside = [picture_path(Path(output))]
+            staged = stack.enter_context(
+                output_file("segment", output, NIFTI, beside=beside, reads=[image, flair])
+            )
+        scans = [as_image(image)]
+        within = _as_box(box, scans[0].grid.shape)
+        registered = None if flair is None else _registered(as_image(flair), scans[0])
+        labels = draft_labels(scans[0], within, method, threshold, registered)
+        if output is not None:
+            write_nifti(labels, staged)
+            shown = scans if registered is None else [*scans, registered]
+            save_picture(_picture(shown, labels), picture_path(staged))
     return labels
 
 
 def picture_path(mask: Path) -> Path:
     return mask.with_name(mask.name.removesuffix(".gz")).with_suffix(".png")
-
-
-def _require_new_nifti(output: Path, sources: Sequence[Any]) -> None:
-    if not output.name.endswith((".nii", ".nii.gz")):
-        raise RadstudyError(f"the mask is written as NIfTI, so {output.name} must end in .nii.gz")
-    paths = [Path(source) for source in sources if isinstance(source, str | PathLike)]
-    if output.exists() and any(path.exists() and output.samefile(path) for path in paths):
-        raise RadstudyError(f"the mask would overwrite the scan {output.name}. Name another file.")
 
 
 def _as_box(corners: Sequence[int], shape: tuple[int, ...]) -> Box:

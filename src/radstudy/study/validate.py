@@ -11,7 +11,7 @@ from radstudy.cohort.settings import OutcomeSettings
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.files import AnyPath
-from radstudy.runtime.results_folder import results_folder
+from radstudy.runtime.guard import output_folder
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases
 from radstudy.statistics.protocols.findings import Findings
@@ -19,7 +19,7 @@ from radstudy.statistics.protocols.new_cohort import judge_on_new_cohort
 from radstudy.study.fingerprints import fingerprints
 from radstudy.study.locked import LockedModel, load_model
 from radstudy.study.new_cases import NewCases, new_cases, scoring_sites
-from radstudy.study.outputs import MAIN_TABLES, Results, write_findings
+from radstudy.study.outputs import FINDINGS_FILES, Results, write_findings
 from radstudy.study.schema import Study, read_study
 from radstudy.study.training import dataset_of
 
@@ -40,10 +40,7 @@ def validate(
     locked, loaded, folder = load_model(Path(model)), read_study(study), Path(output)
     cohort, findings = loaded.settings.cohort, Findings()
     outcome = _matching_outcome(locked, loaded, findings)
-    loaded.refuse_overwriting(*(folder / f"{name}.csv" for name in MAIN_TABLES))
-    if Path(model).resolve().parent == folder.resolve():
-        raise RadstudyError(f"{folder} holds the model itself. Write to a new folder.")
-    with results_folder(folder) as staged:
+    with output_folder("validate", folder, FINDINGS_FILES, reads=loaded.sheets) as staged:
         roster = with_known_outcome(read_roster(cohort, loaded.folder, outcome.columns), outcome)
         scoring_sites(locked, loaded, roster)  # before the long work
         new = new_cases(locked, loaded, roster, Workers(jobs, scheduler), loaded.cache(cache))
