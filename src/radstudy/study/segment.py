@@ -66,7 +66,7 @@ def segment(
 
 
 def picture_path(mask: Path) -> Path:
-    return mask.with_name(mask.name.removesuffix(".gz")).with_suffix(".png")
+    return (mask.with_suffix("") if mask.suffix.lower() == ".gz" else mask).with_suffix(".png")
 
 
 def _as_box(corners: Sequence[int], shape: tuple[int, ...]) -> Box:
