@@ -85,8 +85,10 @@ show_table(
     "signature_hazards",
     "comparison",
     "Cox regression in each cohort",
-    "Ratios are for one standard deviation, after the model's transforms. In the training cohort "
-    "the p-values of features are too small, because the features were chosen there.",
+    "Each model uses the cases that have all of its predictors. A category is set against its "
+    "reference, and a feature is taken after the model's transforms. In the training cohort the "
+    "p-values of features are too small, because the features were chosen there.",
+    per="For a rise of",
     model_p="p, whole model",
     problem="Why missing",
 )

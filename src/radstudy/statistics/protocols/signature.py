@@ -18,6 +18,7 @@ from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.parts import Learner, Step
 from radstudy.statistics.models.pipeline import FittedGrid, Grid, Pipeline
 from radstudy.statistics.models.refitting import learner_of, transformed
+from radstudy.statistics.models.steps.encode import predictor_of
 from radstudy.statistics.models.steps.select import Selection
 from radstudy.statistics.models.steps.threshold_screen import unit_ranks
 from radstudy.statistics.protocols.findings import Findings
@@ -101,16 +102,29 @@ def _discrimination(early: float, test: HeldOut) -> Floats:
 def _add_hazards(
     findings: Findings, cohorts: TwoCohorts, final: Dataset, radiomic: Floats | None
 ) -> None:
-    alone = {c: v for c, v in zip(final.columns, final.values.T, strict=True) if c.clinical}
+    terms = _as_measured(cohorts.data, final)
+    alone = {column: values for column, values in terms.items() if column.clinical}
     if radiomic is not None:
         alone[Column("Radiomic score", "table")] = radiomic
     for cohort, rows in cohorts.rows.items():
-        tables = {"univariate": hazards_alone(final.with_columns(alone).rows(rows))}
+        tables = {"univariate": hazards_alone(final.with_columns(alone), rows)}
         if len(final.columns) <= _MOST_TERMS:
-            tables["multivariate"] = hazards_together(final.rows(rows))
+            tables["multivariate"] = hazards_together(final.with_columns(terms), rows)
         for kind, table in tables.items():
-            shown = ["cohort", "analysis", *table.columns.drop(["per", "proportional_p"])]
+            shown = ["cohort", "analysis", *table.columns.drop("proportional_p")]
             findings.add("signature_hazards", table.assign(cohort=cohort, analysis=kind)[shown])
+
+
+def _as_measured(raw: Dataset, final: Dataset) -> dict[Column, Floats]:
+    """The model's predictors with their gaps: clinical ones raw, and features as transformed."""
+    measured = {c.name: (c, values) for c, values in zip(raw.columns, raw.values.T, strict=True)}
+    terms = {}
+    for column, values in zip(final.columns, final.values.T, strict=True):
+        source, original = measured.get(predictor_of(column), (column, values))
+        terms[source] = (
+            original if source.clinical else np.where(np.isnan(original), np.nan, values)
+        )
+    return terms
 
 
 @dataclass(frozen=True, eq=False)

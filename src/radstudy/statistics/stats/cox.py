@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
-from scipy.special import chdtrc, ndtri
+from scipy.special import chdtrc, fdtrc, stdtr, stdtrit
 
 from radstudy.cohort.outcomes import Survival
 from radstudy.runtime.arrays import Array, Floats, Ints
@@ -27,7 +27,7 @@ class _Stratum:
 
     def __init__(self, values: Floats, outcome: Survival, rows: Ints, ties: Ties) -> None:
         rows = rows[np.lexsort([~outcome.event[rows], outcome.time[rows]])]
-        self.values, time = values[rows], outcome.time[rows]
+        self.rows, self.values, time = rows, values[rows], outcome.time[rows]
         self.events = np.flatnonzero(outcome.event[rows])
         self.event_rows, self.times = rows[self.events], time[self.events]
         self._first = time.searchsorted(self.times)  # tied events run from here to `_end`
@@ -43,19 +43,38 @@ class _Stratum:
 
     def at(self, coefficients: Floats, weight: Floats) -> tuple[float, Floats, Floats]:
         """The log-likelihood, its gradient and the information, with a weight for each event."""
-        linear = self.values @ coefficients
-        linear = np.maximum(linear - linear.max(), -600)
-        hazard = np.exp(linear)[:, None]
-        totals = self.totals(np.hstack([hazard, hazard * self.values]))
-        at_risk, means = totals[:, 0], totals[:, 1:] / totals[:, :1]
-        jump, size = weight / at_risk, len(linear) + 1
-        joined = np.bincount(self._first, jump * (1 - self._gone), size)
-        exposure = (joined + np.bincount(self._end, jump * self._gone, size)).cumsum()[:-1, None]
+        linear, hazard, at_risk, means = self._risk_sets(coefficients)
+        exposure = self._while_at_risk(weight / at_risk)[:, None]
         return (
             float(weight @ (linear[self.events] - np.log(at_risk))),
             weight @ (self.values[self.events] - means),
             self.values.T @ (hazard * exposure * self.values) - (means.T * weight) @ means,
         )
+
+    def residuals(self, coefficients: Floats, weight: Floats) -> Floats:
+        """Each row's share of the gradient: the score residuals of Lin and Wei (1989)."""
+        _, hazard, at_risk, means = self._risk_sets(coefficients)
+        jump = weight / at_risk
+        shares = -hazard * self._while_at_risk(jump)[:, None] * self.values
+        for share, own, mean in zip(shares.T, self.values.T, means.T, strict=True):
+            among_tied = np.bincount(self._first, mean)[self._first] / (self._end - self._first)
+            share += hazard[:, 0] * self._while_at_risk(jump * mean)
+            share[self.events] += weight * (own[self.events] - among_tied)
+        return np.asarray(shares)
+
+    def _risk_sets(self, coefficients: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """Each row's log hazard and hazard; each risk set's total hazard and weighted means."""
+        linear = self.values @ coefficients
+        linear = np.maximum(linear - linear.max(), -600)
+        hazard = np.exp(linear)[:, None]
+        totals = self.totals(np.hstack([hazard, hazard * self.values]))
+        return linear, hazard, totals[:, 0], totals[:, 1:] / totals[:, :1]
+
+    def _while_at_risk(self, terms: Floats) -> Floats:
+        """For each row, the sum of the terms of the events at which it was at risk."""
+        size = len(self.values) + 1
+        joined = np.bincount(self._first, terms * (1 - self._gone), size)
+        return np.asarray((joined + np.bincount(self._end, terms * self._gone, size)).cumsum()[:-1])
 
 
 class _Likelihood:
@@ -73,6 +92,17 @@ class _Likelihood:
         value, gradient, information = (np.sum(part, axis=0) for part in zip(*parts, strict=True))
         return float(value), gradient, information
 
+    def by_patient(
+        self, patient: Ints, coefficients: Floats, weight: Floats | None = None
+    ) -> Floats:
+        """(patient, column): each patient's share of the gradient. Patients count from 0."""
+        weight = np.ones(len(patient)) if weight is None else weight
+        shares = np.zeros((patient.max() + 1, len(coefficients)))
+        for stratum in self._strata:
+            own = stratum.residuals(coefficients, weight[stratum.event_rows])
+            np.add.at(shares, patient[stratum.rows], own)
+        return shares
+
 
 @dataclass(frozen=True, eq=False)
 class CoxFit:
@@ -80,6 +110,7 @@ class CoxFit:
 
     coefficients: Floats
     errors: Floats
+    degrees: Floats  # of freedom, of each column's t distribution; infinite for independent rows
     problems: tuple[str, ...]
     log_likelihoods: tuple[float, float]  # without the columns, and with them
     score_statistic: float
@@ -87,26 +118,34 @@ class CoxFit:
     _likelihood: _Likelihood
     _standardised: Floats  # the coefficients of `_likelihood`
     _free: Ints  # those of them that have no problem
+    _patient: Ints | None  # of each row, if any patient has several
 
     def hazard_ratios(self) -> Floats:
         """(column, 3): the ratio for one unit, and its 95% bounds."""
-        margins = np.outer(self.errors, [0, -1, 1]) * ndtri(0.975)
+        margins = np.outer(self.errors * stdtrit(self.degrees, 0.975), [0, -1, 1])
         ratios: Floats = np.exp(np.minimum(self.coefficients[:, None] + margins, 700))
         return ratios
 
     def p_values(self) -> Floats:
         """Wald's test of each column."""
-        return np.asarray(chdtrc(1, (self.coefficients / self.errors) ** 2))
+        return np.asarray(2 * stdtr(self.degrees, -np.abs(self.coefficients / self.errors)))
 
     def overall_p(self) -> float:
-        """The likelihood-ratio test of all columns together."""
+        """The likelihood-ratio test of all columns, or with several rows a patient, Wald's."""
+        if self._patient is not None:
+            shares = self._likelihood.by_patient(self._patient, self._standardised)
+            covariance = _inverse(self._likelihood.at(self._standardised)[2])
+            return _robust_test(self._standardised[self._free], shares @ covariance[:, self._free])[
+                1
+            ]
         gain = max(2 * (self.log_likelihoods[1] - self.log_likelihoods[0]), 0)
         return float(chdtrc(len(self._standardised), gain)) if len(self._standardised) else np.nan
 
     def proportional_hazards(self, scale: TimeScale = "km") -> tuple[Floats, Floats]:
         """Chi-squared and p for each column, then for all: the score test of a drift in time.
 
-        This is the exact form of Grambsch and Therneau (1994), as in R's survival 3.
+        This is the exact form of Grambsch and Therneau (1994), as in R's survival 3. With several
+        rows for a patient, the score's variance is the robust one.
         """
         statistics = np.full(len(self.coefficients) + 1, np.nan)
         degrees = np.append(np.ones(len(self.coefficients)), len(self._free))
@@ -118,7 +157,20 @@ class CoxFit:
                 self._likelihood.at(self._standardised, drift**power) for power in range(3)
             )
             score = mixed[1][self._free]
-            variance = squared[2][free] - mixed[2][free] @ _inverse(plain[2][free]) @ mixed[2][free]
+            explained = _inverse(plain[2][free]) @ mixed[2][free]  # by fitting the coefficients
+            variance = squared[2][free] - mixed[2][free] @ explained
+            if self._patient is not None:
+                steady, drifting = (
+                    self._likelihood.by_patient(self._patient, self._standardised, weight)
+                    for weight in (None, drift)
+                )
+                shares = drifting[:, self._free] - steady[:, self._free] @ explained
+                tests = np.full((len(statistics), 2), np.nan)
+                tests[:-1][~np.isnan(self.coefficients)] = [
+                    _robust_test(score[[place]], shares[:, [place]]) for place in range(len(score))
+                ]
+                tests[-1] = _robust_test(score, shares)
+                return tests[:, 0], tests[:, 1]
             each = score**2 / np.where(variance.diagonal() > 1e-9, variance.diagonal(), np.nan)
             statistics[:-1][~np.isnan(self.coefficients)] = each
             statistics[-1] = score @ _inverse(variance) @ score
@@ -126,9 +178,16 @@ class CoxFit:
 
 
 def fit_cox(
-    values: Floats, outcome: Survival, strata: Array | None = None, ties: Ties = "efron"
+    values: Floats,
+    outcome: Survival,
+    strata: Array | None = None,
+    ties: Ties = "efron",
+    patient: Ints | None = None,
 ) -> CoxFit:
-    """Newton's method. Of collinear columns, the first are estimated. No value may be missing."""
+    """Newton's method. Of collinear columns, the first are estimated. No value may be missing.
+
+    If a `patient` has several rows, the errors are the robust ones of R's `cluster(patient)`.
+    """
     spread = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf)
     standard = (values - values.mean(axis=0)) / spread
     problems = _unusable(_Likelihood(standard, outcome, strata, ties), values.shape[1])
@@ -152,13 +211,45 @@ def fit_cox(
     for column in used[endless]:
         problems[column] = SEPARATING
     free, estimated = np.flatnonzero(~endless), used[~endless]
-    coefficients, errors = np.full((2, values.shape[1]), np.nan)
+    coefficients, errors, degrees = np.full((3, values.shape[1]), np.nan)
     coefficients[estimated] = fitted[free] / spread[estimated]
-    errors[estimated] = np.sqrt(_inverse(information).diagonal()[free]) / spread[estimated]
-    tests = (score_statistic, float(fitted @ information @ fitted))
+    covariance = _inverse(information)
+    variances, degrees[estimated] = covariance.diagonal()[free], np.inf
+    if (patient := _numbered_if_repeated(patient)) is not None:
+        influence = likelihood.by_patient(patient, fitted) @ covariance[:, free]
+        variances, degrees[estimated] = (influence**2).sum(axis=0), _degrees(influence)
+    errors[estimated] = np.sqrt(variances) / spread[estimated]
+    tests = ((null, value), score_statistic, float(fitted @ information @ fitted))
     return CoxFit(
-        coefficients, errors, tuple(problems), (null, value), *tests, likelihood, fitted, free
+        coefficients, errors, degrees, tuple(problems), *tests, likelihood, fitted, free, patient
     )
+
+
+def _degrees(shares: Floats) -> Floats:
+    """For each column, Kish's effective number of the patients who make up its robust variance.
+
+    Such a variance is itself uncertain: with normal quantiles, 60 patients give 9% false
+    positives. This number serves as its degrees of freedom.
+    """
+    return np.asarray((shares**2).sum(axis=0) ** 2 / np.maximum((shares**4).sum(axis=0), 1e-300))
+
+
+def _robust_test(total: Floats, shares: Floats) -> tuple[float, float]:
+    """Hotelling's statistic and p for `total`, given each patient's share of its error."""
+    if not shares.any():
+        return np.nan, np.nan
+    statistic = float(total @ _inverse(shares.T @ shares) @ total)
+    columns, degrees = len(total), _degrees(shares).mean()
+    left = degrees - columns + 1
+    return statistic, float(fdtrc(columns, left, statistic * left / (degrees * columns)))
+
+
+def _numbered_if_repeated(patient: Ints | None) -> Ints | None:
+    """The patients numbered from 0, or None if each row is a patient."""
+    if patient is None:
+        return None
+    distinct, numbers = np.unique(patient, return_inverse=True)
+    return numbers if len(distinct) < len(patient) else None
 
 
 def baseline_hazard(

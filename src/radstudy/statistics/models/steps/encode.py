@@ -59,3 +59,9 @@ class Encoding(Transform, kind="encoding"):
             for place, code in zip(self.source, self.code, strict=True)
         ]
         return (*(column for column in columns if not column.categories), *made)
+
+
+def predictor_of(column: Column) -> str:
+    """The name of the predictor that a column stands for: "sex" for "sex = M"."""
+    encoded = column.indicator and column.name.startswith(f"{column.feature} = ")
+    return str(column.feature) if encoded else column.name
