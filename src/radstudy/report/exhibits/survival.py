@@ -158,7 +158,8 @@ show_table(
     "hazard_ratios",
     "model",
     "Hazard ratios and the proportional-hazards test",
-    "A small p for proportional hazards means that the ratio changes over time.",
+    "Each model uses the held-out cases that have all of its predictors; no gap is filled. A small "
+    "p for proportional hazards means that the ratio changes over time.",
     per="For a rise of",
     proportional_p="p, proportional hazards",
     problem="Why missing",

@@ -16,18 +16,17 @@ from radstudy.statistics.models.patients import first_of_each
 from radstudy.statistics.models.prognosis import Prognosis
 from radstudy.statistics.protocols import risk_groups
 from radstudy.statistics.protocols.findings import Findings
-from radstudy.statistics.protocols.hazards import hazards_alone, hazards_together
+from radstudy.statistics.protocols.hazards import clinical_hazards, hazards_alone
 from radstudy.statistics.protocols.performance import COLUMNS
 from radstudy.statistics.stats.censoring import auc_over_time, brier_scores, uno_c
 from radstudy.statistics.stats.cox import fit_cox
 from radstudy.statistics.stats.curves import kaplan_meier, step_values
 from radstudy.statistics.stats.intervals import normal_interval
 from radstudy.statistics.validation.engine import Evaluation
-from radstudy.statistics.validation.summary import HeldOut, side_by_side, summarise
+from radstudy.statistics.validation.summary import HeldOut, side_by_side, summarise, tested_rows
 
 _CURVE_QUANTILES = np.linspace(0.1, 0.9, 17)
 _PATIENTS_IN_A_BIN, _MOST_BINS = 25, 5
-_MOST_CATEGORIES = 10
 _SCORE_TERM = "Model's score"
 
 _OVERALL = {"uno_c": "Uno's C", "integrated_auc": "Integrated AUC"}
@@ -61,8 +60,8 @@ def add_survival_findings(
     assert isinstance(outcome, Survival)
     if len(np.unique(main.data.patient)) < len(main.data):
         findings.notes.append(
-            "Kaplan-Meier curves, calibration and hazard ratios count each patient once, by their "
-            "first row in the sheet."
+            "Kaplan-Meier curves, calibration and the score's hazard ratios count each patient "
+            "once, by their first row in the sheet."
         )
     findings.add("kaplan_meier", risk_groups.group_curves(outcome, high))
     findings.add("risk_groups", risk_groups.group_medians(outcome, high))
@@ -75,7 +74,8 @@ def add_survival_findings(
     fit = fit_cox(linear[:, None], outcome, data.site)
     slope = astuple(normal_interval(fit.coefficients[0], fit.errors[0] ** 2))
     _add_rows(findings, scheme, [("calibration_slope", "Calibration slope", *slope)])
-    _add_hazards(findings, data, means[:, 2], high, None if volume is None else volume[rows])
+    clinical = clinical_hazards(main.data, np.flatnonzero(tested_rows(main)), volume)
+    _add_hazards(findings, data, means[:, 2], high, clinical)
 
 
 def _add_scores(
@@ -175,28 +175,19 @@ def _calibration(outcome: Survival, predicted: Floats, horizon: float) -> pd.Dat
 
 
 def _add_hazards(
-    findings: Findings, data: Dataset, score: Floats, high: Bools, volume: Floats | None
+    findings: Findings, data: Dataset, score: Floats, high: Bools, clinical: pd.DataFrame
 ) -> None:
     """The score holds the clinical predictors already, so it stays out of their joint model."""
-    named = {
-        column: values
-        for column, values in zip(data.columns, data.values.T, strict=True)
-        if column.clinical and len(column.categories) <= _MOST_CATEGORIES
-    }
-    if volume is not None:
-        named[Column("Tumour volume", "table")] = volume
     own = {
         Column("High risk against low", "table"): high * 1.0,
         Column(_SCORE_TERM, "table"): score,
     }
-    tables = [hazards_alone(data.with_columns(own | named)).assign(analysis="alone")]
-    if len(named) > 1:
-        tables.append(hazards_together(data.with_columns(named)).assign(analysis="adjusted"))
+    tables = [hazards_alone(data.with_columns(own)).assign(analysis="alone"), clinical]
     table = pd.concat(tables, ignore_index=True).drop(columns="model_p")
-    findings.add("hazard_ratios", table[["analysis", *table.columns[:-1]]])
+    findings.add("hazard_ratios", table[["analysis", *table.columns.drop("analysis")]])
     for problem, terms in table[table["problem"] != ""].groupby("problem")["term"]:
         findings.notes.append(
-            f"A hazard ratio is missing for {listing(terms.unique())}: {problem}."
+            f"A hazard ratio, or its interval, is missing for {listing(terms.unique())}: {problem}."
         )
     drift = tables[0].loc[tables[0]["term"] == _SCORE_TERM, "proportional_p"].iloc[0]
     if drift < 0.05:
