@@ -12,6 +12,7 @@ import pytest
 from radstudy import RadstudyError
 from radstudy.cohort import rows
 from radstudy.cohort.sheets import read_sheet, write_sheet
+from radstudy.cohort.values import holding
 
 CLEAN = "id,âge,days,status\n007,61.5,1283,décédé\n010,48.25,33,alive\n123,70,412,décédé\n"
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
@@ -26,7 +27,7 @@ def assert_is_clean(sheet):
     assert sheet.text("id") == ["007", "010", "123"]
     assert sheet.numbers("âge").tolist() == [61.5, 48.25, 70]
     assert sheet.numbers("days").tolist() == [1283, 33, 412]
-    assert sheet.matches("status", ["décédé"]).tolist() == [True, False, True]
+    assert holding(sheet, "status", ["décédé"]).tolist() == [True, False, True]
 
 
 VARIANTS = {
@@ -189,3 +190,40 @@ def test_tables_past_the_limits_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(rows, "MOST_CELLS", 10)
     with pytest.raises(RadstudyError, match="more than 10 cells"):
         sheet_of(tmp_path, CLEAN)
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-be with a mark"]
+)
+def test_a_few_accents_among_many_numbers_read_alike(encoding, separator, tmp_path, monkeypatch):
+    monkeypatch.setattr(rows, "_BLOCK", 2048)  # so that some accents come late, or across a block
+    rng = np.random.default_rng(0)
+    for word in ["décédé", "Zürich", "à", "niño", "größer", "µm³", "Œdème", "São João", "Ålesund"]:
+        table = pd.DataFrame(rng.uniform(0, 99, (60, 14)).round(4)).add_prefix("f")
+        table["word"] = np.where(np.arange(60) >= rng.integers(0, 60), word, "plain")
+        text = table.to_csv(index=False, sep=separator)
+        text = "\ufeff" * ("mark" in encoding) + text
+        sheet = sheet_of(tmp_path, text.encode(encoding.split()[0]))
+        assert sheet.text("word") == table["word"].tolist()
+        assert sheet.numbers("f0").tolist() == table["f0"].tolist()
+
+
+def test_registry_sheets_open_as_downloaded(shared):
+    folder = shared / "cases/sheets"
+    assert read_sheet(folder / "utf8.csv").text("status").count("décédé") == 26
+    for expected in ([], ["death_days_to"], ["days_to_death"]):
+        tcga = read_sheet(folder / "tcga.txt", expected)
+        assert (len(tcga), tcga.text("vital_status").count("Dead")) == (40, 17)
+        assert all(name in tcga for name in expected)
+    for expected, first in (
+        ([], "PATIENT_ID"),
+        (["Overall Survival Status"], "#Patient Identifier"),
+    ):
+        portal = read_sheet(folder / "cbioportal.txt", expected)
+        assert (portal.columns[0], len(portal), portal.lines[0]) == (first, 30, 6)
+
+
+@pytest.mark.parametrize("content", ["#,sex\na,M\nb,F\n", "# Export\n# id,x\n1,2\n3,4\n"])
+def test_a_header_may_begin_with_a_hash(content, tmp_path):
+    assert len(sheet_of(tmp_path, content)) == 2

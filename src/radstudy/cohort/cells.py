@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from math import isfinite
 
 _MISSING = {"", "na", "n/a", "n.a.", "nan", "-nan", "#n/a", "<na>", "null", "--"} | {
@@ -22,10 +23,13 @@ _UNKNOWN = {
     "\u2013",
     "\u2014",
 }
-_NO_NUMBER = _UNKNOWN | {".", "none"}
+_REGISTRY_NOTE = re.compile(r"\[[A-Za-z ]+\]")  # TCGA's `[Discrepancy]`, `[Pending]` and so on
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00\u200b\u200e\u200f\u2060\ufeff]")
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_DASH = r"[\-\u2010-\u2014]"  # it is punctuation between words, and elsewhere may be a minus
+_PUNCTUATION = re.compile(rf"((?:(?<=\w){_DASH}(?=\w)| {_DASH} |[ .,:;_/'\u2019\"()\[\]])+)")
+ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4", "v": "5"}
 _WITH_THOUSANDS = {
     mark: re.compile(
         rf"[+-]?[1-9][0-9]{{0,2}}([{other} '\u2019])[0-9]{{3}}(\1[0-9]{{3}})*([{mark}][0-9]*)?"
@@ -52,11 +56,11 @@ def is_missing(cell: str) -> bool:
 
 
 def is_unknown(cell: str) -> bool:
-    return is_missing(cell) or cell.strip("[]").casefold() in _UNKNOWN
+    return is_missing(cell) or cell.casefold() in _UNKNOWN or bool(_REGISTRY_NOTE.fullmatch(cell))
 
 
 def is_no_number(cell: str) -> bool:
-    return is_missing(cell) or cell.strip("[]").casefold() in _NO_NUMBER
+    return is_unknown(cell) or cell.casefold() in (".", "none")
 
 
 def folded(text: str) -> str:
@@ -74,10 +78,43 @@ def comparable(cell: str) -> str:
     text = folded(cell)
     if text.isdecimal():  # a long id has more digits than a float
         return text.lstrip("0") or "0"
-    number = readings(text).get(".", readings(text).get(","))
+    number = number_in(text)
     if number is None:
         return text.rstrip(".") or text
     return str(int(number)) if number.is_integer() else repr(number)
+
+
+def number_in(text: str) -> float | None:
+    """The number that a text is, with a decimal point if it can be read either way."""
+    if _PLAIN_NUMBER.fullmatch(text) and isfinite(number := float(text)):
+        return number
+    found = readings(text)
+    return found.get(".", found.get(","))
+
+
+def category_key(cell: str) -> str:
+    """A form without mere punctuation, in which `Wild-type` equals `wildtype`.
+
+    Signs stay (`IDH+`, `IDH-`, `<5`), and so does what parts two numerals (`1.5T`, `I-II`).
+    """
+    text = comparable(cell)
+    if _PLAIN_NUMBER.fullmatch(text):
+        return text
+    pieces = _PUNCTUATION.split(text)  # words and the punctuation between them, by turns
+    for place in range(1, len(pieces), 2):
+        before, after = pieces[place - 1], pieces[place + 1]
+        digits = after[:1].isdecimal() and (before[-1:].isdecimal() or not before[-1:].isalpha())
+        parts_numerals = digits or (before in ROMAN and after in ROMAN)
+        pieces[place] = (pieces[place].strip() or " ") if parts_numerals else ""
+    return "".join(pieces) or text
+
+
+def spelled_as(known: Sequence[str], cell: str) -> str | None:
+    """The one of `known` that a cell means. An older model may know two spellings of one thing."""
+    for form in (str, comparable, category_key):
+        if alike := [name for name in known if form(name) == form(cell)]:
+            return alike[0]
+    return None
 
 
 def unpadded(case: str) -> str:

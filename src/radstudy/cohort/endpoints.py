@@ -1,7 +1,6 @@
 """Reads the outcome from the sheet. No coding is ever guessed."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -14,6 +13,7 @@ from radstudy.cohort.problems import Problems
 from radstudy.cohort.roster import Roster
 from radstudy.cohort.settings import DAYS_IN, Dates, Event, Label, OutcomeSettings
 from radstudy.cohort.sheet import Sheet
+from radstudy.cohort.values import holding
 from radstudy.runtime.arrays import Bools, Floats
 from radstudy.runtime.errors import RadstudyError, listing
 
@@ -35,7 +35,7 @@ def with_known_outcome(roster: Roster, settings: OutcomeSettings) -> Roster:
     if label is not None and not label.positive:
         raise RadstudyError(
             f"outcome.label needs 'positive': which class of column '{label.column}' is it? "
-            f"The column holds {tally(sheet, label.column)}."
+            f"The column holds {sheet.tally(label.column)}."
         )
     unusable: dict[str, Bools] = {}
     faults: dict[int, str] = {}
@@ -46,7 +46,7 @@ def with_known_outcome(roster: Roster, settings: OutcomeSettings) -> Roster:
     for column, listed, others in (
         [(label.column, label.positive, label.negative)] if label is not None else []
     ) + ([(event.column, event.value, event.censored)] if isinstance(event, Event) else []):
-        named = sheet.matches(column, listed + (others if isinstance(others, tuple) else ()))
+        named = holding(sheet, column, listed + (others if isinstance(others, tuple) else ()))
         if isinstance(others, tuple):
             unusable[f"{column} is in neither class"] = ~named
         unknown = np.array([is_unknown(cell) for cell in sheet.written(column)])
@@ -67,7 +67,7 @@ def read_outcome(sheet: Sheet, settings: OutcomeSettings) -> Outcome:
         if not follow_up.event.any():
             raise RadstudyError(
                 f"there are no events: no row has {listing(event.value)} in column "
-                f"'{event.column}', which holds {tally(sheet, event.column)}"
+                f"'{event.column}', which holds {sheet.tally(event.column)}"
             )
         if event.censored is None:
             _refuse_lookalikes(sheet, event)
@@ -75,8 +75,8 @@ def read_outcome(sheet: Sheet, settings: OutcomeSettings) -> Outcome:
 
 
 def _diagnosis(sheet: Sheet, label: Label) -> Binary:
-    positive = sheet.matches(label.column, label.positive)
-    holds = f"column '{label.column}' holds {tally(sheet, label.column)}"
+    positive = holding(sheet, label.column, label.positive)
+    holds = f"column '{label.column}' holds {sheet.tally(label.column)}"
     if positive.all() or not positive.any():
         raise RadstudyError(
             f"the outcome has a single class: {holds}, and positive is {listing(label.positive)}"
@@ -88,7 +88,7 @@ def _diagnosis(sheet: Sheet, label: Label) -> Binary:
         )
     if (
         isinstance(label.negative, tuple)
-        and sheet.matches(label.column, label.negative)[positive].any()
+        and holding(sheet, label.column, label.negative)[positive].any()
     ):
         raise RadstudyError("outcome.label lists a value as both positive and negative")
     return Binary(positive)
@@ -161,9 +161,9 @@ def _events(sheet: Sheet, event: Event | None) -> Bools:
     if not event.value:
         raise RadstudyError(
             f"outcome.event needs 'value': which value of column '{event.column}' means that the "
-            f"event happened? The column holds {tally(sheet, event.column)}."
+            f"event happened? The column holds {sheet.tally(event.column)}."
         )
-    return sheet.matches(event.column, event.value)
+    return holding(sheet, event.column, event.value)
 
 
 def _times(sheet: Sheet, settings: OutcomeSettings) -> tuple[dict[str, Floats], Bools]:
@@ -199,11 +199,3 @@ def _event_column(times: dict[str, Floats], event: Bools) -> str | None:
         if event.any() and not event.all() and filled[~event].mean() < 0.5 < filled[event].mean():
             return column
     return None
-
-
-def tally(sheet: Sheet, column: str) -> str:
-    """A column's values, each with its count."""
-    counts = Counter(sheet.categories(column)).most_common()
-    return listing(
-        (f"'{cell}' ({count})" if cell else f"missing ({count})" for cell, count in counts), most=12
-    )

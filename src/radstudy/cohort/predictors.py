@@ -4,24 +4,23 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from fnmatch import translate
 from functools import lru_cache
-from glob import glob
 from pathlib import Path
 
 import numpy as np
 
-from radstudy.cohort.cells import comparable, folded, unpadded
+from radstudy.cohort.cells import comparable, folded, spelled_as, unpadded
 from radstudy.cohort.problems import Problems
 from radstudy.cohort.roster import Roster, unique_ids
 from radstudy.cohort.settings import CohortSettings
 from radstudy.cohort.sheet import Sheet
-from radstudy.cohort.sheets import read_sheet
+from radstudy.cohort.sources import feature_sheet, table_paths
 from radstudy.cohort.table import Column, FeatureTable
 from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.errors import RadstudyError, listing, suggestion
+from radstudy.runtime.toml import toml_line
 
 # PyRadiomics' provenance, and a row index that was saved without a name.
 _NEVER_FEATURES = ("diagnostics_*", "*_diagnostics_*", "general_info_*", "", "Unnamed: [0-9]*")
-_NO_TABLE = re.compile(r"~\$.*|.*\.settings\.json")  # Excel's lock, and our own record
 _PYRADIOMICS_PATHS = ("Image", "Mask")
 
 
@@ -95,15 +94,18 @@ def values_of(sheet: Sheet, column: Column) -> Floats:
     """Read a column in the way that `column` describes, refusing categories that it lacks."""
     if not column.categories:
         return sheet.numbers(column.name)
-    codes = {comparable(category): code for code, category in enumerate(column.categories)}
     cells = sheet.text(column.name)
-    if unseen := [row for row, cell in enumerate(cells) if cell and comparable(cell) not in codes]:
+    meant = {cell: spelled_as(column.categories, cell) for cell in dict.fromkeys(cells) if cell}
+    if unseen := [cell for cell, category in meant.items() if category is None]:
+        rows = [row for row, cell in enumerate(cells) if cell in unseen]
         raise RadstudyError(
-            f"{sheet.name}: column '{column.name}' has {sheet.quote(cells, unseen)}, which the "
-            f"model has never seen. It knows {listing(column.categories)}; an empty cell means "
-            "unknown."
+            f"{sheet.name}: column '{column.name}' has {sheet.quote(cells, rows)}, which the "
+            f"model has never seen. It knows {listing(column.categories)}. Say which is meant in "
+            f"[cohort]: {toml_line('recode', {column.name: dict.fromkeys(unseen[:8], '...')})}; "
+            f"or, for an unknown value, {toml_line('missing', {column.name: unseen[:8]})}"
         )
-    return np.array([codes[comparable(cell)] if cell else np.nan for cell in cells], dtype=float)
+    codes = {cell: column.categories.index(known) for cell, known in meant.items() if known}
+    return np.array([codes.get(cell, np.nan) for cell in cells], dtype=float)
 
 
 def table_predictors(
@@ -121,8 +123,7 @@ def table_predictors(
     tables, found, problems = [], np.zeros(len(ids), dtype=bool), Problems()
     for path in table_paths(settings, folder):
         with problems.collecting():
-            sheet = read_sheet(path)
-            key = _id_column(sheet, settings)
+            sheet, key = feature_sheet(path, settings)
             rows = _rows_of(ids, sheet, key)
             present = rows >= 0
             if wanted is None:
@@ -139,11 +140,6 @@ def table_predictors(
             found |= present
     problems.stop_if_any()
     return tables, [ids[row] for row in np.flatnonzero(~found).tolist()] if tables else []
-
-
-def _id_column(sheet: Sheet, settings: CohortSettings) -> str:
-    """The study's own id column if the table has it, and else the table's first."""
-    return settings.id if settings.id and settings.id in sheet.columns else sheet.columns[0]
 
 
 def _rows_of(ids: Sequence[str], sheet: Sheet, key: str) -> Ints:
@@ -164,20 +160,6 @@ def _rows_of(ids: Sequence[str], sheet: Sheet, key: str) -> Ints:
             f"{listing(theirs, most=3)}, and the cohort has {listing(ids, most=3)}"
         )
     return rows
-
-
-def table_paths(settings: CohortSettings, folder: Path) -> list[Path]:
-    """The files that cohort.feature_tables stands for."""
-    paths = []
-    for pattern in settings.feature_tables:
-        # Unlike Path.glob, this takes absolute patterns too.
-        matches = sorted(glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
-        if (folder / pattern).is_file():  # brackets in a name are no pattern
-            matches = [pattern]
-        if not matches:
-            raise RadstudyError(f"cohort.feature_tables: no file matches '{pattern}'")
-        paths += [folder / match for match in matches if not _NO_TABLE.fullmatch(Path(match).name)]
-    return list(dict.fromkeys(paths))
 
 
 def _features_among(

@@ -12,7 +12,8 @@ from radstudy.cohort.cells import folded
 from radstudy.cohort.problems import Problems, without_asides
 from radstudy.cohort.settings import CohortSettings, PatientPattern
 from radstudy.cohort.sheet import Sheet
-from radstudy.cohort.sheets import read_sheet
+from radstudy.cohort.sources import cohort_sheet
+from radstudy.cohort.values import holding, require_named
 from radstudy.runtime.errors import RadstudyError, listing
 
 EXCLUDE_ADVICE = 'To leave such cases out, set cohort.on_bad_case = "exclude".'
@@ -134,9 +135,8 @@ def read_roster(
     problems: Problems | None = None,
 ) -> Roster:
     """Read the study's sheet, and apply its row filter. Given `problems`, go on past faults."""
-    expected = [*settings.role_columns, *settings.clinical, *outcome_columns]
-    sheet = read_sheet(folder / settings.table, expected, settings.worksheet)
     found = Problems() if problems is None else problems
+    sheet = cohort_sheet(settings, folder, outcome_columns, found)
     first_cells = (cells[-1] for cells in sheet.cells.texts.values())
     if _SUMMARY.fullmatch(word := folded(next(filter(str.strip, first_cells), "")).rstrip(":")):
         found.add(
@@ -157,7 +157,8 @@ def read_roster(
     excludes = settings.on_bad_case == "exclude"
     roster = Roster(sheet, tuple(ids), excludes_bad_cases=excludes, problems=problems)
     for column, values in settings.include.items():
-        kept = roster.sheet.matches(column, values)
+        require_named(roster.sheet, column, {"cohort.include": values})
+        kept = holding(roster.sheet, column, values)
         reason = f"{column} is not {' or '.join(map(str, values))}"
         roster = roster.without({roster.ids[row]: reason for row in np.flatnonzero(~kept)})
     return replace(roster, unselected=frozenset(roster.excluded))

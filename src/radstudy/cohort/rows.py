@@ -28,7 +28,8 @@ MOST_WORKBOOK_CELLS = 20_000_000
 MOST_WORKBOOK_BYTES = 500_000_000  # once inflated
 WORKBOOK_ENDINGS = (".xlsx", ".xlsm", ".xls", ".ods")
 
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]  # among more, a few accents are misread
+# Tried in this order, after a byte-order mark. A detector that weighs them misreads a few accents.
+_ENCODINGS = ["utf-8", "windows-1252"]
 _SEPARATORS = "\t;,|"  # of two that fit equally well, the first is the likelier
 _LONGEST_LINE = 50 * MOST_COLUMNS
 _MOST_LINES = 8 * MOST_ROWS  # a spreadsheet may save a million empty rows
@@ -44,30 +45,43 @@ def require_within(count: int, most: int, what: str) -> None:
 @contextmanager
 def text_rows(path: Path) -> Iterator[tuple[str, Rows]]:
     """The separator and the rows of a CSV or TSV file, which is read as they are asked for."""
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
     require_within(path.stat().st_size, MOST_TEXT_BYTES, "bytes")
     try:
         with _open(path) as file:
-            start = file.read(_BLOCK)
-            sample = start if len(start) < _BLOCK else start[: start.rfind(b"\n")]
-            match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1).best()
-            if match is None:
-                raise RadstudyError("it is not text. Save it as CSV in UTF-8, or as xlsx.")
-            separator = _separator(str(match))
-            _require_small_enough(chain([start], iter(partial(file.read, _BLOCK), b"")), separator)
-            file.seek(0)
-            # ASCII is the part of UTF-8 that the start of a long file happened to use.
-            text = TextIOWrapper(file, match.encoding.replace("ascii", "utf_8"), newline="")
+            encoding = UnicodeDammit(_sample(file), user_encodings=_ENCODINGS).original_encoding
+            if encoding not in (*_ENCODINGS, "utf-16le", "utf-16be"):
+                raise UnicodeError(encoding)
+            text = TextIOWrapper(file, encoding, newline="")
+            text.seek(0)
+            separator = _separator(text.read(_BLOCK))
+            text.seek(0)
+            _require_small_enough(_blocks(file), separator)
+            text.seek(0)
             yield separator, _split(_lines(text), separator)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise RadstudyError("it is cut short or damaged. Copy it again.") from error
     except UnicodeError as error:
-        raise RadstudyError("its encoding is unclear. Save it as CSV in UTF-8.") from error
+        raise RadstudyError(
+            "it is not text in one known encoding. Save it as CSV in UTF-8, or as xlsx."
+        ) from error
 
 
 def _open(path: Path) -> Any:
     return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    return islice(iter(partial(file.read, _BLOCK), b""), MOST_TEXT_BYTES // _BLOCK + 1)
+
+
+def _sample(file: IO[bytes]) -> bytes:
+    """The first block that has more than numbers and plain letters, ending with a whole letter."""
+    block = next((block for block in _blocks(file) if not block.isascii()), b"plain")
+    while not block[-1:].isascii() and len(block) < 2 * _BLOCK and (more := file.read(1024)):
+        block += more
+    return block
 
 
 def _require_small_enough(blocks: Iterator[bytes], separator: str) -> None:

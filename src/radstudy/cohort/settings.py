@@ -34,8 +34,14 @@ class CohortSettings(Settings):
     """The column that ties rows to one patient; without it, each row is a patient."""
     site: str | None = None
     """The column that names the centre or scanner."""
+    rename: dict[str, str] = {}
+    """New names for columns of any table, as `{ "Age at dx" = "age" }`. Other keys use the new."""
+    recode: dict[str, dict[str, Cell]] = {}
+    """New values by column, as `{ sex = { male = "M" } }`."""
+    missing: dict[str, Several[Cell]] | Several[Cell] = ()
+    """Values that mean missing: a list for every column, or by column, as `{ age = [999] }`."""
     include: dict[str, Several[Cell]] = {}
-    """Keeps the rows that have one of the listed values in every named column."""
+    """Keeps the rows with one of the listed values, or such as `">=18"`, in every named column."""
     clinical: Several[str] = ()
     """Columns of the sheet that are clinical predictors."""
     feature_columns: Several[str] = ()
@@ -54,10 +60,15 @@ class CohortSettings(Settings):
     """Whether a case that cannot be measured stops the study, or is listed and left out."""
 
     @property
-    def role_columns(self) -> tuple[str, ...]:
-        """The columns that say who a case is and where it is from, and so never predict."""
+    def identity_columns(self) -> tuple[str, ...]:
+        """The columns that say who a case is."""
         patient = self.patient.column if isinstance(self.patient, PatientPattern) else self.patient
-        return tuple(name for name in (self.id, patient, self.site) if name is not None)
+        return tuple(name for name in (self.id, patient) if name is not None)
+
+    @property
+    def role_columns(self) -> tuple[str, ...]:
+        """The columns that say who a case is and where it is from, and so are never features."""
+        return (*self.identity_columns, *([] if self.site is None else [self.site]))
 
 
 class Label(Settings):
@@ -65,19 +76,19 @@ class Label(Settings):
 
     column: str
     positive: Several[Cell] = ()
-    """The values of the positive class. If it is left out, `check` asks for it."""
+    """The values of the positive class, or such as `">10"`. If left out, `check` asks for it."""
     negative: Literal["rest"] | Several[Cell] | None = None
     """Required when the column has more than two values. Rows in neither class are left out."""
 
 
 class Event(Settings):
-    """The values of a status column that mean the event happened. Others are censored."""
+    """The values of a status column that mean the event happened, and those censored."""
 
     column: str
     value: Several[Cell] = ()
     """If it is left out, `check` asks for it."""
     censored: Several[Cell] | None = None
-    """If given, only these values are censored, and rows with any other are left out."""
+    """Needed where the other values are unclear. Rows with a value in neither list are left out."""
 
 
 class Dates(Settings):

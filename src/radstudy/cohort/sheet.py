@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from radstudy.cohort.cells import (
+    category_key,
     cleaned,
-    comparable,
     is_missing,
     is_no_number,
     name_key,
@@ -20,6 +20,7 @@ from radstudy.cohort.cells import (
 from radstudy.cohort.problems import Problems
 from radstudy.runtime.arrays import Bools, Floats, Ints
 from radstudy.runtime.errors import RadstudyError, listing, suggestion
+from radstudy.runtime.toml import toml_line
 
 _MOST_COLUMNS_LISTED = 50
 _FEW_CATEGORIES = 12  # more values than this, mostly with digits first, are numbers gone wrong
@@ -29,6 +30,7 @@ _FEW_CATEGORIES = 12  # more values than this, mostly with digits first, are num
 class Cells:
     """The body of a table. In the middle of a wide one, plain numbers are held as numbers only."""
 
+    lines: Ints  # the row numbers that the user's spreadsheet shows
     texts: Mapping[int, Sequence[str]]  # by column: the columns that are held as text
     numbers: Floats  # (row, column) of the others, from the column `numbers_from` on
     numbers_from: int = 0
@@ -57,8 +59,8 @@ class Sheet:
     columns: tuple[str, ...]
     cells: Cells
     rows: Ints  # of `cells`
-    lines: Ints  # the row numbers that the user's spreadsheet shows
     separator: str  # empty for a workbook
+    vouched: frozenset[tuple[int, str]] = frozenset()  # a column's position, and a `category_key`
     _positions: dict[str, list[int]] = field(default_factory=dict)  # by `name_key`
 
     def __post_init__(self) -> None:
@@ -71,9 +73,20 @@ class Sheet:
     def __contains__(self, column: str) -> bool:
         return bool(self._positions_of(column))
 
+    @cached_property
+    def lines(self) -> Ints:
+        return self.cells.lines[self.rows]
+
     def where(self, keep: Bools | Ints) -> "Sheet":
         """Some of the rows, by a flag for each or by position."""
-        return replace(self, rows=self.rows[keep], lines=self.lines[keep])
+        return replace(self, rows=self.rows[keep])
+
+    def whole(self) -> "Sheet":
+        """With every row of the file again."""
+        return replace(self, rows=np.arange(len(self.cells.lines)))
+
+    def renamed(self, columns: Iterable[str]) -> "Sheet":
+        return replace(self, columns=tuple(columns), _positions={})
 
     def _positions_of(self, column: str) -> list[int]:
         alike = self._positions.get(name_key(column), [])
@@ -107,18 +120,19 @@ class Sheet:
         cells = self.text(column)
         commonest: dict[str, str] = {}
         counts = Counter(cells).most_common()
-        spelling = {cell: commonest.setdefault(comparable(cell), cell) for cell, _ in counts}
+        spelling = {cell: commonest.setdefault(category_key(cell), cell) for cell, _ in counts}
         return [spelling[cell] for cell in cells]
 
-    def matches(self, column: str, values: Iterable[object]) -> Bools:
-        """The rows that hold one of `values`, whatever their letter case or number format."""
-        wanted = {comparable(str(value)) for value in values}
-        cells = self.written(column)
-        found = {
-            cell: comparable(cell) in wanted or ("" in wanted and is_missing(cell))
-            for cell in set(cells)
-        }
-        return np.array([found[cell] for cell in cells], dtype=bool)
+    def tally(self, column: str) -> str:
+        """A column's values, each with its count, for a message."""
+        counts = Counter(self.categories(column)).most_common()
+        return listing(
+            (f"'{cell}' ({count})" if cell else f"missing ({count})" for cell, count in counts), 12
+        )
+
+    def is_vouched_for(self, column: str, cell: str) -> bool:
+        """Whether the study recodes something to this value, so that it need not be asked about."""
+        return (self.position(column), category_key(cell)) in self.vouched
 
     def is_numeric(self, column: str) -> bool:
         """Whether the column is meant to hold numbers, although some cells may not."""
@@ -183,7 +197,9 @@ class Sheet:
         problems = Problems()
         if bad:
             problems.add(
-                f"{self.name}: column '{column}' needs numbers, but has {self.quote(cells, bad)}"
+                f"{self.name}: column '{column}' needs numbers, but has {self.quote(cells, bad)}. "
+                "Give such cells a number with cohort.recode, or add to [cohort]: "
+                + toml_line("missing", {column: sorted({cells[row] for row in bad})[:8]})
             )
         if doubtful:
             problems.add(

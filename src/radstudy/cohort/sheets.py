@@ -36,12 +36,21 @@ _NUMBER = re.compile(r"(?!0[0-9])[+-]?([0-9]{1,15}(\.[0-9]*)?|\.[0-9]+)([eE][+-]
 _GAPS = dict.fromkeys(["", "NA", "nan", "N/A", "n/a"], "NaN")
 
 
-def read_sheet(path: Path, expected: Collection[str] = (), worksheet: str | None = None) -> Sheet:
-    """Read a CSV, TSV or Excel table. The `expected` columns help to find it within its file."""
+def read_sheet(
+    path: Path,
+    expected: Collection[str] = (),
+    worksheet: str | None = None,
+    start_only: bool = False,
+) -> Sheet:
+    """Read a CSV, TSV or Excel table. The `expected` columns help to find it within its file.
+
+    With `start_only`, a text file's header and first rows are enough.
+    """
     try:
         if path.suffix.lower() not in WORKBOOK_ENDINGS:
             with text_rows(path) as (separator, rows):
-                return _sheet(path.name, _filled(rows), expected, separator)
+                filled = islice(_filled(rows), ROWS_SEARCHED if start_only else None)
+                return _sheet(path.name, filled, expected, separator)
         path.stat()
         title, rows = _choose(worksheet_rows(path), expected, worksheet)
         return _sheet(f"{path.name}{title}", rows, expected, "")
@@ -82,22 +91,23 @@ def _choose(
 
 def _sheet(name: str, rows: Rows, expected: Collection[str], separator: str) -> Sheet:
     first = list(islice(rows, ROWS_SEARCHED))
-    start = find_header([row for _, row in first], expected) + 1 if first else 0
+    top, start = find_header([row for _, row in first], expected) if first else (0, 0)
     if start >= len(first):
         raise RadstudyError("it is not a table with a header and at least one row")
-    header = [cleaned(cell) for cell in first[start - 1][1]]
+    header = [cleaned(cell) for cell in first[top][1]]
     require_within(len(header), MOST_COLUMNS, "columns")
     while not header[-1]:
         header.pop()
     body = [row for _, row in first[start:]]
-    if len(header) == len(first[start - 1][1]) and _has_row_names(body, len(header)):
+    if len(header) == len(first[top][1]) and _has_row_names(body, len(header)):
         header.insert(0, "")
     lines: list[int] = []
     cells = _cells(
-        _of_width(chain(first[start:], rows), len(header), len(first[start - 1][1]), lines),
+        _of_width(chain(first[start:], rows), len(header), len(first[top][1]), lines),
         len(header),
+        lines,
     )
-    return Sheet(name, tuple(header), cells, np.arange(len(lines)), np.array(lines), separator)
+    return Sheet(name, tuple(header), cells, np.arange(len(lines)), separator)
 
 
 def _has_row_names(body: Sequence[list[str]], width: int) -> bool:
@@ -124,7 +134,8 @@ def _of_width(rows: Rows, named: int, written: int, lines: list[int]) -> Iterato
         )
 
 
-def _cells(rows: Iterator[list[str]], width: int) -> Cells:
+def _cells(rows: Iterator[list[str]], width: int, lines: list[int]) -> Cells:
+    """`lines` fills as the rows are read."""
     middle = slice(_TEXT_EDGE, width - _TEXT_EDGE) if width > 4 * _TEXT_EDGE else slice(0, 0)
     edges, numbers = [], bytearray()  # it grows in place, so the table is never held twice
     oddities: dict[int, dict[int, str]] = {}
@@ -140,6 +151,7 @@ def _cells(rows: Iterator[list[str]], width: int) -> Cells:
     places = [*range(middle.start), *range(middle.stop, width)]
     texts = dict(zip(places, zip(*edges, strict=True), strict=True))
     return Cells(
+        np.array(lines),
         texts,
         np.frombuffer(numbers).reshape(len(edges), middle.stop - middle.start),
         middle.start,

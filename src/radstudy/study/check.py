@@ -7,7 +7,7 @@ from textwrap import indent
 
 import numpy as np
 
-from radstudy.cohort.endpoints import read_outcome, tally
+from radstudy.cohort.endpoints import read_outcome
 from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.settings import Event
 from radstudy.runtime.arrays import Floats
@@ -88,9 +88,9 @@ def _identity(settings: StudySettings, gathered: Gathered) -> Iterator[tuple[str
         column = cohort.patient if isinstance(cohort.patient, str) else cohort.patient.column
         yield column, f"patient: {len(set(roster.patients(cohort)))} different ones"
     if cohort.site is not None:
-        yield cohort.site, f"site: {tally(sheet, cohort.site)}"
+        yield cohort.site, f"site: {sheet.tally(cohort.site)}"
     for column in cohort.subgroups:
-        yield column, f"subgroups: {tally(sheet, column)}"
+        yield column, f"subgroups: {sheet.tally(column)}"
 
 
 def _outcome(settings: StudySettings, gathered: Gathered) -> Iterator[tuple[str, str]]:
@@ -99,7 +99,7 @@ def _outcome(settings: StudySettings, gathered: Gathered) -> Iterator[tuple[str,
         return
     for role, coded in (("label", outcome.label), ("status", outcome.event)):
         if coded is not None and not isinstance(coded, str):
-            yield coded.column, f"{role}: {tally(sheet, coded.column)}"
+            yield coded.column, f"{role}: {sheet.tally(coded.column)}"
     read = read_outcome(sheet, outcome)
     events, others = int(read.event.sum()), int((~read.event).sum())
     if isinstance(read, Survival):
@@ -118,7 +118,7 @@ def _predictors(settings: StudySettings, gathered: Gathered) -> Iterator[tuple[s
         used += [column.name for column in table.columns]
         for column, values in zip(table.columns, table.values.T, strict=True):
             if column.categories:
-                yield column.name, f"clinical, categories: {tally(sheet, column.name)}"
+                yield column.name, f"clinical, categories: {sheet.tally(column.name)}"
             elif column.clinical:
                 yield column.name, f"clinical, number: {_span(values)}"
         if names := [column.name for column in table.columns if not column.clinical]:

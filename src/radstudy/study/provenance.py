@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from radstudy.cohort.predictors import table_paths as table_paths
 from radstudy.cohort.settings import CohortSettings
 from radstudy.cohort.sheets import read_sheet
+from radstudy.cohort.sources import table_paths as table_paths
 from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.imaging.images.lesions import LesionColumn
 from radstudy.imaging.preprocess.atlas import portable

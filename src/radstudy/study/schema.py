@@ -8,8 +8,8 @@ from typing import Any, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
-from radstudy.cohort.predictors import table_paths
 from radstudy.cohort.settings import CohortSettings, OutcomeSettings
+from radstudy.cohort.sources import table_paths
 from radstudy.imaging.extraction.params import with_params
 from radstudy.imaging.extraction.settings import ImageRecipe, ImageWithin, MaskSettings
 from radstudy.imaging.features.settings import FeatureSettings

@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import BeforeValidator
 
+from radstudy.cohort.cells import spelled_as
 from radstudy.runtime.arrays import Array, Bools
 from radstudy.runtime.errors import RadstudyError, suggestion
 from radstudy.statistics.models.dataset import Dataset
@@ -29,9 +30,8 @@ def patients_by_site(site: Array | None, patient: Array) -> dict[str, int]:
 
 
 def as_spelled_in(sites: Sequence[str], name: str) -> str:
-    """The one of `sites` that `name` means, whatever its letter case; or else `name`."""
-    alike = (site for site in sites if site.casefold() == name.strip().casefold())
-    return name if name in sites else next(alike, name)
+    """The one of `sites` that `name` means, in any letter case or punctuation; or else `name`."""
+    return spelled_as(sites, name) or name
 
 
 def site_named(name: str, sites: Sequence[str], key: str) -> str:

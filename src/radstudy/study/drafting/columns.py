@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 
 from radstudy.cohort.cells import is_unknown
-from radstudy.cohort.endpoints import tally
 from radstudy.cohort.repeats import AGE_COLUMN, SEX_COLUMN
 from radstudy.cohort.settings import DAYS_IN
 from radstudy.cohort.sheet import Sheet
 from radstudy.runtime.errors import listing
+from radstudy.runtime.toml import as_toml
 from radstudy.study.drafting.layouts import CASE, Layout
-from radstudy.study.drafting.writer import Writer, as_toml
+from radstudy.study.drafting.writer import Writer
 
 _MOST_CLASSES = 8
 _COLUMNS = {
@@ -130,7 +130,7 @@ def draft_outcome(writer: Writer, sheet: Sheet) -> None:
             )
     elif labels:
         writer.ask(
-            f"Which class is positive? '{labels[0]}' holds {tally(sheet, labels[0])}. Add it to "
+            f"Which class is positive? '{labels[0]}' holds {sheet.tally(labels[0])}. Add it to "
             "the next line, as in "
             f"{as_toml({'column': labels[0], 'positive': _classes(sheet, labels[0])[-1]})}."
         )
@@ -173,7 +173,7 @@ def _event(writer: Writer, sheet: Sheet, statuses: Sequence[str]) -> None:
     column = statuses[0]
     writer.ask(
         f"Which value of '{column}' means that the event happened? It holds "
-        f"{tally(sheet, column)}. "
+        f"{sheet.tally(column)}. "
         f'Add it to the next line, as in {{ column = {as_toml(column)}, value = "..." }}.'
     )
     writer.key("event", {"column": column})

@@ -1,8 +1,8 @@
 """Writes TOML with comments, questions and lines that are switched off."""
 
-import json
-import re
 from textwrap import wrap
+
+from radstudy.runtime.toml import toml_line
 
 
 class Writer:
@@ -24,16 +24,5 @@ class Writer:
         self.comment(f"TO DO: {question}")
 
     def key(self, name: str, value: object, note: str = "", active: bool = True) -> None:
-        line = f"{'' if active else '# '}{_key(name)} = {as_toml(value)}"
+        line = f"{'' if active else '# '}{toml_line(name, value)}"
         self.lines.append(f"{line}  # {note}" if note else line)
-
-
-def _key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else as_toml(name)
-
-
-def as_toml(value: object) -> str:
-    """On one line, which TOML's writers do not offer for tables."""
-    if isinstance(value, dict):
-        return "{ " + ", ".join(f"{_key(k)} = {as_toml(v)}" for k, v in value.items()) + " }"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
