@@ -32,7 +32,9 @@ app = typer.Typer(
 StudyFile = Annotated[Path, typer.Argument(help="The study file (TOML).")]
 ModelFile = Annotated[Path, typer.Argument(help="A locked model (model.radstudy).")]
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", help="The folder to write into.")]
-OutputTable = Annotated[Path, typer.Option("--output", "-o", help="The CSV file to write.")]
+OutputTable = Annotated[
+    Path, typer.Option("--output", "-o", help="The file to write: .csv or .csv.gz.")
+]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Worker processes; by default one a core.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")]
 Scheduler = Annotated[

@@ -7,11 +7,10 @@ from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar, cast
-from zipfile import BadZipFile
 
 from radstudy.runtime.checkpoints import Checkpoints
-from radstudy.runtime.files import cache_entry
-from radstudy.runtime.plain import Plain, load_plain, save_plain
+from radstudy.runtime.entries import keep, kept
+from radstudy.runtime.plain import Plain
 
 Result = TypeVar("Result", bound=Plain)
 
@@ -58,13 +57,9 @@ class Cache:
         if self.folder is None:
             return compute()
         path = self.folder / f"{digest(_software_digest(), key())}.zip"
-        try:
-            return cast(Result, load_plain(path))
-        except (FileNotFoundError, BadZipFile):
-            result = compute()
-        with cache_entry(path) as staged:
-            save_plain(result, staged)
-        return result
+        if (result := kept(path)) is None:
+            keep(result := compute(), path)
+        return cast(Result, result)
 
     def checkpoints(self, key: str) -> Checkpoints | None:
         """Where the run that `key` stands for keeps its finished work."""

@@ -1,16 +1,14 @@
 """Finished work, kept on disk until its run ends, so that the same command can go on from it."""
 
 import shutil
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from time import monotonic
 from typing import Any
-from zipfile import BadZipFile
 
-from radstudy.runtime.files import cache_entry
-from radstudy.runtime.plain import Plain, load_plain, save_plain
+from radstudy.runtime.entries import keep, kept
+from radstudy.runtime.plain import Plain
 from radstudy.runtime.pool import Finished
 
 _SECONDS_BETWEEN_SAVES = 2.0
@@ -45,8 +43,8 @@ class Stage:
     def finished(self) -> dict[int, Any]:
         results: dict[int, Any] = {}
         for path in self.folder.glob(f"{self.number}-*.zip"):
-            with suppress(BadZipFile, FileNotFoundError):  # cut short by a power cut; done again
-                results.update(load_plain(path).results)
+            if (saved := kept(path)) is not None:
+                results.update(saved.results)
         return results
 
     def keeping(self, finished: Finished) -> Finished:
@@ -55,7 +53,6 @@ class Stage:
         for result in finished:
             unsaved.append(result)
             if monotonic() - saved_at > _SECONDS_BETWEEN_SAVES:
-                with cache_entry(self.folder / f"{self.number}-{unsaved[0][0]}.zip") as staged:
-                    save_plain(_Saved(tuple(unsaved)), staged)
+                keep(_Saved(tuple(unsaved)), self.folder / f"{self.number}-{unsaved[0][0]}.zip")
                 unsaved, saved_at = [], monotonic()
             yield result

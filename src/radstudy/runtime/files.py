@@ -1,13 +1,11 @@
 """Writes that either finish or leave nothing behind."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from gzip import GzipFile
 from io import TextIOWrapper
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TextIO, TypeAlias
 
 from radstudy.runtime.errors import RadstudyError
@@ -36,15 +34,3 @@ def make_shared_folder(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         with suppress(OSError):  # some network drives have no modes
             shutil.copymode(folder.parent, folder)
-
-
-@contextmanager
-def cache_entry(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` only if the block succeeds.
-
-    This is for radstudy's own files. Outputs go through `runtime.guard`.
-    """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix="partial-", dir=path.parent) as scratch:
-        yield Path(scratch) / path.name
-        (Path(scratch) / path.name).replace(path)

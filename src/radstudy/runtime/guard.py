@@ -50,12 +50,15 @@ def output_file(
             f"{command} cannot write {path.name}: the name must end in {' or '.join(endings)}, "
             "which says what the file holds"
         )
-    names = [glob.escape(one.name) for one in (path, *beside)]
+    ledger = Ledger(path.parent, command, path.name)
+    ours = {name.partition("/")[0] for name in ledger.written()}
+    # A folder must be empty the first time. After that, the user may keep notes in it.
+    patterns = [
+        glob.escape(one.name) + ("/*" if one.is_dir() and one.name not in ours else "")
+        for one in (path, *beside)
+    ]
     claim = _Claim(
-        Ledger(path.parent, command, path.name),
-        patterns=[*names, *(f"{name}/*" for name in names)],
-        inputs=_real_paths(reads),
-        carried_over=path.name if adds_to else None,
+        ledger, patterns, _real_paths(reads), carried_over=path.name if adds_to else None
     )
     with claim.staging() as scratch:
         yield scratch / path.name
@@ -103,19 +106,34 @@ class _Claim:
         with self.ledger.held() as scratch:
             earlier = self.ledger.written()
             outdated = [] if self.keeps_earlier else list(earlier)
-            self._refuse_losses(chain(self._foreseen(), outdated), earlier, {})
+            foreseen = chain.from_iterable(map(self._matches, self.patterns))
+            self._refuse_losses(chain(foreseen, outdated), earlier or self._unrecorded_whole(), {})
             yield scratch
             new = self.ledger.staged()
             # Again, because files may have been edited or opened while the work went on.
             self._refuse_losses([*new, *outdated], earlier, new)
             self.ledger.publish(new, outdated, kept=earlier if self.keeps_earlier else {})
 
-    def _foreseen(self) -> Iterator[str]:
+    def _matches(self, pattern: str) -> Iterator[str]:
         folder = self.ledger.folder
-        for pattern in self.patterns:
-            for name in glob.iglob(pattern, root_dir=folder, recursive=True):  # noqa: PTH207
-                if not (folder / name).is_dir():
-                    yield Path(name).as_posix()
+        for name in glob.iglob(pattern, root_dir=folder, recursive=True):  # noqa: PTH207
+            if not (folder / name).is_dir():
+                yield Path(name).as_posix()
+
+    def _unrecorded_whole(self) -> dict[str, str]:
+        """The checksums of what looks like a whole earlier output, of which there is no record.
+
+        Release 0.1.0 kept none for most commands, and a copy may leave it behind. The work may
+        then begin, but at its end each such file must have come out the same.
+        """
+        if len(self.patterns) < 2 or not all(any(self._matches(one)) for one in self.patterns):
+            return {}
+        paths = {n: self.ledger.folder / n for one in self.patterns for n in self._matches(one)}
+        return {
+            name: checksum(path)
+            for name, path in paths.items()
+            if path.is_file() and self.ledger.writer_of(name) is None
+        }
 
     def _refuse_losses(
         self, names: Iterable[str], earlier: dict[str, str], new: dict[str, str]

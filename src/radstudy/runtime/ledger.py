@@ -11,7 +11,7 @@ Nothing in it depends on where the folder is, so the folder may be moved or copi
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -33,8 +33,8 @@ class Ledger:
     """The record of one command's output in `folder`."""
 
     def __init__(self, folder: Path, command: str, file: str | None = None) -> None:
-        self.folder, self.command = folder, command
-        self._ledgers = folder.absolute() / _LEDGERS
+        self.folder, self.command = folder.resolve(), command
+        self._ledgers = self.folder / _LEDGERS
         self._home = self._ledgers / (command if file is None else f"{command} -o {file}")
         self._record, self._scratch = self._home / "written.json", self._home / "scratch"
         self._new, self._old = self._scratch / "new", self._scratch / "old"
@@ -48,7 +48,7 @@ class Ledger:
         from filelock import FileLock, Timeout
 
         made = [path for path in (self._home, *self._home.parents) if not path.exists()]
-        lock = FileLock(self._home / "lock", blocking=False)
+        lock = FileLock(self._home / "lock", mode=0o666, blocking=False)
         try:
             make_shared_folder(self._ledgers)
             make_shared_folder(self._home)
@@ -92,10 +92,10 @@ class Ledger:
                 return record.parent.name
         return self._first_release_writer() if name in self._first_release_names() else None
 
-    def publish(self, new: dict[str, str], outdated: Iterable[str], kept: dict[str, str]) -> None:
+    def publish(self, new: dict[str, str], outdated: list[str], kept: dict[str, str]) -> None:
         """Set the old files aside, then move the `new` in, so that the two never mix.
 
-        Until the last line has run, `_undo` puts the old results back.
+        Until the record is replaced, `_undo` puts the old results back.
         """
         self._arriving.write_text(json.dumps(new), "utf-8")
         self._next.write_text(json.dumps(kept | new, indent=0), "utf-8")
@@ -112,6 +112,9 @@ class Ledger:
                 "program, close it and run the command again. The earlier results are unchanged."
             ) from error
         self._next.replace(self._record)
+        for subfolder in {Path(name).parent for name in outdated} - {Path()}:
+            with suppress(OSError):  # it is not empty
+                (self.folder / subfolder).rmdir()
 
     def _undo(self) -> None:
         """Take back an unfinished swap, and clear the scratch. It can be stopped and repeated."""

@@ -7,7 +7,9 @@ from radstudy.cohort.roster import Roster
 from radstudy.cohort.sheets import write_sheet
 from radstudy.cohort.table import FeatureTable
 from radstudy.imaging.extraction.cohort import Extraction
+from radstudy.report.exhibit import EXHIBITS, FigureExhibit
 from radstudy.report.page import make_report
+from radstudy.runtime.discovery import import_modules
 from radstudy.statistics.protocols.findings import Findings
 from radstudy.study.checklists import add_checklists
 from radstudy.study.description import describe_cohort, describe_methods
@@ -15,7 +17,18 @@ from radstudy.study.resolved import resolved_settings
 from radstudy.study.schema import Study
 
 MAIN_TABLES = ("performance", "predictions")  # the others go into a folder of their own
-FINDINGS_FILES = ("report.html", *(f"{name}.csv" for name in MAIN_TABLES))
+
+
+def _findings_files() -> tuple[str, ...]:
+    """The names that results may take, so that a file in their way is found before the work."""
+    import_modules("radstudy.report.exhibits")
+    names = ["report.html", "tables", "figures", *(f"{name}.csv" for name in MAIN_TABLES)]
+    names += [f"tables/{exhibit.table}.csv" for exhibit in EXHIBITS]
+    names += [f"figures/{one.name}.svg" for one in EXHIBITS if isinstance(one, FigureExhibit)]
+    return tuple(names)
+
+
+FINDINGS_FILES = _findings_files()
 
 
 @dataclass(eq=False, kw_only=True)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
@@ -25,6 +24,7 @@ from radstudy.runtime.cache import Cache
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import output_folder
+from radstudy.runtime.names import file_names
 from radstudy.runtime.workers import Workers
 from radstudy.study.gather import case_files
 from radstudy.study.schema import read_study
@@ -52,14 +52,16 @@ def preprocess(
         raise RadstudyError("the study file has no [images] to preprocess")
     roster = read_roster(loaded.settings.cohort, loaded.folder)
     cases = case_files(loaded, roster, recipe)
+    folders = file_names(case.id for case in cases)
     writes = [
         "checks.csv",
-        *(f"{_file_name(case.id)}/{name}" for case in cases for name in _OF_A_CASE),
+        *(f"{folder}/{name}" for folder in folders.values() for name in _OF_A_CASE),
     ]
     reads = [*loaded.sheets, *(path for case in cases for path in _files_of(case))]
     with output_folder("preprocess", output, writes, reads=reads, keeps_earlier=True) as staged:
         work = partial(_save_case, recipe, loaded.cache(cache), staged)
-        saved, problems = by_case(cases, Workers(jobs, scheduler).map(work, cases, "Preprocessing"))
+        items = [(case, folders[case.id]) for case in cases]
+        saved, problems = by_case(cases, Workers(jobs, scheduler).map(work, items, "Preprocessing"))
         roster = roster.without_bad(problems)
         checks = pd.DataFrame([row for rows in saved.values() for row in rows], columns=_COLUMNS)
         checks = checks.astype({"doubtful": bool})
@@ -74,26 +76,33 @@ def _files_of(case: CaseFiles) -> list[Path]:
     return [*scans, *case.masks.values(), *case.support.values()]
 
 
-def _save_case(recipe: ImageRecipe, cache: Cache, output: Path, case: CaseFiles) -> list[Row] | str:
+def _save_case(
+    recipe: ImageRecipe, cache: Cache, output: Path, item: tuple[CaseFiles, str]
+) -> list[Row] | str:
+    case, folder = item[0], output / item[1]
     try:
         prepared = prepare_case(case, recipe, cache)
     except RadstudyError as error:
         return str(error)
-    folder = output / _file_name(case.id)
+    names = file_names(
+        [*prepared.images, *prepared.regions, *(c.sequence for c in prepared.checks)]
+    )
     folder.mkdir()
-    for name, image in _images(prepared, recipe):
-        write_nifti(image, folder / f"{_file_name(name)}.nii.gz")
+    for name, image in _images(prepared, recipe, names):
+        write_nifti(image, folder / f"{name}.nii.gz")
     for sequence, motion in prepared.motions.items():
-        np.savetxt(folder / f"{_file_name(sequence)}_motion.txt", motion, fmt="%.8f")
+        np.savetxt(folder / f"{names[sequence]}_motion.txt", motion, fmt="%.8f")
     overlay = overlay_of([*prepared.images.values()], [*prepared.regions.values()])
     save_picture(outlined(overlay), folder / "overlay.png")
     for check in prepared.checks:
-        name = _file_name(f"{check.sequence} {check.step}".replace(" ", "_"))
+        name = f"{names[check.sequence]}_{check.step}".replace("%20", " ").replace(" ", "_")
         save_picture(check.picture, folder / f"{name}.png")
     return [(case.id, c.step, c.sequence, c.measure, c.value, c.doubtful) for c in prepared.checks]
 
 
-def _images(case: PreparedCase, recipe: ImageRecipe) -> Iterator[tuple[str, Image]]:
+def _images(
+    case: PreparedCase, recipe: ImageRecipe, names: dict[str, str]
+) -> Iterator[tuple[str, Image]]:
     """Each scan on the whole of the grid that it is measured on, and the masks on the first's."""
     settings = recipe.preprocess
 
@@ -105,16 +114,11 @@ def _images(case: PreparedCase, recipe: ImageRecipe) -> Iterator[tuple[str, Imag
         grid, scale = measured_on(scan), case.scales[sequence]
         values = resample(scan, grid, settings.interpolation)
         values[~carried(Image(np.ones(scan.grid.shape, bool), scan.grid), grid)] = 0  # unscanned
-        yield f"{sequence}_prepared", Image(scale.apply(values).astype(np.float32), grid)
+        yield f"{names[sequence]}_prepared", Image(scale.apply(values).astype(np.float32), grid)
         if sequence in case.bias_fields:
-            yield f"{sequence}_bias_field", case.bias_fields[sequence].on(scan.grid)
+            yield f"{names[sequence]}_bias_field", case.bias_fields[sequence].on(scan.grid)
     grid = measured_on(next(iter(case.images.values())))
     for name, region in case.regions.items():
-        yield f"{name}_region", Image(resample_mask(region, grid), grid)
+        yield f"{names[name]}_region", Image(resample_mask(region, grid), grid)
     if case.brain is not None:
         yield "brain", Image(carried(case.brain, grid), grid)
-
-
-def _file_name(text: str) -> str:
-    """Text that stays one name within its folder, whatever a sheet or study file holds."""
-    return quote(text, safe="").replace(".", "%2E")

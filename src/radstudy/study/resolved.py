@@ -1,7 +1,6 @@
 """The resolved study file: every setting used, so that running it repeats the study."""
 
 import glob
-import os
 import platform
 from importlib.metadata import version
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 import tomli_w
 
 from radstudy.runtime.cache import COMPUTING_LIBRARIES
+from radstudy.runtime.names import path_from
 from radstudy.runtime.version import __version__
 from radstudy.study.schema import Study
 
@@ -28,7 +28,7 @@ def resolved_settings(study: Study) -> dict[str, Any]:
 
 def resolved_study_file(study: Study, destination: Path) -> str:
     """The text of the file, with paths that hold from the folder `destination`."""
-    way_back = Path(os.path.relpath(study.folder.resolve(), destination.resolve())).as_posix()
+    way_back = path_from(destination, study.folder)
 
     def moved(path: str, start: str = way_back) -> str:
         return (Path(start) / path).as_posix()
