@@ -1,10 +1,9 @@
 """The study file. Each section is defined in the layer that uses it."""
 
 import os
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
@@ -15,9 +14,9 @@ from radstudy.imaging.extraction.settings import ImageRecipe, ImageWithin, MaskS
 from radstudy.imaging.features.settings import FeatureSettings
 from radstudy.imaging.preprocess.settings import PreprocessSettings
 from radstudy.runtime.cache import Cache
-from radstudy.runtime.errors import RadstudyError
-from radstudy.runtime.files import AnyPath, read_bytes
+from radstudy.runtime.files import AnyPath
 from radstudy.runtime.settings import Settings, Several
+from radstudy.runtime.toml_file import read_toml
 from radstudy.statistics.protocols.protocol import NamedProtocol
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.settings import ValidationSettings
@@ -97,9 +96,5 @@ class Study:
 
 def read_study(source: AnyPath) -> Study:
     path = Path(source)
-    try:
-        given: dict[str, Any] = tomllib.loads(read_bytes(path).decode("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise RadstudyError(f"{path.name} is not a TOML study file in UTF-8: {error}") from error
-    given, went_without = with_preset(with_params(given, path.parent))
+    given, went_without = with_preset(with_params(read_toml(path), path.parent))
     return Study(StudySettings.parse(given, path.name), path.absolute().parent, went_without)
