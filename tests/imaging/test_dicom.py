@@ -163,7 +163,7 @@ def test_only_listed_acquisition_facts_are_kept(piece, tmp_path):
         "RepetitionTime": 1900,
     }
     write_series(tmp_path, piece[0], placed(), MagneticFieldStrength=15000, **facts)
-    assert open_image(tmp_path).acquisition == {
+    assert open_image(tmp_path).acquisition() == {
         "maker": "Siemens",
         "modality": "MR",
         "field strength (T)": 1.5,

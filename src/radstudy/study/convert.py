@@ -22,13 +22,15 @@ from radstudy.imaging.images.dicom.files import (
     dicom_files,
     referenced_series,
 )
-from radstudy.imaging.images.dicom.series import DicomSeries, by_series, scan_of
+from radstudy.imaging.images.dicom.grouping import by_series
+from radstudy.imaging.images.dicom.series import DicomSeries, scan_of
 from radstudy.imaging.images.grid import Grid, Image
 from radstudy.imaging.images.masks import require_inside
-from radstudy.imaging.images.names import sequence_kind, structure_kind
+from radstudy.imaging.images.names import structure_kind
 from radstudy.imaging.images.nifti import write_nifti
 from radstudy.imaging.images.read import read_mask
 from radstudy.imaging.images.resample import resample_mask
+from radstudy.imaging.images.sequence_kinds import sequence_kind
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.files import AnyPath, read_bytes
 from radstudy.runtime.guard import TABLE, output_file, output_folder
@@ -189,12 +191,12 @@ def _convert_patient(
 
     for series in by_series(file for file in files if file.modality not in MASK_MODALITIES):
         first, visit = series[0], visit_of(series[0])
-        kind = sequence_kind(first.description, first.has_contrast) or "other"
+        kind = sequence_kind(first.description) or "other"
         try:
             if kind == "localiser":
                 raise RadstudyError("it is a localiser")
             scan = scan_of(series, damaged)
-            _write_scan(scan, kind, visit)
+            _write_scan(scan, visit)
             scans[first.series] = scan.grid, visit
         except RadstudyError as error:
             visit.record(first, first.description, kind=kind, skipped=without_asides(str(error)))
@@ -215,13 +217,14 @@ def _convert_patient(
     return [row for visit in visits.values() for row in visit.rows]
 
 
-def _write_scan(scan: DicomSeries, kind: str, visit: _Visit) -> None:
-    first = scan.files[0]
-    for channel in range(scan.volume_count):
+def _write_scan(scan: DicomSeries, visit: _Visit) -> None:
+    for channel, (first, frame) in enumerate(scan.firsts):
+        kind = first.judge(frame.traits).kind or "other"
         volume = f"-volume{channel}" if scan.volume_count > 1 else ""
         path = visit.write(scan.image(channel), kind + volume, first, first.description)
         sidecar = path.with_name(path.name.replace(".nii.gz", ".json"))
-        sidecar.write_text(json.dumps(as_sidecar(scan.acquisition), indent=2) + "\n", "utf-8")
+        facts = as_sidecar(scan.acquisition(channel))
+        sidecar.write_text(json.dumps(facts, indent=2) + "\n", "utf-8")
 
 
 def _write_masks(file: DicomFile, grid: Grid, visit: _Visit) -> None:

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from radstudy.cohort.problems import without_asides
 from radstudy.cohort.table import FeatureTable
 from radstudy.imaging.extraction.case import Measurement, feature_columns, measure_case
 from radstudy.imaging.extraction.case_files import fingerprints, open_images, read_scans, reading
@@ -86,7 +87,7 @@ def _attempt(
         for sequence, stored in opened.items():
             file = case.images[sequence]
             with reading(sequence, file.path):
-                parts += [stored.digest(), repr((file.channel, stored.acquisition))]
+                parts += [stored.digest(), repr((file.channel, stored.acquisition(file.channel)))]
         for name, path in case.support.items():
             with reading(name, path):
                 parts += [name, open_image(path).digest()]
@@ -98,10 +99,13 @@ def _attempt(
         measurement = measure_case(prepared, recipe)
         overlay = overlay_of([*prepared.images.values()], [*prepared.regions.values()])
         return MeasuredCase(
-            replace(measurement, notes=(*regions.notes, *measurement.notes)),
+            replace(measurement, notes=(*map(without_asides, regions.notes), *measurement.notes)),
             CasePictures.of(overlay, prepared.checks),
             fingerprints(images),
-            {name: from_grid(stored.grid) | stored.acquisition for name, stored in opened.items()},
+            {
+                name: from_grid(stored.grid) | stored.acquisition(case.images[name].channel)
+                for name, stored in opened.items()
+            },
         )
 
     try:

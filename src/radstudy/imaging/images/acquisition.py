@@ -3,15 +3,15 @@
 Only numbers pass, and text that is on a list here, so nothing that was typed at a scanner can.
 """
 
-import json
 import re
-from collections.abc import Callable
+from collections.abc import Mapping
 from math import isfinite
-from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from radstudy.imaging.images.grid import Grid
-from radstudy.runtime.errors import RadstudyError
+
+if TYPE_CHECKING:
+    from radstudy.imaging.images.dicom.header import Header
 
 Acquisition: TypeAlias = dict[str, str | float]
 
@@ -37,28 +37,26 @@ _WORDS = {
     "ManufacturersModelName": ("model", _MODELS),
     "Modality": ("modality", "MR CT PT"),
     "MRAcquisitionType": ("acquisition type", "2D 3D"),
+    "LossyImageCompression": ("lossy compression", "yes"),
 }
-_DICOM_SPELLING = {"ManufacturersModelName": "ManufacturerModelName"}
+_ENHANCED_SPELLING = {"EchoTime": "EffectiveEchoTime", "InversionTime": "InversionTimes"}
 
 
-def from_dicom(value_of: Callable[[str], Any]) -> Acquisition:
-    """The facts of a header, given a way to look up a DICOM keyword."""
-    facts = _allowed(lambda key: value_of(_DICOM_SPELLING.get(key, key)), in_bids_units=False)
+def from_dicom(frame: "Header", is_lossy: bool) -> Acquisition:
+    stated: dict[str, Any] = {
+        key: frame.number(_ENHANCED_SPELLING.get(key, key), key) for key in _NUMBERS
+    }
+    stated |= {key: frame.text(key.replace("Manufacturers", "Manufacturer")) for key in _WORDS}
+    stated["LossyImageCompression"] = "yes" if is_lossy else ""
+    facts = _allowed(stated, in_bids_units=False)
     field = facts.get("field strength (T)")
     if isinstance(field, float) and field > 100:  # older GE scanners write gauss
         facts["field strength (T)"] = field / 10_000
     return facts
 
 
-def from_sidecar(path: Path) -> Acquisition:
-    """The facts of a BIDS sidecar, if there is one."""
-    if not path.is_file():
-        return {}
-    try:
-        content = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise RadstudyError("the .json file beside it is not valid JSON") from error
-    return _allowed(content.get, in_bids_units=True) if isinstance(content, dict) else {}
+def from_sidecar(sidecar: Mapping[str, Any]) -> Acquisition:
+    return _allowed(sidecar, in_bids_units=True)
 
 
 def as_sidecar(facts: Acquisition) -> Acquisition:
@@ -85,15 +83,15 @@ def _side(axis: tuple[float, int]) -> tuple[float, int]:
     return axis[0], -axis[1]
 
 
-def _allowed(value_of: Callable[[str], Any], in_bids_units: bool) -> Acquisition:
+def _allowed(stated: Mapping[str, Any], in_bids_units: bool) -> Acquisition:
     facts: Acquisition = {}
     for key, (name, words) in _WORDS.items():
-        text = str(value_of(key)).replace("General Electric", "GE").replace("TrioTim", "Trio")
+        text = str(stated.get(key)).replace("General Electric", "GE").replace("TrioTim", "Trio")
         written = re.split(r"[^a-z0-9]+", text.casefold())
         if word := next((word for word in words.split() if word.casefold() in written), None):
             facts[name] = word
     for key, (name, unit) in _NUMBERS.items():
-        value = value_of(key)
+        value = stated.get(key)
         if isinstance(value, int | float) and isfinite(value) and 0 < value < 100_000:
             facts[name] = round(float(value) * (unit if in_bids_units else 1), 6)
     return facts

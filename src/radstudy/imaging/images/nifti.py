@@ -2,7 +2,6 @@
 
 import gzip
 import logging
-import re
 import zlib
 from functools import cached_property
 from io import BytesIO
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from radstudy.imaging.images.acquisition import from_sidecar
+from radstudy.imaging.images.bids import read_sidecars
 from radstudy.imaging.images.grid import Grid, Image
 from radstudy.imaging.images.stored import DAMAGED, StoredImage, require_real
 from radstudy.runtime.arrays import Array, Floats
@@ -50,9 +50,7 @@ class NiftiFile(StoredImage):
         grid = _grid(sizes, affine, self._header)
         super().__init__(grid, prod(sizes[3:]), self._dtype.itemsize)
         self.notes = _notes(self._header, grid)
-        self.acquisition = from_sidecar(
-            path.with_name(re.sub(r"(?i)\.nii(\.gz)?$", ".json", path.name))
-        )
+        self._acquisition = from_sidecar(read_sidecars(path))
 
         self._offset = max(self._header.get_data_offset(), self._header.single_vox_offset)
         self._size = self._offset + prod(sizes) * self._dtype.itemsize

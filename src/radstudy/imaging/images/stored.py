@@ -6,6 +6,7 @@ from math import prod
 
 import numpy as np
 
+from radstudy.cohort.problems import ASIDE
 from radstudy.imaging.images.acquisition import Acquisition
 from radstudy.imaging.images.grid import DicomIdentity, Grid, Image
 from radstudy.runtime.arrays import Array
@@ -15,6 +16,7 @@ from radstudy.runtime.errors import RadstudyError
 MOST_VOXELS = 300_000_000  # in one volume
 MOST_BYTES = 2_000_000_000  # of one file's voxels, once inflated
 DAMAGED = "it is cut short or damaged. Copy it again."
+_MOST_CHANNELS_LISTED = 20
 _MOST_SHEAR = 0.02  # the cosine between two axes; lengths and volumes then hold to 0.02%
 
 
@@ -32,7 +34,7 @@ class StoredImage(ABC):
         self.grid = grid
         self.volume_count = volume_count
         self.notes: tuple[str, ...] = ()
-        self.acquisition: Acquisition = {}
+        self._acquisition: Acquisition = {}
         self.identity: DicomIdentity | None = None
 
     @abstractmethod
@@ -43,15 +45,24 @@ class StoredImage(ABC):
         """A hash that changes whenever the voxels do. A format may know a quicker one."""
         return digest(self.volumes.dtype.str, self.volumes.tobytes())
 
+    def acquisition(self, channel: int | None = None) -> Acquisition:
+        return self._acquisition
+
+    def channel_names(self) -> list[str]:
+        """What each volume is, if the format says."""
+        return []
+
     @cached_property
     def volumes(self) -> Array:
         return self._load()
 
     def require_channel(self, channel: int | None) -> None:
         if channel is None and self.volume_count > 1:
+            names = list(enumerate(self.channel_names()))[:_MOST_CHANNELS_LISTED]
+            listed = "".join(f"{ASIDE}channel {number}: {name}" for number, name in names)
             raise RadstudyError(
                 f"it holds several volumes ({self.volume_count}). Give one 3D volume, or say "
-                "which channel to read, counting from 0."
+                f"which channel to read, counting from 0.{listed}"
             )
         if channel is not None and not 0 <= channel < self.volume_count:
             raise RadstudyError(

@@ -16,6 +16,7 @@ from radstudy.study.drafting.writer import Writer
 
 _USUAL_SEQUENCES = ("t1ce", "t1", "t2", "flair", "adc")
 _USUAL_SHARE = 0.8  # of the cases; a rarer sequence would cost too many of them
+_MOST_DOUBTS = 20
 _MASKS_SAMPLED = 12
 
 
@@ -37,6 +38,11 @@ def draft_images(writer: Writer, root: Path, layout: Layout, written: Callable[[
     writer.section("images")
     if not used:
         writer.ask('No scans were found. Name each, as in t1ce = "{id}/t1ce.nii.gz".')
+    for name, doubt in list(layout.doubts.items())[:_MOST_DOUBTS]:
+        writer.ask(
+            f"Which sequence is '{name}'? It is not used as one, because {doubt}. If you need it, "
+            "name it below."
+        )
     for role in [*used, *sorted(set(sequences) - set(used))[:20]]:
         write(role, sequences[role], role in used)
     writer.section("mask")

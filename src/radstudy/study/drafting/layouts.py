@@ -8,6 +8,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -16,10 +17,19 @@ from typing import Any
 from radstudy.cohort.cells import unpadded
 from radstudy.cohort.sheet import Sheet
 from radstudy.cohort.sheets import read_sheet
-from radstudy.imaging.images.dicom.files import MASK_MODALITIES, dicom_files, is_dicom
-from radstudy.imaging.images.dicom.series import by_series
-from radstudy.imaging.images.names import is_mask_name, sequence_kind, structure_kind
+from radstudy.imaging.images.bids import read_sidecars
+from radstudy.imaging.images.dicom.files import MASK_MODALITIES, DicomFile, dicom_files, is_dicom
+from radstudy.imaging.images.dicom.grouping import by_series
+from radstudy.imaging.images.names import is_mask_name, structure_kind
 from radstudy.imaging.images.read import ITK_ENDINGS, NIFTI_ENDINGS
+from radstudy.imaging.images.sequence_kinds import (
+    Stated,
+    Verdict,
+    judge_sequence,
+    names_a_sequence,
+    sequence_kind,
+    stated_in_sidecar,
+)
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.files import read_bytes
 
@@ -48,6 +58,7 @@ class Layout:
     column: str | None  # of the sheet, whose values stand in the paths
     sources: dict[str, list[Source]]  # by sequence or MASK; the best first
     label_names: dict[int, str] = field(default_factory=dict)  # as the folder itself declares them
+    doubts: dict[str, str] = field(default_factory=dict)  # by scan: why its sequence is left open
 
 
 def find_layout(folder: Path, sheet: Sheet) -> Layout:
@@ -59,16 +70,18 @@ def find_layout(folder: Path, sheet: Sheet) -> Layout:
     channels = description.get("channel_names") or description.get("modality") or {}
     found: dict[str, list[Source]] = {}
     dicom_cases: dict[str, str] = {}
+    doubts: dict[str, str] = {}
     for template, cases in templates.items():
         if not template.lower().endswith(NIFTI_ENDINGS + ITK_ENDINGS):
             dicom_cases |= dict.fromkeys(cases, _case_folder(template))
             continue
-        for role, channel in _roles(template, channels):
+        files = (folder / template.replace(CASE, case) for case in sorted(cases))
+        for role, channel in _roles(template, channels, files, doubts):
             found.setdefault(role, []).append(Source(template, frozenset(cases), channel))
-    for role, source in _dicom_sources(folder, dicom_cases):
+    for role, source in _dicom_sources(folder, dicom_cases, doubts):
         found.setdefault(role, []).append(source)
     sources = {role: _best_first(candidates, templates) for role, candidates in found.items()}
-    return Layout(column, sources, _label_names(folder, description))
+    return Layout(column, sources, _label_names(folder, description), doubts)
 
 
 def _contents(folder: Path) -> tuple[list[str], list[str]]:
@@ -136,24 +149,49 @@ def _phrases(path: str) -> set[str]:
     return phrases
 
 
-def _roles(template: str, channels: Mapping[int, str]) -> list[tuple[str, int | None]]:
+def _roles(
+    template: str, channels: Mapping[int, str], files: Iterable[Path], doubts: dict[str, str]
+) -> list[tuple[str, int | None]]:
     """What the files of a template are, each with its channel if they are 4D."""
     folders, _, file = template.replace(CASE, " ").rpartition("/")
     name = re.sub(r"(?i)\.(nii(\.gz)?|nrrd|nhdr|mha|mhd)$", "", file).strip(" _-.")
     if (
         is_mask_name(name)
-        or structure_kind(name) not in (None, "brain")
+        or structure_kind(name.casefold().replace("enhanced", "")) not in (None, "brain")
         or (is_mask_name(folders.rpartition("/")[2]) and not sequence_kind(name))
     ):
         return [] if _NO_TUMOUR.search(name.casefold()) else [(MASK, None)]
-    named = {number: sequence_kind(text) or _plain(text) for number, text in channels.items()}
+    named = {n: _role(text, {judge_sequence(text)}, doubts) for n, text in channels.items()}
     if named and not name:  # as in the Decathlon
         return [
             (sequence, number if len(named) > 1 else None) for number, sequence in named.items()
         ]
     if name.isdecimal() and int(name) in named:  # as in nnU-Net
         return [(named[int(name)], None)]
-    return [(sequence_kind(name) or sequence_kind(folders) or _plain(name), None)]
+    text = name if names_a_sequence(name) or not names_a_sequence(folders) else f"{folders}/{name}"
+    verdicts = {judge_sequence(text, stated) for stated in set(map(_stated_beside, files))}
+    if verdicts == {Verdict("t1")} and sequence_kind(f"{folders}/ t1") == "t1ce":
+        verdicts = {Verdict(doubt="its folder's name may mean that it has contrast")}
+    return [(_role(name, verdicts, doubts, template), None)]
+
+
+def _stated_beside(file: Path) -> Stated:
+    with suppress(RadstudyError):  # `check` reports a sidecar that cannot be read
+        return stated_in_sidecar(read_sidecars(file))
+    return Stated()
+
+
+def _role(name: str, verdicts: set[Verdict], doubts: dict[str, str], shown: str = "") -> str:
+    """The sequence of all scans of one name. If they do not agree on one, a doubt is noted."""
+    kinds = {verdict.kind or "other" for verdict in verdicts}
+    doubt = max(verdict.doubt for verdict in verdicts)
+    if len(kinds) > 1:
+        doubt = f"by their headers, scans of this name differ: {listing(sorted(kinds))}"
+    if doubt:
+        doubts[shown or name] = doubt
+    elif kinds != {"other"}:
+        return kinds.pop()
+    return f"other_{_plain(name)}" if doubt or sequence_kind(name) else _plain(name)
 
 
 def _plain(text: str) -> str:
@@ -203,32 +241,41 @@ def _case_folder(template: str) -> str:
     return "/".join(parts[: 1 + next(n for n, part in enumerate(parts) if CASE in part)])
 
 
-def _dicom_sources(folder: Path, templates: Mapping[str, str]) -> Iterable[tuple[str, Source]]:
+def _dicom_sources(
+    folder: Path, templates: Mapping[str, str], doubts: dict[str, str]
+) -> Iterable[tuple[str, Source]]:
     """Each kind of series, under every description that it has in some case."""
     if not templates:
         return
     template = Counter(templates.values()).most_common(1)[0][0]
-    cases: dict[str, set[str]] = {}
-    descriptions: dict[str, set[str]] = {}
+    with_mask: set[str] = set()
+    having: dict[str, set[str]] = {}  # by description, as is the next
+    verdicts: dict[str, set[Verdict]] = {}
     for case in (case for case, own in templates.items() if own == template):
         for series in by_series(dicom_files(folder / template.replace(CASE, case))):
-            first = next((file for file in series if not file.no_scan), series[0])
-            kind = (
-                None
-                if first.no_scan
-                else sequence_kind(first.description, first.has_contrast)
-                or _plain(first.description)
-            )
+            first = series[0]
             if first.modality in MASK_MODALITIES:
-                cases.setdefault(MASK, set()).add(case)
-            elif kind not in (None, "localiser"):
-                cases.setdefault(kind, set()).add(case)
-                descriptions.setdefault(kind, set()).add(first.description)
-    for role, having in cases.items():
-        yield (
-            role,
-            Source(template, frozenset(having), series=tuple(sorted(descriptions.get(role, ())))),
-        )
+                with_mask.add(case)
+            elif not first.no_scan:
+                having.setdefault(first.description, set()).add(case)
+                verdicts.setdefault(first.description, set()).update(_verdicts(series))
+    if with_mask:
+        yield MASK, Source(template, frozenset(with_mask))
+    descriptions: dict[str, list[str]] = {}
+    for description in sorted(having):
+        role = _role(description, verdicts[description], doubts)
+        descriptions.setdefault(role, []).append(description)
+    descriptions.pop("localiser", None)
+    for role, own in descriptions.items():
+        cases = frozenset(case for description in own for case in having[description])
+        yield role, Source(template, cases, series=tuple(own))
+
+
+def _verdicts(series: Sequence[DicomFile]) -> set[Verdict]:
+    """Of its volumes that are a sequence, such as the magnitude beside a phase, or else of all."""
+    traits = {frame.traits for file in series if not file.no_scan for frame in file.frames}
+    verdicts = set(map(series[0].judge, traits))
+    return {verdict for verdict in verdicts if verdict.kind} or verdicts
 
 
 def _dataset_description(folder: Path) -> dict[str, Any]:

@@ -7,36 +7,38 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from radstudy.imaging.images.acquisition import Acquisition, from_dicom
-from radstudy.imaging.images.stored import DAMAGED, MOST_BYTES
+from radstudy.imaging.images.dicom.header import (
+    Header,
+    PixelPlace,
+    read_header,
+    require_small_enough,
+)
+from radstudy.imaging.images.dicom.traits import (
+    Timing,
+    Traits,
+    read_timing,
+    read_traits,
+    volume_dimensions,
+)
+from radstudy.imaging.images.dicom.values import ValueMap, value_maps
+from radstudy.imaging.images.sequence_kinds import Stated, Verdict, judge_sequence
+from radstudy.imaging.images.stored import DAMAGED
 from radstudy.runtime.errors import RadstudyError
 
 MASK_MODALITIES = ("RTSTRUCT", "SEG")
+NO_GEOMETRY = "it has no geometry: no position, orientation or pixel size"
 
-_SCAN_CLASSES = [f"1.2.840.10008.5.1.4.1.1.{kind}" for kind in ("4", "4.1", "2", "2.1")]  # MR, CT
+_SCAN_CLASSES = [  # MR, CT and parametric maps
+    f"1.2.840.10008.5.1.4.1.1.{kind}" for kind in ("4", "4.1", "4.4", "2", "2.1", "2.2", "30")
+]
 _DIRECTORY = "1.2.840.10008.1.3.10"
 _SECONDARY_CAPTURE = "1.2.840.10008.5.1.4.1.1.7"
-_DEFLATED = b"1.2.840.10008.1.2.1.99"
-# Where an enhanced file keeps what a single slice has at the top of its header.
-_GROUPS = {
-    "ImagePositionPatient": ("PlanePositionSequence", None),
-    "ImageOrientationPatient": ("PlaneOrientationSequence", None),
-    "PixelSpacing": ("PixelMeasuresSequence", None),
-    "SliceThickness": ("PixelMeasuresSequence", None),
-    "SpacingBetweenSlices": ("PixelMeasuresSequence", None),
-    "RescaleSlope": ("PixelValueTransformationSequence", None),
-    "RescaleIntercept": ("PixelValueTransformationSequence", None),
-    "ReferencedSegmentNumber": ("SegmentIdentificationSequence", None),
-    "RepetitionTime": ("MRTimingAndRelatedParametersSequence", None),
-    "FlipAngle": ("MRTimingAndRelatedParametersSequence", None),
-    "EchoTrainLength": ("MRTimingAndRelatedParametersSequence", None),
-    "EchoTime": ("MREchoSequence", "EffectiveEchoTime"),
-    "InversionTime": ("MRModifierSequence", "InversionTimes"),
-}
+_ALWAYS_LOSSY = [f"1.2.840.10008.1.2.4.{kind}" for kind in (50, 51)]  # JPEG
+_MAYBE_LOSSY = [f"1.2.840.10008.1.2.4.{kind}" for kind in (81, 91, 203)]  # JPEG-LS, JPEG 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +49,31 @@ class Frame:
     position: tuple[float, ...]  # of its first pixel
     orientation: tuple[float, ...]  # along a row, and then down a column
     pixel_spacing: tuple[float, ...]  # between rows, and then between columns
-    slope: float
-    intercept: float
+    value_maps: tuple[ValueMap, ...]
+    traits: Traits
+    timing: Timing
+
+
+class Person(NamedTuple):
+    """What tells two people with one patient id apart, as lower-case words."""
+
+    issuer: tuple[str, ...] = ()
+    name: tuple[str, ...] = ()
+    birth_date: tuple[str, ...] = ()
+    sex: tuple[str, ...] = ()
+
+
+_NOBODY = Person()
+
+
+class Encoding(NamedTuple):
+    """How a file stores its pixels."""
+
+    syntax: str
+    bits_allocated: int
+    bits_stored: int
+    is_signed: bool
+    place: PixelPlace | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,22 +86,27 @@ class DicomFile:
     modality: str = ""
     number: int = 0  # of the series
     description: str = ""
+    image_type: str = ""
     patient: str = ""
+    person: Person = _NOBODY
     study: str = ""
     frame_of_reference: str = ""
     when: str = ""
-    order: tuple[float, ...] = ()  # among files at one position
+    concatenation: str = ""  # shared by the files over which one enhanced image is spread
     shape: tuple[int, ...] = ()  # rows and columns
     frames: tuple[Frame, ...] = ()
     slice_spacing: float = 0.0  # as declared, or else the thickness
-    has_contrast: bool = False
+    encoding: Encoding | None = None
+    is_lossy: bool = False
     no_scan: str = ""  # why it is not part of a scan
     damaged: bool = False
 
-    @cached_property
-    def acquisition(self) -> Acquisition:
-        with parsing():
-            return from_dicom(partial(value_in, read_dataset(self.path, with_pixels=False), 0))
+    def judge(self, traits: Traits) -> Verdict:
+        """Which sequence its frames with these traits are."""
+        if self.modality not in ("MR", "OT", ""):
+            return Verdict()
+        stated = Stated(*(getattr(traits, name) for name in Stated._fields))
+        return judge_sequence(self.description, stated)
 
 
 @contextmanager
@@ -84,7 +114,7 @@ def parsing() -> Iterator[None]:
     """pydicom parses values on first use, and warns of harmless slips in words that quote them."""
     from pydicom.errors import BytesLengthException, InvalidDicomError
 
-    malformed = (ValueError, TypeError, KeyError, IndexError, AttributeError, NotImplementedError)
+    malformed = (ValueError, TypeError, LookupError, AttributeError, NotImplementedError)
     cut_short = (
         BytesLengthException,
         InvalidDicomError,
@@ -92,6 +122,7 @@ def parsing() -> Iterator[None]:
         OSError,
         struct.error,
         zlib.error,
+        RecursionError,
     )
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -133,104 +164,103 @@ def dicom_files(path: Path, below: bool = True) -> list[DicomFile]:
 def _describe(path: Path, size: int, _modified: int) -> DicomFile | None:
     if not is_dicom(path):
         return None
-    _require_small_enough(path, size)
+    require_small_enough(size)
     try:
         with parsing():
-            return _from_header(path, read_dataset(path, with_pixels=False))
-    except RadstudyError:
+            return _from_header(path, *read_header(path))
+    except RadstudyError as error:
+        if str(error) != DAMAGED:
+            raise
         return DicomFile(path, no_scan="it is damaged", damaged=True)
 
 
-def _require_small_enough(path: Path, size: int) -> None:
-    """A deflated file is inflated whole before its header can be read."""
-    with path.open("rb") as file:
-        start = file.read(1024)
-        if _DEFLATED in start:
-            file.seek(144 + int.from_bytes(start[140:144], "little"))
-            inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
-            with parsing():
-                while size <= MOST_BYTES and (block := file.read(1 << 14)):
-                    size += len(inflater.decompress(block))
-    if size > MOST_BYTES:
-        raise RadstudyError(f"a DICOM file is larger than the limit of {MOST_BYTES / 1e9:g} GB")
-
-
-def _from_header(path: Path, header: Any) -> DicomFile:
-    def text(*keywords: str) -> str:
-        return " ".join(str(header.get(keyword) or "") for keyword in keywords).strip()
-
-    kind = str(header.file_meta.get("MediaStorageSOPClassUID", "")) or text("SOPClassUID")
-    has_pixels = bool(header.get("Rows") and header.get("Columns") and header.get("BitsAllocated"))
-    is_whole = has_pixels if kind in _SCAN_CLASSES else "SeriesInstanceUID" in header
+def _from_header(path: Path, header: Header, pixels: PixelPlace | None) -> DicomFile:
+    text = header.text
+    kind = text("MediaStorageSOPClassUID") or text("SOPClassUID")
+    rows, columns, bits = (int(header.number(k) or 0) for k in ("Rows", "Columns", "BitsAllocated"))
+    has_pixels = bool(rows and columns and bits)
+    is_whole = has_pixels or (kind not in _SCAN_CLASSES and text("SeriesInstanceUID"))
     if not is_whole and kind != _DIRECTORY:
         raise EOFError
-    frames = _frames(header) if has_pixels else ()
-    spacing = value_in(header, 0, "SpacingBetweenSlices") or value_in(header, 0, "SliceThickness")
-    order = ("TemporalPositionIdentifier", "EchoNumbers", "InstanceNumber")
+    views = header.frames()
+    frames = _frames(header, views) if has_pixels else ()
+    spacing = views[0].number("SpacingBetweenSlices") or views[0].number("SliceThickness")
+    syntax, lossy = text("TransferSyntaxUID"), text("LossyImageCompression")
+    name, born = text("PatientName"), text("PatientBirthDate")
     return DicomFile(
         path,
         series=text("SeriesInstanceUID"),
         instance=text("SOPInstanceUID"),
         modality=text("Modality"),
-        number=int(header.get("SeriesNumber") or 0),
+        number=int(header.number("SeriesNumber") or 0),
         description=text("SeriesDescription") or text("ProtocolName"),
-        patient=text("PatientID") or text("PatientName", "PatientBirthDate"),
+        image_type=text("ImageType"),
+        patient=text("PatientID") or f"{name} {born}".strip(),
+        person=_person(text("IssuerOfPatientID"), name, born, text("PatientSex").strip("OU")),
         study=text("StudyInstanceUID"),
         frame_of_reference=text("FrameOfReferenceUID"),
-        when=text("StudyDate", "StudyTime"),
-        order=tuple(float(text(keyword).strip("[").split(",")[0] or 0) for keyword in order),
-        shape=(int(header.Rows), int(header.Columns)) if has_pixels else (),
+        when=f"{text('StudyDate')} {text('StudyTime')}".strip(),
+        concatenation=text("ConcatenationUID"),
+        shape=(rows, columns) if has_pixels else (),
         frames=frames,
-        slice_spacing=abs(float(spacing or 0)),
-        has_contrast=text("ContrastBolusAgent").casefold() not in ("", "none", "no"),
-        no_scan=_why_no_scan(header, kind, has_pixels, bool(frames)),
+        slice_spacing=abs(spacing or 0.0),
+        encoding=Encoding(
+            syntax,
+            bits,
+            int(header.number("BitsStored") or bits),
+            bool(header.number("PixelRepresentation")),
+            pixels,
+        ),
+        is_lossy=lossy == "01" or syntax in _ALWAYS_LOSSY or (syntax in _MAYBE_LOSSY and not lossy),
+        no_scan=_why_no_scan(header, kind, has_pixels, frames),
     )
 
 
-def _why_no_scan(header: Any, kind: str, has_pixels: bool, has_geometry: bool) -> str:
-    image_type = str(header.get("ImageType", ""))
+@lru_cache(maxsize=64)
+def _person(*fields: str) -> Person:
+    return Person(*(tuple(re.findall(r"[^\W_]+", field.casefold())) for field in fields))
+
+
+def _why_no_scan(header: Header, kind: str, has_pixels: bool, frames: tuple[Frame, ...]) -> str:
+    image_type, modality = header.text("ImageType"), header.text("Modality")
+    shades = header.text("PhotometricInterpretation")
+    in_colour = header.number("SamplesPerPixel") not in (None, 1) or "COLOR" in shades
+    has_real_values = modality == "CT" or all(f.value_maps[0].is_real_world for f in frames)
     reasons = {
-        "it is a mask": header.get("Modality") in MASK_MODALITIES,
-        "it is no image": not has_pixels or header.get("Modality") == "RTDOSE",
-        "it is a picture in colour": header.get("SamplesPerPixel", 1) != 1,
-        "it has no geometry: no position, orientation or pixel size": not has_geometry,
+        "it is a mask": modality in MASK_MODALITIES,
+        "it is no image": not has_pixels or modality == "RTDOSE",
+        "it is a picture in colour": in_colour,
+        NO_GEOMETRY: not frames,
         "it is a localiser": "LOCALIZER" in image_type,
         "it is a mosaic; convert it with dcm2niix": "MOSAIC" in image_type,
         "it is a screen capture": kind.startswith(_SECONDARY_CAPTURE) and "SCREEN" in image_type,
-        "it has text burned into its pixels": header.get("BurnedInAnnotation") == "YES",
+        "it has text burned into its pixels": header.text("BurnedInAnnotation") == "YES",
+        "it is shown inverted (MONOCHROME1), so high values may mean low signal; export it as "
+        "MONOCHROME2": shades == "MONOCHROME1" and not has_real_values,
     }
     return next((reason for reason, holds in reasons.items() if holds), "")
 
 
-def value_in(header: Any, frame: int, keyword: str) -> Any:
-    """A frame's value: its own, else the one that all frames share, else the header's."""
-    if keyword in _GROUPS:
-        group, inner = _GROUPS[keyword]
-        for holder, index in ((0x52009230, frame), (0x52009229, 0)):  # per frame, and shared
-            items = header[holder].value if holder in header else ()
-            found = items[index].get(group) if items else None
-            if found and (value := found[0].get(inner or keyword)) is not None:
-                return value
-    return header.get(keyword)
-
-
-def _frames(header: Any) -> tuple[Frame, ...]:
+def _frames(header: Header, views: list[Header]) -> tuple[Frame, ...]:
     """The planes of a file, or none if it does not say where every one of them lies."""
-    count = int(header.get("NumberOfFrames") or 1)
-    if count > 1 and len(header.get("PerFrameFunctionalGroupsSequence", ())) != count:
+    if len(views) != (header.number("NumberOfFrames") or 1):
         return ()
-    frames = []
-    for index in range(count):
-        position, orientation, spacing = (
-            tuple(map(float, value_in(header, index, keyword) or ()))
-            for keyword in ("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing")
+    frames, dimensions = [], volume_dimensions(header)
+    for index, view in enumerate(views):
+        position, orientation, spacing = map(
+            view.numbers, ("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing")
         )
-        if (len(position), len(orientation), len(spacing)) != (3, 6, 2):
+        if (len(position), len(orientation), len(spacing)) != (3, 6, 2) or not min(spacing) > 0:
             return ()
-        slope = float(value_in(header, index, "RescaleSlope") or 1)
-        intercept = float(value_in(header, index, "RescaleIntercept") or 0)
-        frames.append(Frame(index, position, orientation, spacing, slope, intercept))
+        acquired = read_traits(view), read_timing(view, dimensions)
+        frames.append(Frame(index, position, orientation, spacing, value_maps(view), *acquired))
     return tuple(frames)
+
+
+def frame_headers(file: DicomFile) -> list[Header]:
+    """The header as each frame sees it. Headers are large, so they are read again, not kept."""
+    with parsing():
+        return read_header(file.path)[0].frames()
 
 
 def referenced_series(mask: DicomFile) -> list[str]:

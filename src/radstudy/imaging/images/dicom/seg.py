@@ -5,7 +5,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from radstudy.imaging.images.dicom.files import DicomFile, parsing, read_dataset, value_in
+from radstudy.imaging.images.dicom.files import DicomFile, frame_headers, parsing, read_dataset
 from radstudy.imaging.images.dicom.pixels import stored_pixels
 from radstudy.imaging.images.dicom.planes import (
     are_whole,
@@ -31,7 +31,7 @@ def read_seg(file: DicomFile, image: Grid | None) -> Mask:
         names = {
             int(s.SegmentNumber): str(s.get("SegmentLabel", "")) for s in header.SegmentSequence
         }
-        owners = [value_in(header, frame.index, "ReferencedSegmentNumber") for frame in file.frames]
+        owners = [frame.number("ReferencedSegmentNumber") for frame in frame_headers(file)]
         is_label_map = header.get("SegmentationType") == "LABELMAP"
     grid, slices = _placed(file, image)
     pixels = cache(partial(stored_pixels, file))

@@ -1,12 +1,17 @@
 """A DICOM series as one image."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from radstudy.cohort.problems import ASIDE
-from radstudy.imaging.images.dicom.files import DicomFile, dicom_files
+from radstudy.imaging.images.acquisition import Acquisition, from_dicom
+from radstudy.imaging.images.dicom.completeness import require_all_slices
+from radstudy.imaging.images.dicom.files import DicomFile, dicom_files, frame_headers
+from radstudy.imaging.images.dicom.grouping import Slice, by_series, main_stack
+from radstudy.imaging.images.dicom.header import Header
 from radstudy.imaging.images.dicom.pixels import stored_pixels
 from radstudy.imaging.images.dicom.planes import (
     ROUNDING,
@@ -14,10 +19,12 @@ from radstudy.imaging.images.dicom.planes import (
     frame_grid,
     frame_heights,
 )
+from radstudy.imaging.images.dicom.values import AS_STORED, real_values
+from radstudy.imaging.images.dicom.volumes import deal_volumes, described
 from radstudy.imaging.images.grid import DicomIdentity
 from radstudy.imaging.images.stored import DAMAGED, StoredImage
 from radstudy.imaging.images.structures import name_matches
-from radstudy.runtime.arrays import Array, Floats, Ints
+from radstudy.runtime.arrays import Array, Floats
 from radstudy.runtime.cache import digest
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.files import read_bytes
@@ -27,29 +34,36 @@ class DicomSeries(StoredImage):
     """Slices in the order of their positions. Several at every position are several volumes."""
 
     def __init__(self, files: Sequence[DicomFile]) -> None:
-        self.files = sorted(files, key=lambda file: (file.order, file.instance))
-        first = self.files[0]
-        if len({file.shape for file in files}) > 1:
-            raise RadstudyError("its slices differ in size")
-        frames = [frame for file in self.files for frame in file.frames]
+        stack, left_out = main_stack(files)
+        frames, first = [frame for _, frame in stack], stack[0].file
         normal, heights = frame_heights(frames)
-        planes, self._slices = distinct_planes(heights)
-        copies = len({file.instance or file.path for file in files}) < len(files)
-        volume_count = _volume_count(planes, self._slices, copies)
+        planes, slices = distinct_planes(heights)
+        volumes = deal_volumes(frames, slices, planes)
         _require_even(planes)
+        order = np.lexsort((slices, volumes))  # in which nothing depends on the files' own
+        self._places = {stack[n].frame: (volumes[n], slices[n]) for n in order}
+        self.firsts: list[Slice] = [stack[n] for n in order[:: len(planes)]]  # of each volume
+        self._files = list(dict.fromkeys(stack[n].file for n in order))
+
         positions = np.array([frame.position for frame in frames])
-        lowest, highest = int(heights.argmin()), int(heights.argmax())
+        lowest, highest = order[0], order[len(planes) - 1]
         step = normal * (first.slice_spacing or 1.0)
         if len(planes) > 1:
             step = (positions[highest] - positions[lowest]) / (len(planes) - 1)
         grid = frame_grid(frames[lowest], step, len(planes), first.shape)
-        astray = positions - positions[lowest] - np.outer(self._slices, step)
+        astray = positions - positions[lowest] - np.outer(slices, step)
         sideways = np.linalg.norm(astray - np.outer(astray @ normal, normal), axis=1)
         if sideways.max() > ROUNDING * grid.spacing[1:].min():
             raise RadstudyError(f"its slices are out of line, by up to {sideways.max():.1f} mm")
-        self._is_scaled = any((frame.slope, frame.intercept) != (1, 0) for frame in frames)
-        super().__init__(grid, volume_count, 2)
-        self.acquisition = first.acquisition
+        super().__init__(grid, len(self.firsts), 2)
+        require_all_slices(self._headers[0], frames[lowest].traits, len(planes), len(self.firsts))
+
+        self._is_lossy = any(file.is_lossy for file in self._files)
+        if self._is_lossy:
+            self.notes += ("it was compressed with loss, which alters its texture",)
+        if left_out:
+            names = "".join(f"{ASIDE}{file.path.name}" for file in left_out)
+            self.notes += (f"pictures that are not among its slices were left out{names}",)
         self.identity = DicomIdentity(
             first.patient,
             first.frame_of_reference,
@@ -57,46 +71,41 @@ class DicomSeries(StoredImage):
             frozenset(file.instance for file in files),
         )
 
+    @cached_property
+    def _headers(self) -> list[Header]:
+        """Of the first slice of each volume."""
+        by_file = {file: frame_headers(file) for file in {file for file, _ in self.firsts}}
+        return [by_file[file][frame.index] for file, frame in self.firsts]
+
+    def acquisition(self, channel: int | None = None) -> Acquisition:
+        return from_dicom(self._headers[channel or 0], self._is_lossy)
+
+    def channel_names(self) -> list[str]:
+        return described([frame.traits for _, frame in self.firsts])
+
     def digest(self) -> str:
-        return digest(*(digest(read_bytes(file.path)) for file in self.files))
+        return digest(*(digest(read_bytes(file.path)) for file in self._files))
 
     def _load(self) -> Array:
+        is_scaled = any(frame.value_maps != AS_STORED for frame in self._places)
         volumes: Array | None = None
-        filled, slices = np.zeros(self.grid.shape[0], int), iter(self._slices)
-        for file in self.files:
+        for file in self._files:
             try:
                 pixels = stored_pixels(file)
             except RadstudyError as error:
                 raise RadstudyError(
                     f"one of its files is unreadable: {error}{ASIDE}{file.path}"
                 ) from error
-            dtype = np.dtype(float) if self._is_scaled else pixels.dtype.newbyteorder("=")
+            dtype = np.dtype(float) if is_scaled else pixels.dtype.newbyteorder("=")
             if volumes is None:
                 volumes = np.empty((self.volume_count, *self.grid.shape), dtype)
             volumes = volumes.astype(np.promote_types(volumes.dtype, dtype), copy=False)
             for frame, plane in zip(file.frames, pixels, strict=True):
-                place = next(slices)
-                scaled = (
-                    plane * np.float64(frame.slope) + frame.intercept if self._is_scaled else plane
-                )
-                volumes[filled[place], place] = scaled
-                filled[place] += 1
+                if frame in self._places:
+                    values = real_values(plane, frame.value_maps) if is_scaled else plane
+                    volumes[self._places[frame]] = values
         assert volumes is not None
         return volumes
-
-
-def _volume_count(planes: Floats, slices: Ints, has_copies: bool) -> int:
-    counts = np.bincount(slices)
-    usual = 1 if has_copies and counts.min() > 1 else int(np.bincount(counts).argmax())
-    if (counts > usual).any():
-        doubled = listing(f"{height:.1f}" for height in planes[counts > usual])
-        raise RadstudyError(
-            f"a slice is doubled: there are duplicates at {doubled} mm. Remove them."
-        )
-    if (counts < usual).any():
-        lacking = listing(f"{height:.1f}" for height in planes[counts < usual])
-        raise RadstudyError(f"a slice is missing at {lacking} mm from one of its {usual} volumes")
-    return usual
 
 
 def _require_even(planes: Floats) -> None:
@@ -118,26 +127,15 @@ def _require_even(planes: Floats) -> None:
         )
 
 
-def by_series(files: Iterable[DicomFile]) -> list[list[DicomFile]]:
-    """The files of each series, in the order of acquisition."""
-    series: dict[str, list[DicomFile]] = {}
-    for file in files:
-        series.setdefault(file.series, []).append(file)
-    return sorted(
-        series.values(), key=lambda files: (files[0].when, files[0].number, files[0].series)
-    )
-
-
-def scan_of(series: Sequence[DicomFile], neighbours: Iterable[DicomFile]) -> DicomSeries:
+def scan_of(series: Sequence[DicomFile], neighbours: Sequence[DicomFile]) -> DicomSeries:
     """The scan in a series, which may also hold a localiser. A damaged neighbour may be a slice."""
-    files = [file for file in series if not file.no_scan]
-    if not files:
+    folders = {file.path.parent for file in series if not file.no_scan}
+    if not folders:
         raise RadstudyError(series[0].no_scan)
-    folders = {file.path.parent for file in files}
     for file in neighbours:
         if file.damaged and file.path.parent in folders:
             raise RadstudyError(f"one of its files is unreadable: {DAMAGED}{ASIDE}{file.path}")
-    return DicomSeries(files)
+    return DicomSeries(series)
 
 
 def open_series(path: Path, wanted: Sequence[int | str] = ()) -> DicomSeries:
@@ -145,10 +143,11 @@ def open_series(path: Path, wanted: Sequence[int | str] = ()) -> DicomSeries:
     files = found = dicom_files(path)
     if not found:
         raise RadstudyError("it holds no DICOM files")
-    if path.is_file() and len(found[0].frames) == 1 and not found[0].no_scan:
+    given = found[0]
+    if path.is_file() and not given.no_scan and (len(given.frames) == 1 or given.concatenation):
         files = dicom_files(path.parent, below=False)
-        found = [file for file in files if file.series == found[0].series]
-    scans = by_series(file for file in found if not file.no_scan)
+        found = next(s for s in by_series(files) if any(file.path == path for file in s))
+    scans = [series for series in by_series(found) if not series[0].no_scan]
     if not scans:
         raise RadstudyError(
             "it holds no scan that can be measured: "
