@@ -49,7 +49,7 @@ def _shaded(overlay: Overlay, side: float) -> Floats:
     step = np.array([0.5, *[len(solid) * side / overlay.solid_side / _PIXELS] * 2])
     shape = (2 * len(solid), _PIXELS, _PIXELS)
     offset = (len(solid) - 1 - step * (np.array(shape) - 1)) / 2
-    from_above = affine_transform(solid, step, offset, shape, order=1)[::-1]
+    from_above = affine_transform(solid, np.diag(step), offset, shape, order=1)[::-1]
     inside = from_above > min(0.5, solid.max() / 2)
     first = inside.argmax(axis=0)[None]
     slopes = np.array(
