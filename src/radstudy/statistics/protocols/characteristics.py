@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from radstudy.cohort.outcomes import Outcome, Survival
+from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.predictors import categorical_column
 from radstudy.cohort.table import Column
 from radstudy.runtime.arrays import Array, Floats
@@ -18,9 +18,8 @@ from radstudy.statistics.models.sites import site_names
 from radstudy.statistics.models.steps.merge_rare import MergeRare
 from radstudy.statistics.protocols.findings import Findings
 from radstudy.statistics.protocols.protocol import Analysis, Design, Protocol
-from radstudy.statistics.stats.comparisons import Comparison, chi_squared, log_rank, mann_whitney
-from radstudy.statistics.stats.concordance import placements
-from radstudy.statistics.stats.cox import fit_cox
+from radstudy.statistics.stats.associations import compare_groups, compare_survival
+from radstudy.statistics.stats.comparisons import Comparison
 
 Test = Callable[[Floats, Column], Comparison]
 _MOST_LEVELS = 10  # a subgroup column with more numbers than this is cut at its median
@@ -45,26 +44,43 @@ def add_characteristics(findings: Findings, described: Dataset) -> None:
     outcome = described.outcome
     names = ("event", "censored") if isinstance(outcome, Survival) else ("positive", "negative")
     if described.columns:
-        groups, test = np.where(outcome.event, *names), partial(against_outcome, outcome)
+        groups, test = np.where(outcome.event, *names), partial(against_outcome, described)
         findings.add("cohort_by_outcome", _described(described, groups, test))
     if described.site is not None and len(site_names(described)) > 1:
         findings.add("cohort_by_site", characteristics(described, described.site))
+    if described.columns or len(site_names(described)) > 1:
+        findings.methods.append(tests_in_words(described))
 
 
-def characteristics(described: Dataset, groups: Array) -> pd.DataFrame:
+def tests_in_words(data: Dataset) -> str:
+    """The Methods sentence on the tests that describe a cohort."""
+    clustered = (
+        " Facts of the patient counted once for each patient, and other tests were corrected for "
+        "the likeness of one patient's cases (Rao and Scott)."
+    )
+    return (
+        "The cohort was described among the cases with known values, by the test named beside each "
+        "p-value, which was exact or simulated where counts were small."
+        + clustered
+        * (len(np.unique(data.patient)) < len(data))
+    )
+
+
+def characteristics(
+    described: Dataset, groups: Array, own_tests: Mapping[Column, Comparison] | None = None
+) -> pd.DataFrame:
     """The outcome and each column of `facts`, in each group, with tests between the groups."""
     outcome = described.outcome
-    if isinstance(outcome, Survival):
-        column = Column("Outcome", "clinical", categories=("censored", "event"))
-        between = log_rank(outcome, groups)
-    else:
-        column = Column("Outcome", "clinical", categories=("negative", "positive"))
-        between = chi_squared(outcome.event * 1.0, groups)
+    levels = ("censored", "event") if isinstance(outcome, Survival) else ("negative", "positive")
+    first = Column("Outcome", "clinical", categories=levels)
+    given = {first: outcome_between(described, groups), **(own_tests or {})}
+
+    def test(values: Floats, column: Column) -> Comparison:
+        return given.get(column) or against_groups(described, groups, values, column)
+
     values = np.column_stack([outcome.event, described.values])
-    both = replace(described, cases=Cases(values), columns=(column, *described.columns))
-    return _described(
-        both, groups, lambda v, c: between if c is column else against_groups(groups, v, c)
-    )
+    both = replace(described, cases=Cases(values), columns=(first, *described.columns))
+    return _described(both, groups, test)
 
 
 def facts(
@@ -96,18 +112,23 @@ def subgroup_column(name: str, cells: Sequence[str]) -> tuple[Column, Floats]:
     return categorical_column(name, cells)
 
 
-def against_groups(groups: Array, values: Floats, column: Column) -> Comparison:
-    return (chi_squared if column.categories else mann_whitney)(values, groups)
+def against_groups(data: Dataset, groups: Array, values: Floats, column: Column) -> Comparison:
+    return compare_groups(groups, values, data.patient, bool(column.categories))
 
 
-def against_outcome(outcome: Outcome, values: Floats, column: Column) -> Comparison:
-    if not isinstance(outcome, Survival):
-        return against_groups(outcome.event, values, column)
-    known = ~np.isnan(values)
-    if column.categories or not known.any():
-        return log_rank(outcome[known], values[known])
-    fit = fit_cox(placements(values[known], values[known])[:, None], outcome[known])
-    return Comparison("Cox, on ranks", p=fit.overall_p())
+def against_outcome(data: Dataset, values: Floats, column: Column) -> Comparison:
+    return _with_outcome(data, values, bool(column.categories))
+
+
+def outcome_between(data: Dataset, groups: Array) -> Comparison:
+    """Whether the outcome differs between groups, such as sites."""
+    return _with_outcome(data, groups, True)
+
+
+def _with_outcome(data: Dataset, values: Array, categorical: bool) -> Comparison:
+    if isinstance(data.outcome, Survival):
+        return compare_survival(data.outcome, values, data.patient, categorical)
+    return compare_groups(data.outcome.event, values, data.patient, categorical)
 
 
 def _described(data: Dataset, groups: Array, test: Test) -> pd.DataFrame:

@@ -7,11 +7,13 @@ from pydantic import PositiveFloat
 
 from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.table import Column
-from radstudy.runtime.arrays import Floats
+from radstudy.runtime.arrays import Array, Floats, Ints
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.protocols.characteristics import characteristics, facts, with_rare_merged
 from radstudy.statistics.protocols.protocol import Analysis, Protocol
 from radstudy.statistics.protocols.two_cohorts import TwoCohorts, months_in_unit
+from radstudy.statistics.stats.associations import compare_survival
+from radstudy.statistics.stats.comparisons import Comparison
 
 _MOST_FEATURES = 10
 
@@ -25,31 +27,39 @@ class CohortComparison(Protocol):
 
     def methods(self) -> str:
         return (
-            "The training and validation cohorts were compared by Mann-Whitney and chi-squared "
-            "tests and, for survival, by the log-rank test."
+            "The training and validation cohorts were compared by Mann-Whitney, chi-squared or "
+            "Fisher's tests and, for survival, by the log-rank test."
         )
 
     def run(self, analysis: Analysis, workers: Workers) -> None:
         design, cohorts = analysis.design, TwoCohorts.of(analysis)
         data, known = design.data, facts(design.data, design.subgroups, design.volume)
-        columns = self._times(analysis) | dict(zip(known.columns, known.values.T, strict=True))
+        rows = np.concatenate([*cohorts.rows.values()])
+        groups = np.repeat([*cohorts.rows], [len(own) for own in cohorts.rows.values()])
+        columns, tests = self._times(analysis, rows, groups)
+        columns |= dict(zip(known.columns, known.values.T, strict=True))
         reaching = cohorts.model.predictor_columns(data.columns)
         if len(features := [c for c in reaching if not c.clinical]) <= _MOST_FEATURES:
             raw = zip(data.columns, data.values.T, strict=True)
             columns |= {column: values for column, values in raw if column in features}
-        rows = np.concatenate([*cohorts.rows.values()])
-        groups = np.repeat([*cohorts.rows], [len(own) for own in cohorts.rows.values()])
-        table = characteristics(with_rare_merged(data, columns).rows(rows), groups)
+        table = characteristics(with_rare_merged(data, columns).rows(rows), groups, tests)
         analysis.findings.add("cohort_comparison", table)
         analysis.findings.methods.append(self.methods())
 
-    def _times(self, analysis: Analysis) -> dict[Column, Floats]:
-        outcome, unit = analysis.design.data.outcome, analysis.design.outcome.unit
-        if not isinstance(outcome, Survival):
-            return {}
+    def _times(
+        self, analysis: Analysis, rows: Ints, groups: Array
+    ) -> tuple[dict[Column, Floats], dict[Column, Comparison]]:
+        """Columns that describe the follow-up, and the test of any that needs its own."""
+        data, unit = analysis.design.data, analysis.design.outcome.unit
+        if not isinstance(outcome := data.outcome, Survival):
+            return {}, {}
+        tests = {}
         columns = {Column(f"Time to event or censoring ({unit})", "clinical"): outcome.time}
         if self.early_months and (early := months_in_unit(self.early_months, analysis)) > 0:
             name, before = f"Event before {self.early_months:g} months", outcome.time < early
             column = Column(name, "clinical", categories=("no", "yes"))
             columns[column] = np.where(before & ~outcome.event, np.nan, before)
-        return columns
+            # The shares leave out the censored, so they differ whenever follow-up does.
+            until_then = Survival(np.minimum(outcome.time, early), outcome.event & before)
+            tests[column] = compare_survival(until_then[rows], groups, data.patient[rows], True)
+        return columns, tests

@@ -6,11 +6,12 @@ import pandas as pd
 from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.table import Column
 from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.patients import first_of_each
 from radstudy.statistics.models.steps.redundancy import principal_axes
 from radstudy.statistics.models.steps.standardize import z_scores
 from radstudy.statistics.models.steps.threshold_screen import ThresholdScreen
+from radstudy.statistics.protocols.hazards import hazards_alone
 from radstudy.statistics.stats.comparisons import gehan_breslow
-from radstudy.statistics.stats.cox import fit_cox
 from radstudy.statistics.stats.thresholds import corrected_p, group_c_index
 
 _SCANS_SHOWN, _LOADINGS_SHOWN = 20, 8
@@ -28,22 +29,27 @@ def scan_table(step: ThresholdScreen, training: Dataset, seed: int) -> pd.DataFr
         if (rank < _SCANS_SHOWN or not verdict) and not np.isnan(scan.thresholds[place])
     ]
     data = training.select(screening.considered[shown])
-    corrected = corrected_p(outcome, data.values, step.p, step.smallest_group, _SHUFFLES, seed)
+    once = first_of_each(data.patient)  # shuffles and rank tests need independent rows
+    corrected = corrected_p(
+        outcome[once], data.values[once], step.p, step.smallest_group, _SHUFFLES, seed
+    )
     rows = []
     for place, column, values, p in zip(shown, data.columns, data.values.T, corrected, strict=True):
         above = values > scan.thresholds[place]
         index = group_c_index(outcome, above)
+        hazard = hazards_alone(data.with_columns({column: above * 1.0})).iloc[0]
         rows.append(
             (
                 *(column.name, scan.thresholds[place], scan.p[place], p),
-                gehan_breslow(outcome, above).p,
-                *fit_cox(above[:, None] * 1.0, outcome).hazard_ratios()[0],
+                gehan_breslow(outcome[once], above[once]).p,
+                *hazard[["hazard_ratio", "low", "high"]],
                 max(index, 1 - index),
                 verdicts[place] or "kept",
+                *hazard[["patients", "events"]],
             )
         )
     tests = ["predictor", "threshold", "p", "corrected_p", "breslow_p"]
-    effects = ["hazard_ratio", "low", "high", "group_c_index", "verdict"]
+    effects = ["hazard_ratio", "low", "high", "group_c_index", "verdict", "patients", "events"]
     return pd.DataFrame(rows, columns=tests + effects)
 
 

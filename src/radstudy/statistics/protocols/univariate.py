@@ -46,9 +46,9 @@ class Univariate(Protocol):
         ]
         findings.add("univariate_families", pd.DataFrame(counts))
         findings.methods.append(
-            "Each predictor was tested alone against the outcome and against site, by chi-squared "
-            "and rank-sum tests, or for survival by log-rank and Cox tests, without correction "
-            "for multiple testing."
+            "Each predictor was tested alone against the outcome and against site, by chi-squared, "
+            "Fisher's and rank-sum tests, or for survival by log-rank and Cox tests, allowing for "
+            "several cases of one patient, and without correction for multiple testing."
         )
 
 
@@ -56,12 +56,12 @@ def _p_values(data: Dataset, sites: dict[str, Bools], places: Ints) -> dict[str,
     groups = {f"outcome at {site}": rows for site, rows in sites.items()}
     groups["outcome, all cases"] = np.ones(len(data), dtype=bool)
     columns = [(data.values[:, place], data.columns[place]) for place in places]
-    p = {
-        name: [against_outcome(data.outcome[rows], values[rows], c).p for values, c in columns]
-        for name, rows in groups.items()
-    }
+    p = {}
+    for name, rows in groups.items():
+        among = data.select([]).rows(np.flatnonzero(rows))
+        p[name] = [against_outcome(among, values[rows], c).p for values, c in columns]
     if data.site is not None and len(site_names(data)) > 1:
-        p["between sites"] = [against_groups(data.site, values, c).p for values, c in columns]
+        p["between sites"] = [against_groups(data, data.site, values, c).p for values, c in columns]
     return {name: np.array(values) for name, values in p.items()}
 
 
