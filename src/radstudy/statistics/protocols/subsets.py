@@ -12,13 +12,15 @@ from radstudy.runtime.arrays import Bools
 from radstudy.runtime.errors import listing
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
-from radstudy.statistics.models.patients import first_of_each
 from radstudy.statistics.models.sites import site_members, site_names
-from radstudy.statistics.protocols.characteristics import subgroup_column, with_rare_merged
+from radstudy.statistics.protocols.characteristics import (
+    outcome_between,
+    subgroup_column,
+    with_rare_merged,
+)
 from radstudy.statistics.protocols.findings import Findings
 from radstudy.statistics.protocols.performance import COLUMNS
 from radstudy.statistics.protocols.protocol import Analysis, Design, Protocol
-from radstudy.statistics.stats.comparisons import chi_squared, log_rank
 from radstudy.statistics.stats.intervals import Estimate
 from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.validation.engine import Evaluation
@@ -86,12 +88,8 @@ def _score(evaluation: Evaluation, rows: Bools) -> tuple[Estimate, str]:
 
 
 def _warn_if_site_predicts(findings: Findings, data: Dataset) -> None:
-    once = data.rows(first_of_each(data.patient))
-    assert once.site is not None
-    if isinstance(once.outcome, Survival):
-        test = log_rank(once.outcome, once.site)
-    else:
-        test = chi_squared(once.outcome.event * 1.0, once.site)
+    assert data.site is not None
+    test = outcome_between(data, data.site)
     metric, table = HEADLINE[data.outcome.kind], findings.tables["performance"]
     scores = table[table["metric"] == metric.name].drop_duplicates(["model", "subset"])
     scores = scores.set_index(["model", "subset"])
