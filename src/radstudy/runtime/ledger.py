@@ -20,7 +20,7 @@ from radstudy.runtime.files import make_shared_folder
 
 _LEDGERS = ".radstudy-results"
 _CONSONANTS = str.maketrans("0123456789ae", "ghjkpqstvwxz")
-_SECONDS_TO_COPY = 60
+_SECONDS_TO_COPY = 10
 
 
 def checksum(path: Path) -> str:
