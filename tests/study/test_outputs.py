@@ -66,7 +66,12 @@ def _write_table_study(name, site):
     table[["id"]].assign(site=site, y=label).to_csv(f"{name}.csv", index=False)
     write_study(
         Path(f"{name}.toml"),
-        cohort={"id": "id", "table": f"{name}.csv", "site": "site", "feature_tables": f"{name}-table.csv"},
+        cohort={
+            "id": "id",
+            "table": f"{name}.csv",
+            "site": "site",
+            "feature_tables": f"{name}-table.csv",
+        },
         outcome={"label": {"column": "y", "positive": 1}},
         model={"steps": ["impute"], "learner": {"name": "elastic-net", "penalty": 0.05}},
         validation={"folds": 3, "repeats": 1},

@@ -9,10 +9,10 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
-from radstudy.runtime.errors import RadstudyError, raise_all
+from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.ledger import Ledger, checksum
 
@@ -138,18 +138,19 @@ class _Claim:
     def _refuse_losses(
         self, names: Iterable[str], earlier: dict[str, str], new: dict[str, str]
     ) -> None:
-        def problems() -> Iterator[str]:
-            seen = set()
-            for name in names:
-                if name not in seen and (why := self._why_kept(name, earlier, new)):
-                    path = self.ledger.folder / name
-                    yield f"{self.ledger.command} would overwrite {path}, which {why}"
-                seen.add(name)
-
-        raise_all(
-            list(islice(problems(), _MOST_SHOWN)),
-            "Nothing was changed. Write elsewhere, or first move away what is in the way.",
-        )
+        kept: dict[str, str] = {}
+        for name in names:
+            if name not in kept and (why := self._why_kept(name, earlier, new)):
+                kept[name] = f"{self.ledger.folder / name}, which {why}"
+            if len(kept) > _MOST_SHOWN:
+                kept[name] = "and more"
+                break
+        if kept:
+            files = (" " if len(kept) == 1 else "\n  ").join(["", *kept.values()])
+            raise RadstudyError(
+                f"{self.ledger.command} would overwrite{files}.\nNothing was changed. Write "
+                "elsewhere, or first move away what is in the way."
+            )
 
     def _why_kept(self, name: str, earlier: dict[str, str], new: dict[str, str]) -> str | None:
         """Why the file that has this name now must stay, if there is one."""
