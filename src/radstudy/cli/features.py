@@ -23,6 +23,10 @@ def extract(
     series: Annotated[
         str | None, typer.Option(help="The number or description of a DICOM series.")
     ] = None,
+    same_space: Annotated[
+        bool,
+        typer.Option("--same-space", help="State that a mask from another scan lies right on it."),
+    ] = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     no_cache: NoCache = False,
@@ -35,6 +39,7 @@ def extract(
         "params": params,
         "channel": channel,
         "series": None if series is None else as_part(series),
+        "same_space": same_space or None,
     }
     settings: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     with warnings.catch_warnings(record=True) as caught:

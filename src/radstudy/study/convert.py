@@ -31,6 +31,7 @@ from radstudy.imaging.images.nifti import write_nifti
 from radstudy.imaging.images.read import read_mask
 from radstudy.imaging.images.resample import resample_mask
 from radstudy.imaging.images.sequence_kinds import sequence_kind
+from radstudy.imaging.images.space import Place, Space
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.files import AnyPath, read_bytes
 from radstudy.runtime.guard import TABLE, output_file, output_folder
@@ -228,7 +229,7 @@ def _write_scan(scan: DicomSeries, visit: _Visit) -> None:
 
 
 def _write_masks(file: DicomFile, grid: Grid, visit: _Visit) -> None:
-    for structure in read_mask(file.path, grid, "its scan").structures:
+    for structure in read_mask(file.path, Space({"its scan": Place(grid)})).structures:
         name = structure.name or ""
         kind = f"mask-{structure_kind(name) or 'other'}"
         try:

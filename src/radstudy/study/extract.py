@@ -43,7 +43,8 @@ def extract(
     nibabel images, or arrays with `spacing=`, their voxel size along each axis. `labels=` chooses
     the mask's labels or structures, `channel=` a volume of a 4D image and `series=` one of a DICOM
     folder. `resample=` gives a new voxel size, `params=` a PyRadiomics parameter file, and any
-    other key of `[preprocess]` or `[features]` may be given too.
+    other key of `[preprocess]` or `[features]` may be given too. `same_space=True` states that the
+    mask's coordinates are the image's, where their headers leave that in doubt.
 
     `attrs["notes"]` of the result says why any value is missing.
     """
@@ -68,6 +69,7 @@ def _one_image(
     channel: int | None = None,
     series: int | str | None = None,
     params: AnyPath | Mapping[str, Any] | None = None,
+    same_space: bool = False,
     **settings: Any,
 ) -> pd.Series:
     if spacing is not None and not isinstance(source, np.ndarray):
@@ -83,7 +85,7 @@ def _one_image(
     recipe, names = _recipe(json.dumps([imported, settings, regions], default=_plain))
     image = as_image(source, spacing, channel, series)
     support = {key: as_image(path) for key, path in recipe.preprocess.support_files().items()}
-    found = as_regions(mask, image, recipe.regions)
+    found = as_regions(mask, image, recipe.regions, same_space)
     prepared = prepare({"image": image}, found, support, recipe.preprocess)
     measured = measure_case(prepared, recipe)
     features = pd.Series(measured.values, names.view(), copy=False)
@@ -109,7 +111,7 @@ def _recipe(text: str) -> tuple[ImageRecipe, pd.Index]:
     given: dict[str, Any] = {"preprocess": {}, "features": {}}
     for key, value in settings.items():
         if key not in known:
-            others = ["labels", "resample", "channel", "series"]
+            others = ["labels", "resample", "channel", "series", "same_space"]
             raise RadstudyError(f"unknown setting '{key}'. {suggestion(key, [*known, *others])}")
         given[known[key]][key] = value
     given |= {"sequences": ["image"], "regions": regions}

@@ -135,6 +135,7 @@ def case_files(study: Study, roster: Roster, recipe: ImageRecipe) -> list[CaseFi
             {name: files[row] for name, files in masks.items()},
             {key: files[row] for key, files in support.items()},
             None if labels is None else as_part(labels[row]),
+            mask.same_space,
         )
         for row, case in enumerate(roster.ids)
     ]

@@ -14,8 +14,10 @@ from radstudy.imaging.extraction.case_files import fingerprints, open_images, re
 from radstudy.imaging.extraction.settings import CaseFiles, ImageRecipe
 from radstudy.imaging.images.grid import Grid, Image
 from radstudy.imaging.images.lesions import lesion_regions
-from radstudy.imaging.images.masks import ONLY_FILE, parts_of, require_inside
+from radstudy.imaging.images.masks import ONLY_FILE, chosen_by_number, parts_of, require_inside
+from radstudy.imaging.images.names import structure_kind
 from radstudy.imaging.images.read import mask_digest, naming, open_image, read_mask
+from radstudy.imaging.images.space import Place, Space
 from radstudy.imaging.images.structures import Mask
 from radstudy.imaging.preprocess.brain import brain_voxels
 from radstudy.imaging.preprocess.settings import PreprocessSettings
@@ -58,6 +60,7 @@ class CaseRegions(Plain, kind="case-regions"):
     lesions: PackedMask  # all that the mask shows, measured or not
     labels: tuple[int, ...]  # all that a plain label map holds
     notes: tuple[str, ...]  # on the mask and the headers
+    numbered: dict[str, str]  # see `chosen_by_number`; each structure's kind stands for its name
 
     def digest(self) -> str:
         masks = (*self.regions.values(), self.lesions)
@@ -69,7 +72,26 @@ def inspect_cohort(
 ) -> tuple[dict[str, CaseRegions], dict[str, str]]:
     """By id, the regions of the sound cases, and the problems of the others."""
     recipe.preprocess.require_sequences(recipe.sequences, recipe.drawn_on)
-    return by_case(cases, workers.map(partial(inspect_case, recipe, cache), cases, "Checking"))
+    results = workers.map(partial(inspect_case, recipe, cache), cases, "Checking")
+    regions, problems = by_case(cases, results)
+    _require_one_meaning(regions)
+    return regions, problems
+
+
+def _require_one_meaning(cases: Mapping[str, CaseRegions]) -> None:
+    """An RTSTRUCT or SEG numbers its structures as they come, so 1 may be anything in each case."""
+    label_map = next((case for case, found in cases.items() if found.labels), None)
+    first: dict[str, tuple[str, str]] = {}
+    for case, found in cases.items():
+        for number, kind in found.numbered.items():
+            other, its_kind = first.setdefault(number, (case, kind))
+            if label_map or kind != its_kind:
+                raise RadstudyError(
+                    f"mask.regions takes structure {number} by its number, which need not mean in "
+                    f"case {case} what it means in case {label_map or other}. "
+                    'Add each region\'s structure names, as in core = [1, 4, "GTV*"]: numbers '
+                    "then serve label maps, and names the other masks."
+                )
 
 
 def verify_cohort(
@@ -110,13 +132,13 @@ def inspect_case(recipe: ImageRecipe, cache: Cache, case: CaseFiles) -> CaseRegi
     """The case's regions, or everything that is wrong with its mask and headers."""
     problems = Problems()
     opened = open_images(case, problems)
-    grids = {name: stored.grid for name, stored in opened.items()}
     for key, path in case.support.items():
         with problems.collecting(), reading(key, path):
             open_image(path).require_channel(None)
-    holders = {name: grids[name] for name in _holding_the_mask(recipe) if name in grids}
+    places = {name: Place.of(stored) for name, stored in opened.items()}
+    holders = {name: places.pop(name) for name in _holding_the_mask(recipe) if name in places}
     with problems.collecting():
-        regions = _cached_regions(case, recipe, holders, cache)
+        regions = _cached_regions(case, recipe, Space(holders, places, case.same_space), cache)
     if problems.found:
         return "\n  ".join(problems.found)
     notes = [f"{name}: {note}" for name, stored in opened.items() for note in stored.notes]
@@ -132,40 +154,42 @@ def _holding_the_mask(recipe: ImageRecipe) -> tuple[str, ...]:
 
 
 def _cached_regions(
-    case: CaseFiles, recipe: ImageRecipe, grids: Mapping[str, Grid], cache: Cache
+    case: CaseFiles, recipe: ImageRecipe, space: Space, cache: Cache
 ) -> CaseRegions:
     def key() -> str:
         settings = recipe.model_dump_json(include={"regions", "lesions"})
-        places = [f"{name}{grid.shape}{grid.affine.tolist()}" for name, grid in grids.items()]
         contents = []
         for name, path in case.masks.items():
             with reading(name, path):
                 contents.append(mask_digest(path))
-        return digest(settings, repr((case.lesion, list(case.masks))), *places, *contents)
+        return digest(settings, repr((case.lesion, list(case.masks))), space.digest(), *contents)
 
-    return cache.fetch(key, partial(_regions, case, recipe, grids))
+    return cache.fetch(key, partial(_regions, case, recipe, space))
 
 
-def _regions(case: CaseFiles, recipe: ImageRecipe, grids: Mapping[str, Grid]) -> CaseRegions:
-    sequence = next(iter(grids), "")
-    masks, notes = {}, []
+def _regions(case: CaseFiles, recipe: ImageRecipe, space: Space) -> CaseRegions:
+    masks = {}
     for name, path in case.masks.items():
         with reading(name, path):
-            masks[name] = read_mask(path, grids.get(sequence), sequence)
-            if masks[name].is_named and masks[name].notes:  # contours may fit another sequence
-                others = (read_mask(path, grids[other], other) for other in list(grids)[1:])
-                masks[name] = next((mask for mask in others if not mask.notes), masks[name])
-        notes += [f"{name}: {note}" for note in masks[name].notes]
+            masks[name] = read_mask(path, space)
     regions, lesions = lesion_regions(masks, recipe.regions, recipe.lesions, case.lesion)
-    for sequence, grid in grids.items():
+    for sequence, scan in space.scans.items():
         for region in regions.values():
-            require_inside(region, grid, sequence)
+            require_inside(region, scan.grid, sequence)
+    notes = [f"{name}: {note}" for name, mask in masks.items() for note in mask.notes]
+    numbered = chosen_by_number(masks, recipe.regions)
     return CaseRegions(
         {name: PackedMask.of(region) for name, region in regions.items()},
         PackedMask.of(lesions),
         () if case.lesion is not None else _labels(masks.get(ONLY_FILE), recipe),
-        tuple(notes),
+        tuple(dict.fromkeys(notes)),
+        {number: _kind_of(name) for number, name in numbered.items()},
     )
+
+
+def _kind_of(structure: str) -> str:
+    kind = structure_kind(structure) or ""
+    return "tumour" if kind in ("gtv", "core") else kind
 
 
 def _labels(mask: Mask | None, recipe: ImageRecipe) -> tuple[int, ...]:

@@ -41,6 +41,8 @@ class MaskSettings(Settings):
     """Measure a region's pieces "together", only the "largest", or the one that a column names."""
     drawn_on: str | None = None
     """The sequence that the mask was drawn on, or "atlas". It matters once scans are registered."""
+    same_space: bool = False
+    """State that each mask's coordinates are its scans', though a header names another scan."""
 
     @property
     def files(self) -> dict[str, str]:
@@ -105,3 +107,4 @@ class CaseFiles:
     masks: dict[str, Path]
     support: dict[str, Path]  # see `PreprocessSettings.support_files`
     lesion: Part | None = None  # its label in the mask, if the sheet names one
+    same_space: bool = False  # see `MaskSettings`

@@ -133,6 +133,7 @@ class Image:
     voxels: Array
     grid: Grid
     identity: DicomIdentity | None = None  # of a scan as it was read from DICOM
+    qform: Grid | None = None  # of a scan as it was read from NIfTI, if it is not `grid`
 
     def crop(self, box: Box) -> "Image":
         return Image(self.voxels[box], self.grid.crop(box))

@@ -104,16 +104,29 @@ def parts_of(specs: Iterable[RegionSpec]) -> list[Part]:
     return list(dict.fromkeys(part for parts in lists for part in parts))
 
 
+def chosen_by_number(masks: Mapping[str, Mask], specs: Mapping[str, RegionSpec]) -> dict[str, str]:
+    """The name of each structure that a region takes by a number which only counts structures."""
+    found = {}
+    for name, spec in specs.items():
+        for parts in (spec.of, spec.minus) if isinstance(spec, Difference) else (spec,):
+            own = [part for part in parts if not _is_region(part, specs, (*masks, name))]
+            for file, wanted in _by_file(own, masks).items():
+                if masks[file].numbered_freely:
+                    numbered = masks[file].choose([part for part in wanted if part != ""])[1]
+                    found |= {f"{s.label} of {file}": s.name or "" for s in numbered}
+    return found
+
+
 def _formula(
     name: str, specs: Mapping[str, RegionSpec], masks: Mapping[str, Mask], within: Collection[str]
 ) -> _Formula:
     def terms(parts: Sequence[Part]) -> list[Structure | _Formula]:
-        found: list[Structure | _Formula] = []
-        for part in parts:
-            if isinstance(part, str) and part in specs and part not in (*masks, *within, name):
-                found.append(_formula(part, specs, masks, (*within, name)))
-            else:
-                found += _structures(part, masks)
+        regions = [str(part) for part in parts if _is_region(part, specs, (*masks, *within, name))]
+        found: list[Structure | _Formula] = [
+            _formula(region, specs, masks, (*within, name)) for region in regions
+        ]
+        for file, wanted in _by_file([p for p in parts if p not in regions], masks).items():
+            found += _structures(file, masks, wanted)
         return found
 
     spec = specs[name]
@@ -122,19 +135,33 @@ def _formula(
     return _Formula(terms(spec))
 
 
-def _structures(part: Part, masks: Mapping[str, Mask]) -> list[Structure]:
-    """What a label, a name, a file's name or `file:label` stands for."""
+def _is_region(part: Part, specs: Mapping[str, RegionSpec], taken: Collection[str]) -> bool:
+    return isinstance(part, str) and part in specs and part not in taken
+
+
+def _by_file(parts: Sequence[Part], masks: Mapping[str, Mask]) -> dict[str, list[Part]]:
+    """The labels and names that are wanted of each file. "" stands for its only structure."""
     if list(masks) == [ONLY_FILE]:
-        return masks[ONLY_FILE].find(part)
-    file, _, inner = str(part).partition(":")
-    if file not in masks:
-        raise RadstudyError(
-            f"mask.regions mentions {part!r}, but with several mask files a part is a file's name "
-            f"({listing(masks)}), another region, or 'file:label'"
-        )
+        return {ONLY_FILE: list(parts)}
+    wanted: dict[str, list[Part]] = {}
+    for part in parts:
+        file, _, inner = str(part).partition(":")
+        if file not in masks:
+            raise RadstudyError(
+                f"mask.regions mentions {part!r}, but with several mask files a part is a file's "
+                f"name ({listing(masks)}), another region, or 'file:label'"
+            )
+        wanted.setdefault(file, []).append(as_part(inner))
+    return wanted
+
+
+def _structures(file: str, masks: Mapping[str, Mask], wanted: Sequence[Part]) -> list[Structure]:
     try:
-        return masks[file].find(as_part(inner)) if inner else masks[file].only()
+        named, numbered = masks[file].choose([part for part in wanted if part != ""])
+        return [*named, *numbered, *(masks[file].only() if "" in wanted else ())]
     except RadstudyError as error:
+        if list(masks) == [ONLY_FILE]:
+            raise
         raise RadstudyError(f"{file}: {error}") from error
 
 

@@ -49,7 +49,7 @@ class NiftiFile(StoredImage):
         sizes = self._header.get_data_shape()
         grid = _grid(sizes, affine, self._header)
         super().__init__(grid, prod(sizes[3:]), self._dtype.itemsize)
-        self.notes = _notes(self._header, grid)
+        self.qform, self.notes = _qform(self._header, grid)
         self._acquisition = from_sidecar(read_sidecars(path))
 
         self._offset = max(self._header.get_data_offset(), self._header.single_vox_offset)
@@ -126,18 +126,21 @@ def _grid(sizes: tuple[int, ...], affine: Floats, header: Any) -> Grid:
     return Grid(tuple(int(size) for size in (*sizes, 1, 1)[2::-1]), affine)
 
 
-def _notes(header: Any, grid: Grid) -> tuple[str, ...]:
+def _qform(header: Any, grid: Grid) -> tuple[Grid | None, tuple[str, ...]]:
+    """The qform's grid if it is not the sform's, and notes on that."""
     if not (header["qform_code"] and header["sform_code"]):
-        return ()
+        return None, ()
     try:
         by_qform = _grid(grid.shape[::-1], header.get_qform(), header)
     except (ValueError, RadstudyError):
-        return ("its qform is unusable; the sform was used",)
+        return None, ("its qform is unusable; the sform was used",)
     apart = by_qform.corners_in(grid) - grid.corners_in(grid)
     if np.abs(apart).max() < _FORMS_AGREE:
-        return ()
+        return None, ()
     distance = np.linalg.norm(apart * grid.spacing, axis=1).max()
-    return (f"its qform and sform disagree by up to {distance:.1f} mm; the sform was used",)
+    return by_qform, (
+        f"its qform and sform disagree by up to {distance:.1f} mm; the sform was used",
+    )
 
 
 def _native(voxels: Array) -> Array:
@@ -153,6 +156,8 @@ class NibabelImage(StoredImage):
         affine = image.header.get_best_affine() if image.affine is None else image.affine
         grid = _grid(image.shape, affine, image.header)
         super().__init__(grid, prod(image.shape[3:]), image.get_data_dtype().itemsize)
+        if hasattr(image.header, "get_qform"):
+            self.qform, self.notes = _qform(image.header, grid)
 
     def _load(self) -> Array:
         try:

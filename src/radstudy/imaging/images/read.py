@@ -21,6 +21,7 @@ from radstudy.imaging.images.lost_header import require_header
 from radstudy.imaging.images.masks import ONLY_FILE, Part, RegionSpec, build_regions
 from radstudy.imaging.images.nifti import NibabelImage, NiftiFile
 from radstudy.imaging.images.slicer import slicer_segments
+from radstudy.imaging.images.space import Place, Space, as_drawn
 from radstudy.imaging.images.stored import StoredImage, require_real, require_within_limits
 from radstudy.imaging.images.structures import Mask, label_map
 from radstudy.runtime.cache import digest
@@ -55,12 +56,12 @@ def open_image(path: Path, series: Sequence[Part] = ()) -> StoredImage:
     )
 
 
-def read_mask(path: Path, image: Grid | None, sequence: str) -> Mask:
-    """A mask of any format. `image` is the grid of `sequence`, which it was drawn on."""
+def read_mask(path: Path, space: Space) -> Mask:
+    """A mask of any format, for the scans of `space`."""
     file = _dicom_mask(path)
     if file is None:
-        return _mask_of(open_image(path), image, sequence)
-    return (read_seg if file.modality == "SEG" else read_contours)(file, image)
+        return _mask_of(open_image(path), space)
+    return (read_seg if file.modality == "SEG" else read_contours)(file, space)
 
 
 def mask_digest(path: Path) -> str:
@@ -80,9 +81,10 @@ def _dicom_mask(path: Path) -> DicomFile | None:
     return masks[0] if masks else None
 
 
-def _mask_of(stored: StoredImage, image: Grid | None, sequence: str) -> Mask:
-    if image is not None:
-        require_header(stored.grid, image, sequence)
+def _mask_of(stored: StoredImage, space: Space) -> Mask:
+    stored.grid = as_drawn(stored, space)
+    for sequence, scan in list(space.scans.items())[:1]:
+        require_header(stored.grid, scan.grid, sequence)
     segments = slicer_segments(stored) if isinstance(stored, ItkFile) else None
     if segments is None and stored.volume_count > 1:
         raise RadstudyError(
@@ -121,7 +123,9 @@ def as_image(
         return stored.image(channel)
 
 
-def as_regions(source: Any, image: Image, specs: dict[str, RegionSpec]) -> dict[str, Image]:
+def as_regions(
+    source: Any, image: Image, specs: dict[str, RegionSpec], same_space: bool = False
+) -> dict[str, Image]:
     """The regions of a mask in any format, or of an array in the order of `image`'s own."""
     if isinstance(source, np.ndarray):
         if source.shape != image.grid.shape:
@@ -132,13 +136,15 @@ def as_regions(source: Any, image: Image, specs: dict[str, RegionSpec]) -> dict[
     if isinstance(source, Image):
         return build_regions({ONLY_FILE: label_map(source)}, specs)[0]
     name = _name_of(source, "mask")
+    space = Space({"the image": Place.of(image)}, is_shared=same_space)
     with naming(name):
         if isinstance(source, str | PathLike):
-            mask = read_mask(Path(source), image.grid, "the image")
+            mask = read_mask(Path(source), space)
         else:
-            mask = _mask_of(_opened(source), image.grid, "the image")
-        _warn(name, mask.notes)
-        return build_regions({ONLY_FILE: mask}, specs)[0]
+            mask = _mask_of(_opened(source), space)
+        regions = build_regions({ONLY_FILE: mask}, specs)[0]
+    _warn(name, list(dict.fromkeys(mask.notes)))
+    return regions
 
 
 def _opened(source: Any, series: str | int | None = None) -> StoredImage:

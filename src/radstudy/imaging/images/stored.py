@@ -36,6 +36,7 @@ class StoredImage(ABC):
         self.notes: tuple[str, ...] = ()
         self._acquisition: Acquisition = {}
         self.identity: DicomIdentity | None = None
+        self.qform: Grid | None = None  # a NIfTI header's second position, if it is not `grid`
 
     @abstractmethod
     def _load(self) -> Array:
@@ -71,7 +72,8 @@ class StoredImage(ABC):
 
     def image(self, channel: int | None = None) -> Image:
         self.require_channel(channel)
-        return Image(np.ascontiguousarray(self.volumes[channel or 0]), self.grid, self.identity)
+        voxels = np.ascontiguousarray(self.volumes[channel or 0])
+        return Image(voxels, self.grid, self.identity, self.qform)
 
 
 def require_within_limits(shape: tuple[int, ...], voxel_bytes: int) -> None:

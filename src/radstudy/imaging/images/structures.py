@@ -17,6 +17,7 @@ from radstudy.runtime.errors import RadstudyError, listing
 _LABEL_ROUNDING = 1e-3
 _FEW_LABELS = 20  # with more, a mask may be a scan
 _SWAPPED = "Are image and mask swapped?"
+PROBABILITY_MAP = "it holds fractions, so it is a probability map. Threshold it."
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,8 @@ class Mask:
     """The structures of one file. They may overlap."""
 
     structures: Sequence[Structure]
-    notes: tuple[str, ...] = ()
+    notes: Sequence[str] = ()  # drawing a structure may add one
+    numbered_freely: bool = False  # its numbers count the structures, and are no voxel values
 
     @property
     def is_named(self) -> bool:
@@ -57,11 +59,23 @@ class Mask:
             )
         return found
 
+    def choose(self, parts: Sequence[int | str]) -> tuple[list[Structure], list[Structure]]:
+        """The structures of a region: those that it names, and those that it gives by number.
+
+        A list of both serves a mixed cohort: numbers are for its label maps, and names for the
+        other masks, where number 1 may well be the body.
+        """
+        names = [part for part in parts if isinstance(part, str)]
+        named = [structure for name in names for structure in self.find(name)]
+        if named or (names and self.numbered_freely):
+            return named, []
+        return [], [s for part in parts if isinstance(part, int) for s in self.find(part)]
+
     def only(self) -> list[Structure]:
         """The one structure that has voxels, if there is any."""
         filled = self.structures
         if self.is_named:
-            filled = list(islice((s for s in filled if s.draw() is not None), 2))
+            filled = list(islice(filter(_may_have_voxels, filled), 2))
         if len(filled) > 1:
             kind = "structures" if self.is_named else "labels"
             raise RadstudyError(
@@ -74,6 +88,13 @@ class Mask:
         if self.is_named:
             return f"{ASIDE}It holds {listing(self.structures, most=40)}."
         return f"It holds the labels {listing(self.structures, most=20) or 'none'}."
+
+
+def _may_have_voxels(structure: Structure) -> bool:
+    try:
+        return structure.draw() is not None
+    except RadstudyError:  # said if it is the one to measure
+        return True
 
 
 def name_matches(name: str, wanted: str) -> bool:
@@ -97,7 +118,7 @@ def label_map(image: Image) -> Mask:
     if len(values) == 1:
         voxels, values = (voxels != 0), np.array([max(round(values[0]), 1)])
         return Mask([Structure(int(values[0]), None, partial(Image, voxels, cropped.grid))])
-    if np.abs(values - values.round()).max() > _LABEL_ROUNDING:
+    if not _are_labels(values):
         if values[0] >= -_LABEL_ROUNDING and values[-1] <= 1 + _LABEL_ROUNDING:
             raise RadstudyError(
                 "the mask holds fractions between 0 and 1, so it looks like a probability map. "
@@ -123,6 +144,17 @@ def label_map(image: Image) -> Mask:
     return Mask(
         [Structure(label, None, partial(_having, voxels, label, cropped.grid)) for label in labels]
     )
+
+
+def _are_labels(values: Array) -> bool:
+    """Whether different values other than 0 are whole numbers, as nearly as a file can hold them.
+
+    nibabel spreads the range of a floating-point array over an 8-bit file's 255 steps, which moves
+    each label by up to half a step. Unlike interpolation, it leaves one value for each label.
+    """
+    step = (max(values[-1], 0) - min(values[0], 0)) / 255
+    is_rescaled = step < 1 and len(np.unique(values.round())) == len(values)
+    return bool(np.abs(values - values.round()).max() <= _LABEL_ROUNDING + is_rescaled * step / 2)
 
 
 def _is_speckled(voxels: Array) -> bool:

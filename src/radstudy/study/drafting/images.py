@@ -9,6 +9,7 @@ from pathlib import Path
 from radstudy.cohort.cells import cleaned
 from radstudy.imaging.images.names import structure_kind
 from radstudy.imaging.images.read import read_mask
+from radstudy.imaging.images.space import Space
 from radstudy.imaging.images.structures import Mask
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.study.drafting.layouts import CASE, MASK, Layout, Source
@@ -59,7 +60,7 @@ def _some_masks(root: Path, source: Source) -> Iterator[Mask]:
     for case in cases[:: -(-len(cases) // _MASKS_SAMPLED)]:
         for path in root.glob(source.path.replace(CASE, escape(case))):
             with suppress(RadstudyError, OSError):  # `check` reports a mask that cannot be read
-                yield read_mask(path, None, "")
+                yield read_mask(path, Space())
 
 
 def _regions(writer: Writer, layout: Layout, masks: Sequence[Mask]) -> None:

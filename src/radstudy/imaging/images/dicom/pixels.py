@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from radstudy.imaging.images.dicom.files import DicomFile, parsing, read_dataset
+from radstudy.imaging.images.dicom.packed import is_packed, unpacked
 from radstudy.imaging.images.stored import DAMAGED
 from radstudy.runtime.arrays import Array
 from radstudy.runtime.errors import RadstudyError
@@ -29,6 +30,8 @@ def stored_pixels(file: DicomFile) -> Array:
             if (plain := _uncompressed(file)) is not None:
                 return plain
             dataset = read_dataset(file.path)
+            if is_packed(dataset):
+                return unpacked(dataset).reshape(len(file.frames), *file.shape)
             decoder = get_decoder(dataset.file_meta.TransferSyntaxUID)
             is_deep_jpeg = decoder.UID in _LOSSY_JPEG and dataset.BitsStored > 8
             by_pydicom = decoder.is_available and not is_deep_jpeg

@@ -6,11 +6,12 @@ import numpy as np
 
 from radstudy.imaging.images.dicom.files import Frame
 from radstudy.imaging.images.grid import Grid
-from radstudy.runtime.arrays import Floats, Ints
+from radstudy.runtime.arrays import Bools, Floats, Ints
 from radstudy.runtime.errors import RadstudyError
 
 SAME_PLANE = 0.05  # mm
 ROUNDING = 0.1  # of a slice spacing: how far a plane may lie from its place
+_USUAL_SLICE, _THICKEST_SLICE = 5.05, 10.05  # mm, the most that slices usually are, and ever
 
 
 def frame_heights(frames: Sequence[Frame]) -> tuple[Floats, Floats]:
@@ -53,20 +54,51 @@ def slice_step(image: Grid | None, normal: Floats, planes: Floats) -> float | No
     return abs(float(rises[axis])) if tilt < 0.5 and on_slices else None
 
 
-def thickness_of(planes: Floats, likely: float | None) -> float:
-    """How thick the planes of a mask are, which it may list with gaps.
+def thickness_of(planes: Floats, stacked: Bools, likely: float | None) -> float:
+    """How thick a structure's planes are, which it may list with gaps.
 
-    The `likely` thickness holds unless the planes fall between its steps, or skip steps so
-    regularly that they were surely drawn on thicker slices.
+    `stacked` says for each gap whether the planes on its two sides lie over each other. The
+    `likely` thickness holds unless the planes fall between its steps, or none are one step apart
+    and the nearest ones are stacked: then they were drawn on thicker slices.
     """
     gaps = np.diff(planes)
+    nearest = gaps < (1 + ROUNDING) * gaps.min(initial=np.inf)
+    spacing = float(gaps[nearest].mean()) if len(gaps) else np.inf
+    repeats = np.count_nonzero(nearest & stacked)  # a single gap may be one between two lesions
     if likely and are_whole(gaps / likely):
-        regular = len(gaps) > 2 and gaps.min() > 1.5 * likely and np.ptp(gaps) < likely / 2
-        if not regular:
-            return likely
-    if not len(gaps):
-        raise RadstudyError("it has a single plane, and neither it nor the image says how thick")
-    return float(np.mean(gaps[gaps < (1 + ROUNDING) * gaps.min()]))
+        is_coarse = spacing > 1.5 * likely and repeats > (spacing > _USUAL_SLICE)
+        return spacing if is_coarse else likely
+    if spacing > _THICKEST_SLICE and repeats < 2:
+        raise RadstudyError(
+            "a structure has single planes only, and neither it nor the image says how thick they "
+            "are. Give it with the scan that it was drawn on."
+        )
+    return spacing
+
+
+def slabs_of(
+    planes: Floats, stacked: Bools, step: float | None, stated: float | None
+) -> tuple[Floats, Floats]:
+    """The heights between which each plane of contours holds.
+
+    `step` is the image's slice spacing if the planes are among its slices, and `stated` is the
+    thickness that the structure gives itself.
+    """
+    gaps = np.diff(planes)
+    if stated and are_whole(gaps / stated):
+        return planes - stated / 2, planes + stated / 2
+    thickness = thickness_of(planes, stacked, step)
+    joined = gaps < 1.5 * thickness
+    if thickness != step:  # another scan's slices, which may be thicker in one part
+        as_before = np.isclose(gaps[1:], gaps[:-1], rtol=ROUNDING) & stacked[1:] & stacked[:-1]
+        as_before &= gaps[1:] <= _THICKEST_SLICE
+        joined[1:] |= as_before
+        joined[:-1] |= as_before
+    # A plane reaches halfway to a neighbour, and as far on a side where it has none.
+    halves = np.where(joined, gaps / 2, 0)
+    below, above = np.append(0, halves), np.append(halves, 0)
+    alone = np.maximum(np.maximum(below, above), thickness / 2 * (below + above == 0))
+    return planes - np.where(below, below, alone), planes + np.where(above, above, alone)
 
 
 def are_whole(numbers: Floats) -> bool:

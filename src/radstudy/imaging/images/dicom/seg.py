@@ -1,11 +1,19 @@
-"""DICOM SEG: frames in any order, and only where a segment has voxels."""
+"""DICOM SEG (PS3.3 C.8.20): frames in any order, and only where a segment has voxels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
-from radstudy.imaging.images.dicom.files import DicomFile, frame_headers, parsing, read_dataset
+from radstudy.imaging.images.dicom.files import (
+    DicomFile,
+    Frame,
+    frame_headers,
+    parsing,
+    read_dataset,
+)
 from radstudy.imaging.images.dicom.pixels import stored_pixels
 from radstudy.imaging.images.dicom.planes import (
     are_whole,
@@ -15,65 +23,111 @@ from radstudy.imaging.images.dicom.planes import (
     slice_step,
     thickness_of,
 )
+from radstudy.imaging.images.dicom.references import require_belonging
 from radstudy.imaging.images.grid import Grid, Image, mapped
+from radstudy.imaging.images.space import Space
 from radstudy.imaging.images.stored import require_within_limits
-from radstudy.imaging.images.structures import Mask, Structure, tight
-from radstudy.runtime.arrays import Array, Ints
+from radstudy.imaging.images.structures import PROBABILITY_MAP, Mask, Structure, tight
+from radstudy.runtime.arrays import Array, Floats, Ints
 from radstudy.runtime.errors import RadstudyError
 
+_BACKGROUND_CODE = "125040"  # of the scheme DCM
 
-def read_seg(file: DicomFile, image: Grid | None) -> Mask:
+
+def read_seg(file: DicomFile, space: Space) -> Mask:
     if not file.frames:
         raise RadstudyError("it does not say where its frames lie")
     require_within_limits((1, *file.shape), len(file.frames))
     with parsing():
         header = read_dataset(file.path, with_pixels=False)
+        kind = header.get("SegmentationType")
         names = {
-            int(s.SegmentNumber): str(s.get("SegmentLabel", "")) for s in header.SegmentSequence
+            int(segment.SegmentNumber): str(segment.get("SegmentLabel") or "")
+            for segment in header.SegmentSequence
+            if kind != "LABELMAP" or not _is_background(segment, header)
         }
-        owners = [frame.number("ReferencedSegmentNumber") for frame in frame_headers(file)]
-        is_label_map = header.get("SegmentationType") == "LABELMAP"
-    grid, slices = _placed(file, image)
-    pixels = cache(partial(stored_pixels, file))
-    if not is_label_map and len(names) > 1 and None in owners:
+        frames = frame_headers(file)
+        owners = [frame.number("ReferencedSegmentNumber") for frame in frames]
+        certain = header.get("MaximumFractionalValue")
+        reader = _Segments(
+            file,
+            space.grids,
+            cache(partial(stored_pixels, file)),
+            is_label_map=kind == "LABELMAP",
+            certain=(int(certain),) if certain and kind == "FRACTIONAL" else (1, 255),
+            states_spacing=bool(frames[0].number("SpacingBetweenSlices")),
+        )
+    notes = require_belonging(file, header, space)
+    if not reader.is_label_map and len(names) > 1 and None in owners:
         raise RadstudyError("it does not say which segment each frame belongs to")
     structures = []
     for number, name in names.items():
-        own = {
-            index: slices[index] for index, owner in enumerate(owners) if owner in (number, None)
-        }
-        draw = partial(_segment, pixels, own, number if is_label_map else None, grid)
-        if number:  # 0 is a label map's background
-            structures.append(Structure(number, name, cache(draw)))
-    return Mask(structures)
+        own = [
+            frame
+            for frame, owner in zip(file.frames, owners, strict=True)
+            if reader.is_label_map or owner in (number, None)
+        ]
+        structures.append(Structure(number, name, cache(partial(reader.draw, number, own))))
+    return Mask(structures, notes, numbered_freely=not reader.is_label_map)
 
 
-def _placed(file: DicomFile, image: Grid | None) -> tuple[Grid, Ints]:
-    """A grid for the frames, and the slice of each."""
-    normal, heights = frame_heights(file.frames)
-    planes = distinct_planes(heights)[0]
-    thickness = slice_step(image, normal, planes)
-    if thickness is None or not np.isclose(thickness, file.slice_spacing, rtol=0.01):
-        thickness = thickness_of(planes, thickness or file.slice_spacing)
-    if steps := round(float(planes[-1] - planes[0]) / thickness):
-        thickness = float(planes[-1] - planes[0]) / steps  # finer than a header's rounded figure
-    grid = frame_grid(file.frames[int(heights.argmin())], normal * thickness, steps + 1, file.shape)
-    require_within_limits(grid.shape, 1)
-    places = mapped(np.linalg.inv(grid.affine), np.array([frame.position for frame in file.frames]))
-    if not are_whole(places) or places[:, 1:].round().any():
-        raise RadstudyError("its frames do not lie on one regular grid")
-    return grid, places[:, 0].round().astype(int)
+def _is_background(segment: Any, header: Any) -> bool:
+    """A label map's background is the Pixel Padding Value, or else a segment described as such."""
+    if (padding := header.get("PixelPaddingValue")) is not None:
+        return bool(segment.SegmentNumber == padding)
+    codes = [code.get("CodeValue") for code in segment.get("SegmentedPropertyTypeCodeSequence", ())]
+    return _BACKGROUND_CODE in codes or str(segment.get("SegmentLabel")).casefold() == "background"
 
 
-def _segment(
-    pixels: Callable[[], Array], slices: dict[int, int], label: int | None, grid: Grid
-) -> Image | None:
-    voxels, levels = np.zeros(grid.shape, dtype=bool), set()
-    for index, place in slices.items():
-        frame = pixels()[index]
-        inside = frame != 0 if label is None else frame == label
-        voxels[place] |= inside
-        levels.update(np.unique(frame[inside]).tolist())
-    if len(levels) > 1:
-        raise RadstudyError("the segment holds fractions: it is a probability map. Threshold it.")
-    return tight(Image(voxels, grid))
+@dataclass(frozen=True, eq=False)
+class _Segments:
+    """Draws each segment of a file from its own frames."""
+
+    file: DicomFile
+    images: Sequence[Grid]
+    pixels: Callable[[], Array]
+    is_label_map: bool
+    certain: tuple[int, ...]  # the values that stand for a whole voxel
+    states_spacing: bool  # and not only a thickness, which may differ from it
+
+    def draw(self, number: int, frames: Sequence[Frame]) -> Image | None:
+        if not frames:
+            return None
+        grid, slices = self._placed(frames)
+        voxels, levels = np.zeros(grid.shape, dtype=bool), set()
+        for frame, place in zip(frames, slices, strict=True):
+            values = self.pixels()[frame.index]
+            inside = values == number if self.is_label_map else values != 0
+            voxels[place] |= inside
+            levels.update(np.unique(values[inside]).tolist())
+        if not self.is_label_map and (len(levels) > 1 or not levels <= set(self.certain)):
+            raise RadstudyError(PROBABILITY_MAP)
+        return tight(Image(voxels, grid))
+
+    def _placed(self, frames: Sequence[Frame]) -> tuple[Grid, Ints]:
+        """A grid for the frames, and the slice of each."""
+        normal, heights = frame_heights(frames)
+        planes = distinct_planes(heights)[0]
+        thickness = self._thickness(normal, planes)
+        if steps := round(float(planes[-1] - planes[0]) / thickness):
+            thickness = float(planes[-1] - planes[0]) / steps  # finer than a rounded figure
+        first = frames[int(heights.argmin())]
+        grid = frame_grid(first, normal * thickness, steps + 1, self.file.shape)
+        require_within_limits(grid.shape, 1)
+        places = mapped(np.linalg.inv(grid.affine), np.array([frame.position for frame in frames]))
+        if not are_whole(places) or places[:, 1:].round().any():
+            raise RadstudyError("its frames do not lie on one regular grid")
+        return grid, places[:, 0].round().astype(int)
+
+    def _thickness(self, normal: Floats, planes: Floats) -> float:
+        """The spacing that the file states, held against its planes and the scans' slices."""
+        stated = self.file.slice_spacing
+        steps = [step for image in self.images if (step := slice_step(image, normal, planes))]
+        for step in steps:
+            if np.isclose(step, stated, rtol=0.01):
+                return step
+        fits = stated > 0 and are_whole(np.diff(planes) / stated)
+        # A writer that was given no spacing puts 1 mm, so a scan's thicker slices come first.
+        if fits and (stated > steps[0] if steps else self.states_spacing):
+            return stated
+        return thickness_of(planes, np.ones(len(planes) - 1, bool), steps[0] if steps else stated)

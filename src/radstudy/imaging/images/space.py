@@ -1,0 +1,102 @@
+"""The scans that a mask must lie on, and where it lies if a NIfTI header gives two positions."""
+
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, field
+
+import numpy as np
+
+from radstudy.imaging.images.grid import DicomIdentity, Grid, Image
+from radstudy.imaging.images.resample import coincide
+from radstudy.imaging.images.stored import StoredImage
+from radstudy.runtime.cache import digest
+from radstudy.runtime.errors import RadstudyError
+
+SAME_SPACE = (
+    "If they do share a space, add same_space = true to [mask]; for one image, give --same-space."
+)
+_SAME_VOXEL = 0.5  # voxels: two positions that differ by less choose the same ones
+
+
+@dataclass(frozen=True, eq=False)
+class Place:
+    """What a scan's header says of where it lies."""
+
+    grid: Grid
+    identity: DicomIdentity | None = None
+    qform: Grid | None = None
+
+    @classmethod
+    def of(cls, scan: StoredImage | Image) -> "Place":
+        return cls(scan.grid, scan.identity, scan.qform)
+
+    def __str__(self) -> str:
+        grids = [(g.shape, g.affine.tolist()) for g in (self.grid, self.qform) if g is not None]
+        facts = astuple(self.identity) if self.identity else ()
+        return repr([*grids, *(sorted(f) if isinstance(f, frozenset) else f for f in facts)])
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """By name, the scans that a mask lies on as it is, first the one it is taken to be drawn on."""
+
+    scans: Mapping[str, Place] = field(default_factory=dict)
+    moved: Mapping[str, Place] = field(default_factory=dict)  # onto those, by registration
+    is_shared: bool = False  # the user says so, whatever the headers say
+
+    @property
+    def grids(self) -> list[Grid]:
+        return [scan.grid for scan in self.scans.values()]
+
+    def digest(self) -> str:
+        groups = ([f"{name}{at}" for name, at in one.items()] for one in (self.scans, self.moved))
+        return digest(*map(repr, groups), str(self.is_shared))
+
+
+def as_drawn(mask: StoredImage, space: Space) -> Grid:
+    """The mask's grid, moved from a scan's qform to its sform if it was saved on the qform.
+
+    Scans are placed by their sform. ITK and the programs built on it may read the qform instead,
+    and then save a mask with that position alone.
+    """
+    grid = mask.grid
+    if mask.qform is None and all(scan.qform is None for scan in space.scans.values()):
+        return grid
+    by_sform = max((_fit(grid, other) for other in space.grids), default=0)
+    for scan in space.scans.values():
+        if scan.qform is not None and _fit(grid, scan.qform) > by_sform:
+            return Grid(grid.shape, scan.grid.affine @ grid.index_map_to(scan.qform))
+    if mask.qform is None:
+        first = next(iter(space.scans.values()))
+        if first.qform is not None and _fit(grid, first.qform) == by_sform:
+            require_one_form(space)
+    elif any(_fit(mask.qform, other) > by_sform for other in space.grids):
+        _require_agreement(Place.of(mask), "the mask", space)
+    return grid
+
+
+def require_one_form(space: Space) -> None:
+    """For a mask that does not show which of the first scan's two positions it was drawn on."""
+    for name, scan in list(space.scans.items())[:1]:
+        _require_agreement(scan, name, space)
+
+
+def _require_agreement(image: Place, name: str, space: Space) -> None:
+    if image.qform is None or space.is_shared:
+        return
+    apart = image.qform.corners_in(image.grid) - image.grid.corners_in(image.grid)
+    if np.abs(apart).max() >= _SAME_VOXEL:
+        distance = np.linalg.norm(apart * image.grid.spacing, axis=1).max()
+        raise RadstudyError(
+            f"the qform and sform of {name} disagree by up to {distance:.1f} mm, and it is unclear "
+            "by which the mask was drawn. Mend the header. If the sform is right for both, add "
+            "same_space = true to [mask]; for one image, give --same-space."
+        )
+
+
+def _fit(mask: Grid, scan: Grid) -> int:
+    """0 for other voxels, 1 for the same, 2 for the same extent too, and 3 for the same order."""
+    if not coincide(mask, scan):
+        return 0
+    ours, theirs = mask.corners_in(scan).round(), scan.corners_in(scan).round()
+    same_extent = np.array_equal(np.sort(ours, axis=0), np.sort(theirs, axis=0))
+    return 1 + same_extent + np.array_equal(ours, theirs)
