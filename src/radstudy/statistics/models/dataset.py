@@ -49,6 +49,15 @@ class Dataset:
         return np.array([column.source == "clinical" for column in self.columns], dtype=bool)
 
     @cached_property
+    def is_volume(self) -> Bools:
+        """For each column, whether it is the tumour volume."""
+        return np.array([column.is_volume for column in self.columns], dtype=bool)
+
+    @cached_property
+    def patients(self) -> int:
+        return len(np.unique(self.patient))
+
+    @cached_property
     def feature_positions(self) -> Ints:
         """The columns that are not clinical."""
         return np.flatnonzero(~self.clinical)

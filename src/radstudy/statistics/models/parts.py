@@ -45,6 +45,10 @@ class Part(Settings):
         """Its sentence in a paper's Methods."""
         return ""
 
+    def methods_for(self, data: Dataset) -> list[str]:
+        """Its sentences in the Methods of a study of these cases."""
+        return [self.methods()]
+
     def supports(self, outcome: str) -> bool:
         return outcome in self.outcomes
 
@@ -82,6 +86,10 @@ class Learner(Part):
 
     known: ClassVar[dict[str, type["Learner"]]] = {}
     has_likelihood: ClassVar[bool] = True  # its scores are probabilities or log hazard ratios
+
+    def handicap(self, data: Dataset) -> float:
+        """The log-likelihood that tuning charges this candidate, for adding to a baseline."""
+        return 0.0
 
     @classmethod
     @abstractmethod

@@ -97,7 +97,7 @@ def add_site_picture(
         before = one.fit(before, 0).on_dataset(before)
     for stage, version in (("before", before), ("after", step.fit(before, 0).on_dataset(before))):
         features = version.select(version.feature_positions)
-        filled = Impute().fit(features, 0).apply(features.cases)
+        filled = Impute(indicators=False).fit(features, 0).apply(features.cases)
         ranks = z_scores(pd.DataFrame(filled).rank().to_numpy())
         places = np.pad(ranks @ principal_axes(ranks)[0][:, :2], ((0, 0), (0, 2)))
         columns = {"stage": stage, "site": data.site, "first": places[:, 0], "second": places[:, 1]}

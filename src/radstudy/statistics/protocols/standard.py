@@ -1,6 +1,7 @@
 """The analysis of every study: the model and its baselines, on the same splits."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -10,7 +11,11 @@ from radstudy.runtime.seeds import derive_seed
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.protocols import tables
-from radstudy.statistics.protocols.baselines import baseline_datasets, baseline_recipe
+from radstudy.statistics.protocols.baselines import (
+    baseline_datasets,
+    baseline_recipe,
+    with_volume_marked,
+)
 from radstudy.statistics.protocols.findings import Findings
 from radstudy.statistics.protocols.performance import add_632, add_performance, add_roc
 from radstudy.statistics.protocols.protocol import (
@@ -29,13 +34,16 @@ _FEWEST_TO_TRUST = 50
 
 def analyse(design: Design, asked: Sequence[Protocol], workers: Workers) -> Analysis:
     """Validate and fit the model, then run the automatic protocols and those `asked` for."""
+    design = replace(design, data=with_volume_marked(design.data, design.volume))
     data, ids, seed = design.data, design.ids, design.seed
     kind = data.outcome.kind
     recipe, plan = design.model.recipe(kind), design.validation.plan(data, seed)
     main = evaluate(recipe, data, plan, seed, keep=SplitFit.of, workers=workers)
     evaluations = {"main": main}
-    for name, columns in baseline_datasets(data, design.volume).items():
-        evaluations[name] = evaluate(baseline_recipe(kind), columns, plan, seed, keep=SplitFit.of)
+    baselines = baseline_datasets(data, design.volume)
+    recipes = {name: baseline_recipe(name, kind) for name in baselines}
+    for name, columns in baselines.items():
+        evaluations[name] = evaluate(recipes[name], columns, plan, seed, keep=SplitFit.of)
     if len(plan) == 1:
         final = main.results[0].kept.model
     else:
@@ -46,7 +54,7 @@ def analyse(design: Design, asked: Sequence[Protocol], workers: Workers) -> Anal
     add_performance(findings, evaluations, design.validation.scheme)
     if design.validation.scheme == "bootstrap":
         for name, evaluation in evaluations.items():
-            whole = final if name == "main" else baseline_recipe(kind).fit(evaluation.data, seed)
+            whole = final if name == "main" else recipes[name].fit(evaluation.data, seed)
             add_632(findings, name, evaluation, whole.score(evaluation.data.cases))
     _add_methods(findings, design)
     findings.add(

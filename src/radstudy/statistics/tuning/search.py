@@ -13,7 +13,7 @@ from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.pipeline import Grid, Leaf, Pipeline
-from radstudy.statistics.stats.metrics import Metric
+from radstudy.statistics.stats.metrics import LIKELIHOOD, Metric
 from radstudy.statistics.tuning.resampling import TuningSettings
 from radstudy.statistics.validation.engine import Evaluation, evaluate
 from radstudy.statistics.validation.summary import per_split
@@ -83,16 +83,27 @@ class Candidates:
             groups.setdefault(key(pipeline), []).append(position)
         return {name: np.array(positions) for name, positions in groups.items()}
 
+    def handicaps(self, data: Dataset) -> Floats:
+        """Each candidate's, in log-likelihood. They hold only among fits of one kind of learner."""
+        outcome, kinds = data.outcome.kind, {type(learner) for learner in self._learners}
+        if len(kinds) > 1 or self.metric(outcome) is not LIKELIHOOD[outcome]:
+            return np.zeros(len(self.pipelines))
+        return np.array([pipeline.learner.handicap(data) for pipeline in self.pipelines])
+
     def tune(self, data: Dataset, seed: int) -> tuple[Floats, Leaf]:
-        """Each candidate's mean score over the tuning splits, and the fitted head of the best."""
+        """Each candidate's mean score over the tuning splits, and the fitted head of the best.
+
+        A mean loss includes the candidate's handicap.
+        """
         outcome, tuning_seed = data.outcome.kind, derive_seed(seed, "tuning")
         metric, plan = self.metric(outcome), self.tuning.tuning_plan(data, tuning_seed)
         scores, tried = np.full(len(self.pipelines), np.nan), []
+        handicaps = self.handicaps(data) / data.patients
         for leaf in self._heads.leaves(data, seed):
             if (first := leaf.positions[0]) not in self._grids:
                 self._grids[first] = Grid([self._tails[place] for place in leaf.positions])
             evaluation = evaluate(self._grids[first], leaf.data, plan, tuning_seed)
-            scores[leaf.positions] = _mean_score(evaluation, metric)
+            scores[leaf.positions] = _mean_score(evaluation, metric) + handicaps[leaf.positions]
             tried += leaf.positions
             if self.best(scores, outcome, tried) in leaf.positions:
                 leading = leaf

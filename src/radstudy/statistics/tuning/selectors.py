@@ -45,7 +45,7 @@ class LassoSelector(Selector):
     """As a share of the least penalty that leaves every feature out."""
 
     def select(self, features: Dataset, most: int | None, seed: int) -> Ints:
-        lasso = Lasso(penalty=(self.penalty,))
+        lasso = Lasso(penalty=(self.penalty,), volume_as_clinical=False, site_term=False)
         return _heaviest(_weights(lasso, features, seed), len(features.columns))
 
 

@@ -10,6 +10,7 @@ from radstudy.cohort.table import Column
 from radstudy.runtime.errors import RadstudyError, suggestion
 from radstudy.runtime.settings import Several
 from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.learners.elastic_net import HANDICAP_IN_WORDS
 from radstudy.statistics.models.parts import Learner, Part, Step
 from radstudy.statistics.models.pipeline import Entry, Pipeline
 from radstudy.statistics.models.steps.encode import Encode
@@ -19,7 +20,7 @@ from radstudy.statistics.tuning.naming import NamedLearner, NamedStep
 from radstudy.statistics.tuning.naming import load_parts as load_parts
 from radstudy.statistics.tuning.naming import named_part as named_part
 from radstudy.statistics.tuning.resampling import TuningSettings
-from radstudy.statistics.tuning.search import Search
+from radstudy.statistics.tuning.search import Candidates, Search
 
 
 class ModelSettings(TuningSettings):
@@ -113,7 +114,7 @@ class ModelSettings(TuningSettings):
 
     def methods(self, data: Dataset) -> list[str]:
         """The recipe's sentences in a paper's Methods."""
-        sentences = [step.methods() for step in self.steps]
+        sentences = [text for step in self.steps for text in step.methods_for(data)]
         sets = self._sets_for(data.columns)
         if self.feature_sets:
             sentences.append(f"The feature sets were: {'; '.join(one.title for one in sets)}.")
@@ -125,7 +126,7 @@ class ModelSettings(TuningSettings):
         for one in sets:
             changed = [one.adjusted(s).methods() for s in self._all_steps() if s.name in one.adjust]
             sentences += [f"For {one.title}: {text[:1].lower()}{text[1:]}" for text in changed]
-        sentences += [learner.methods() for learner in self.learner]
+        sentences += [text for learner in self.learner for text in learner.methods_for(data)]
         pipelines = self.pipelines(data.columns)
         if len(pipelines) > 1 or len(pipelines[0].candidates()) > 1:
             chosen = f" and the best of the {len(pipelines)} combinations" * (len(pipelines) > 1)
@@ -133,6 +134,8 @@ class ModelSettings(TuningSettings):
                 f"Tuned values{chosen} were chosen by {self.tuning_in_words()} within each "
                 f"training set (criterion: {self.metric(data.outcome.kind, self.learner).title})."
             )
+            if Candidates(pipelines, self).handicaps(data).any():
+                sentences.append(HANDICAP_IN_WORDS)
         return list(dict.fromkeys(filter(None, sentences)))
 
 

@@ -1,8 +1,13 @@
-"""Penalised logistic and Cox regression, on standardised columns. Clinical ones go unpenalised."""
+"""Penalised logistic and Cox regression, on standardised columns.
 
+The penalty is for features. The predictors of the baselines, which are the clinical ones and the
+tumour volume, are always in the model, and are fitted just as the baselines fit them.
+"""
+
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -12,9 +17,17 @@ from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Predictors
 from radstudy.statistics.models.learners.linear import LinearGrid
 from radstudy.statistics.models.learners.problem import FINAL_TOLERANCE, TUNING_TOLERANCE, Problem
+from radstudy.statistics.models.learners.shrinkage import Block
 from radstudy.statistics.models.parts import Learner, Tuned, spoken
+from radstudy.statistics.models.sites import site_names
 
 _MOST_TERMS = 150
+_BASELINE_GUESS = 0.25  # of the variance of the log odds or log hazard from all baseline predictors
+_CAUTION = 3.0  # tuning's prior for a penalty is the penalty to this power
+HANDICAP_IN_WORDS = (
+    "So that chance features did not dilute the baseline predictors, each halving of the penalty "
+    f"had to make the held-out outcomes {2**_CAUTION:g} times as likely."
+)
 
 
 def _shares(largest: float, smallest: float, count: int) -> tuple[float, ...]:
@@ -23,6 +36,13 @@ def _shares(largest: float, smallest: float, count: int) -> tuple[float, ...]:
 
 class Penalised(Learner):
     """A learner whose candidates lie on paths of the one solver."""
+
+    volume_as_clinical: bool = True
+    """Spare the tumour volume the penalty, as the clinical predictors are spared."""
+    shrink_clinical: bool = True
+    """Shrink those predictors by empirical Bayes, which matters when events are few."""
+    site_term: bool = True
+    """Fit an intercept for each site, and score every case as if from the average site."""
 
     @abstractmethod
     def point(self) -> tuple[float, float]:
@@ -36,14 +56,59 @@ class Penalised(Learner):
     def term_limit(self, cases: int) -> int | None:
         return None
 
+    @property
+    def adjustments(self) -> tuple[bool, ...]:
+        """Candidates that agree in these share a `problem`."""
+        return self.volume_as_clinical, self.shrink_clinical, self.site_term
+
+    def spared(self, data: Dataset) -> Bools:
+        """For each column, whether it is always in the model."""
+        return data.clinical | data.is_volume if self.volume_as_clinical else data.clinical
+
+    def problem(self, data: Dataset) -> Problem:
+        spared = self.spared(data)
+        groups = map(np.flatnonzero, (spared & ~data.is_volume, spared & data.is_volume))
+        blocks = [
+            Block(
+                places,
+                np.array([data.columns[place].indicator for place in places]),
+                _BASELINE_GUESS / np.count_nonzero(spared),
+            )
+            for places in groups
+            if len(places) and self.shrink_clinical
+        ]
+        site, independence = data.site if self.site_term else None, data.patients / len(data)
+        return Problem(
+            data.values, data.outcome, ~spared, blocks=blocks, site=site, independence=independence
+        )
+
+    def methods_for(self, data: Dataset) -> list[str]:
+        sentences = [self.methods()]
+        names = ["the clinical predictors"] if data.clinical.any() else []
+        if (self.spared(data) & ~data.clinical).any():
+            names.append("tumour volume")
+        if names:
+            shrunk = "; they had a ridge penalty of their own, estimated by empirical Bayes"
+            sentences.append(
+                f"The penalty on features did not apply to {' or '.join(names)}"
+                f"{shrunk * self.shrink_clinical}."
+            )
+        if self.site_term and len(site_names(data)) > 1:
+            sentences.append(
+                "Each training site had an intercept of its own, shrunk by empirical Bayes; these "
+                "were averaged out for scoring, so a score does not depend on the site."
+            )
+        return sentences
+
     @classmethod
     def fit_grid(cls, candidates: Sequence[Self], data: Dataset, seed: int) -> Predictors:
-        problem = Problem(data.values, data.outcome, ~data.clinical)
+        problems = {key: one.problem(data) for key, one in _by_adjustments(candidates).items()}
         tolerance = FINAL_TOLERANCE if len(candidates) == 1 else TUNING_TOLERANCE
         terms = np.empty((len(candidates), len(data.columns) + 1))
-        for (mixing, limit), (positions, penalties) in _paths(candidates, len(data)).items():
+        for path, (positions, penalties) in _paths(candidates, len(data)).items():
+            problem, mixing = problems[path.adjustments], path.mixing
             penalties = penalties * cls.unit(problem, mixing, len(data), None)
-            terms[positions] = problem.terms(penalties, mixing, tolerance, most_terms=limit)
+            terms[positions] = problem.terms(penalties, mixing, tolerance, None, path.most_terms)
         return LinearGrid.of(terms, problem.link)
 
     @classmethod
@@ -58,12 +123,15 @@ class Penalised(Learner):
         for row, subset in zip(allowed, subsets, strict=True):
             row[subset] = True
         used, limit = np.flatnonzero(allowed.any(axis=0)), candidates[0].term_limit(len(data))
-        if not allowed[:, data.clinical].all() or len(used) > (limit or len(data)) + len(data):
+        spared = used[candidates[0].spared(data)[used]]
+        if not allowed[:, spared].all() or len(used) > (limit or len(data)) + len(data):
             return None
-        problem = Problem(data.values[:, used], data.outcome, ~data.clinical[used])
+        if len(_by_adjustments(candidates)) > 1:
+            return None
+        problem = candidates[0].problem(data.select(used))
         allowed = allowed[:, used]
         terms = np.empty((len(subsets), len(candidates), len(used) + 1))
-        for (mixing, _), (positions, penalties) in _paths(candidates, len(data)).items():
+        for (mixing, *_), (positions, penalties) in _paths(candidates, len(data)).items():
             units = np.array([cls.unit(problem, mixing, len(data), among) for among in allowed])
             point, subset = np.indices((len(positions), len(subsets)))
             subset[1::2] = subset[1::2, ::-1]
@@ -75,32 +143,48 @@ class Penalised(Learner):
         return LinearGrid.of(flat, problem.link, used, len(data.columns))
 
 
-def _paths(
-    candidates: Sequence[Penalised], cases: int
-) -> dict[tuple[float, int | None], tuple[Ints, Floats]]:
-    """By mixing and limit on terms: the candidates' positions and penalties, largest first."""
-    paths: dict[tuple[float, int | None], list[tuple[float, int]]] = {}
+class _Path(NamedTuple):
+    """All that decides a fit but its penalty."""
+
+    mixing: float
+    most_terms: int | None
+    adjustments: tuple[bool, ...]
+
+
+def _by_adjustments(candidates: Sequence[Penalised]) -> dict[tuple[bool, ...], Penalised]:
+    return {candidate.adjustments: candidate for candidate in candidates}
+
+
+def _paths(candidates: Sequence[Penalised], cases: int) -> dict[_Path, tuple[Ints, Floats]]:
+    """For each path, its candidates' positions and penalties, largest first."""
+    paths: dict[_Path, list[tuple[float, int]]] = {}
     for position, candidate in enumerate(candidates):
         mixing, penalty = candidate.point()
-        paths.setdefault((mixing, candidate.term_limit(cases)), []).append((-penalty, position))
+        path = _Path(mixing, candidate.term_limit(cases), candidate.adjustments)
+        paths.setdefault(path, []).append((-penalty, position))
     ordered = {key: np.array(sorted(points)).T for key, points in paths.items()}
     return {key: (places.astype(np.intp), -falls) for key, (falls, places) in ordered.items()}
 
 
 def _sentence(kind: str, penalty: str) -> str:
-    return (
-        f"{kind} regression (logistic for a diagnosis, Cox for survival; {penalty}) was fitted, "
-        "with no penalty on clinical predictors."
-    )
+    return f"{kind} regression (logistic for a diagnosis, Cox for survival; {penalty}) was fitted."
 
 
-class ElasticNet(Penalised):
+class _Sparse(Penalised):
+    """Its penalty is a share of glmnet's lambda-max, at which the fit is the baseline's."""
+
+    def handicap(self, data: Dataset) -> float:
+        """Among many useless features some look useful by luck, and would spoil the baseline."""
+        return -_CAUTION * math.log(min(self.point()[1], 1)) if self.spared(data).any() else 0.0
+
+
+class ElasticNet(_Sparse):
     """Regression with a mix of the LASSO's and ridge's penalties."""
 
     name: Literal["elastic-net"] = "elastic-net"
     mixing: Tuned[Annotated[float, Field(ge=0, le=1)]] = (0.2,)
     """From 0 (ridge) to 1 (LASSO)."""
-    penalty: Tuned[PositiveFloat] = _shares(0.7, 0.02, 16)
+    penalty: Tuned[PositiveFloat] = (0.9, *_shares(0.7, 0.02, 16))
     """As a share of the least penalty that leaves every feature out."""
     most_terms: PositiveInt | None = None
     """Tuning stops at models with more features; by default 150, or a third of the cases."""
@@ -116,7 +200,7 @@ class ElasticNet(Penalised):
         return _sentence("Elastic-net", f"mixing {spoken(self.mixing)}; {penalty}")
 
 
-class Lasso(Penalised):
+class Lasso(_Sparse):
     """Regression with a penalty on the sizes of the coefficients, which sets many to 0."""
 
     name: Literal["lasso"] = "lasso"

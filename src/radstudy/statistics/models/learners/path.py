@@ -71,6 +71,14 @@ def solve_path(
     return path, gradient
 
 
+def derivatives(
+    design: Floats, linear: Floats, event: Floats, risk_set_end: Ints
+) -> tuple[Floats, Floats]:
+    """The gradient and the information of the mean log-likelihood, for (case, column) `design`."""
+    _, residual, weight, hazard = _fit_at(linear, event, risk_set_end)
+    return residual @ design, _hessian(design, weight, hazard, event, risk_set_end)
+
+
 @kernel
 def _admit(working: Ints, size: int, gradient: Floats, l1: Floats) -> int:
     """Add the columns whose pull most exceeds their penalty. The set at most doubles."""

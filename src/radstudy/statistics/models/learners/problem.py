@@ -1,25 +1,49 @@
 """A table laid out for the path solver."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from scipy.special import expit, logit
 
 from radstudy.cohort.outcomes import Outcome, Survival
-from radstudy.runtime.arrays import Bools, Floats
+from radstudy.runtime.arrays import Array, Bools, Floats
 from radstudy.statistics.models.learners.linear import Linear, Link
-from radstudy.statistics.models.learners.path import solve_path
+from radstudy.statistics.models.learners.path import derivatives, solve_path
+from radstudy.statistics.models.learners.shrinkage import Block, ridge_penalties
 from radstudy.statistics.models.steps.redundancy import eigenvectors
 from radstudy.statistics.models.steps.standardize import Scaling
 
 TUNING_TOLERANCE, FINAL_TOLERANCE = 1e-6, 1e-13
 _FINITE_RIDGE = 1e-4  # keeps an unpenalised coefficient finite when it separates the outcome
 _LEFT_OUT = 1e200  # a penalty that no column overcomes
+_SITE_GUESS = 0.25  # as a `Block` takes it: sites differ by about 1 in log odds or log hazard
+_INTERCEPT_STEPS = 8
 
 
 class Problem:
-    """Logistic or Cox regression on these columns, with the fit of the unpenalised ones."""
+    """Logistic or Cox regression on these columns, with the fit of the unpenalised ones.
+
+    Unpenalised columns in `blocks` are shrunk as far as the rows call for. With `site`, each site
+    has an intercept of its own in the fit, shrunk likewise, and the terms are those of the average
+    site. `independence` is the number of patients for each row.
+    """
 
     def __init__(
-        self, values: Floats, outcome: Outcome, penalised: Bools, standardise: bool = True
+        self,
+        values: Floats,
+        outcome: Outcome,
+        penalised: Bools,
+        standardise: bool = True,
+        blocks: Sequence[Block] = (),
+        site: Array | None = None,
+        independence: float = 1.0,
     ) -> None:
+        self._width = values.shape[1]
+        if site is not None and len(names := np.unique(site)) > 1:
+            values = np.vstack([values.T, site == names[:, None]]).T
+            penalised = np.append(penalised, np.zeros(len(names), dtype=bool))
+            places = np.arange(self._width, values.shape[1])
+            blocks = [*blocks, Block(places, np.ones(len(names), dtype=bool), _SITE_GUESS)]
         self.link: Link = "identity" if isinstance(outcome, Survival) else "logistic"
         order, self._risk_set_end = np.arange(len(values)), np.empty(0, np.intp)
         if isinstance(outcome, Survival):
@@ -39,9 +63,26 @@ class Problem:
             features /= np.where(scaling.factor > 0, scaling.factor, 1)
         self._penalised = np.append(penalised, False)
         self._ridge = np.append(~penalised * _FINITE_RIDGE, 0.0)
+        if blocks:
+            self._shrink(blocks, independence)
         left_out, nothing = self._penalised[None] * _LEFT_OUT, np.zeros(len(self._columns))
         start, pull = self._solve(self._columns, left_out, self._ridge[None], nothing)
-        self._start, self._pull = start[0], np.abs(pull[:-1]) * penalised
+        self._start, self._pull = start[0], (np.abs(pull[:-1]) * penalised)[: self._width]
+
+    def _shrink(self, blocks: Sequence[Block], independence: float) -> None:
+        places = np.concatenate([block.places for block in blocks])
+        patients = independence * len(self._event)
+        share = np.clip(self._event.mean(), 1e-9, 1 - 1e-9)
+        gradient, information = derivatives(
+            np.ascontiguousarray(self._columns[places].T),
+            np.full(len(self._event), logit(share)),  # a Cox model ignores any constant
+            self._event,
+            self._risk_set_end,
+        )
+        penalties = ridge_penalties(
+            blocks, patients * gradient, patients * information, self._factor[places]
+        )
+        self._ridge[places] = penalties / patients
 
     def largest_penalty(self, mixing: float, among: Bools | None = None) -> float:
         """The least penalty at which every penalised coefficient is 0 (or, for ridge, near it)."""
@@ -72,12 +113,30 @@ class Problem:
             strength = penalties[:, None] * self._penalised
             l1, l2 = strength * mixing, strength * (1 - mixing) + self._ridge
             if allowed is not None:
-                l1[:, :-1][~allowed] = _LEFT_OUT
+                l1[:, : self._width][~allowed] = _LEFT_OUT
             most = None if most_terms is None or mixing == 0 else most_terms
             path, _ = self._solve(self._columns, l1, l2, self._start, tolerance, most)
-        path[:, :-1] *= self._factor
-        path[:, -1] -= path[:, :-1] @ self._centre
+        path = self._at_average_site(path)
+        path[:, :-1] *= self._factor[: self._width]
+        path[:, -1] -= path[:, :-1] @ self._centre[: self._width]
         return path
+
+    def _at_average_site(self, path: Floats) -> Floats:
+        """The fits without their site terms, whose mean over the rows is 0.
+
+        A logistic intercept then moves, so that the probabilities still add up to the events.
+        """
+        if path.shape[1] == self._width + 1:
+            return path
+        slopes, intercept = path[:, : self._width], path[:, -1:]
+        if self.link == "logistic":
+            linear = slopes @ self._columns[: self._width]
+            for _ in range(_INTERCEPT_STEPS):
+                fitted = expit(linear + intercept)
+                excess = (fitted - self._event).sum(axis=1, keepdims=True)
+                weight = (fitted * (1 - fitted)).sum(axis=1, keepdims=True)
+                intercept = intercept - np.clip(excess / np.maximum(weight, 1e-12), -1, 1)
+        return np.hstack([slopes, intercept])
 
     def _rotated_ridge(self, penalties: Floats, tolerance: float) -> Floats:
         """Ridge coefficients lie in the span of the rows, which has few dimensions."""

@@ -6,10 +6,13 @@ from typing import Literal
 import numpy as np
 
 from radstudy.cohort.table import Column
-from radstudy.runtime.arrays import Floats, Ints
+from radstudy.runtime.arrays import Bools, Floats, Ints
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.fitted import Transform
 from radstudy.statistics.models.parts import Step
+
+_FEWEST_FEATURES = 5  # missing together, to be taken for a region
+_FEWEST_PATIENTS = 3  # with an empty region, for anything to be learned of it
 
 
 class Impute(Step):
@@ -19,12 +22,21 @@ class Impute(Step):
     name: Literal["impute"] = "impute"
     strategy: Literal["median", "mean"] = "median"
     """What stands in for a missing value."""
-    indicators: bool = False
-    """Add a 0/1 column for each set of columns that are missing together in the training rows."""
+    indicators: bool | Literal["regions"] = "regions"
+    """Add a 0/1 column for each empty region or, if true, each set of columns missing together."""
 
     def methods(self) -> str:
-        flagged = ", and flagged by indicator columns" if self.indicators else ""
+        flagged = ", and flagged by indicator columns" if self.indicators is True else ""
         return f"Missing values were replaced by the training {self.strategy}{flagged}."
+
+    def methods_for(self, data: Dataset) -> list[str]:
+        if self.indicators != "regions" or not self._flagged(np.isnan(data.values.T), data):
+            return [self.methods()]
+        return [
+            self.methods(),
+            "Where a whole group of features was missing, as when a region is empty, an indicator "
+            "of that was a further predictor.",
+        ]
 
     def fit(self, data: Dataset, seed: int) -> Transform:
         missing = np.isnan(data.values.T)
@@ -35,9 +47,35 @@ class Impute(Step):
             ordered = np.sort(data.values.T, axis=1)  # NaN sorts last
             middle = np.column_stack([(known - 1) // 2, known // 2])
             fill = np.nan_to_num(np.take_along_axis(ordered, middle, 1).mean(axis=1))
-        patchy = np.flatnonzero((known > 0) & (known < len(data)) & self.indicators)
-        first_of_pattern = {missing[place].tobytes(): place for place in patchy[::-1]}
-        return Filling(fill, np.array(sorted(first_of_pattern.values()), dtype=np.intp))
+        return Filling(fill, np.array(self._flagged(missing, data), dtype=np.intp))
+
+    def _flagged(self, missing: Bools, data: Dataset) -> list[int]:
+        """The first of each set of columns that gets an indicator. `missing` is (column, case)."""
+        together: dict[bytes, list[int]] = {}
+        patchy = missing.any(axis=1) & ~missing.all(axis=1) & bool(self.indicators)
+        if self.indicators == "regions":
+            patchy &= ~data.clinical
+        for place in np.flatnonzero(patchy).tolist():
+            together.setdefault(missing[place].tobytes(), []).append(place)
+        return [
+            places[0]
+            for places in together.values()
+            if self.indicators is True or _is_empty_region(places, missing[places[0]], data)
+        ]
+
+
+def _is_empty_region(places: list[int], rows: Bools, data: Dataset) -> bool:
+    """Whether these features, which just these rows lack, are those of a region.
+
+    A ready-made table does not say which region a column is from, so there their number decides.
+    """
+    if len(np.unique(data.patient[rows])) < _FEWEST_PATIENTS:
+        return False
+    if len(places) >= _FEWEST_FEATURES:
+        return True
+    region = data.columns[places[0]].region
+    own = [place for place, column in enumerate(data.columns) if column.region == region]
+    return region is not None and bool(np.isnan(data.values[rows][:, own]).all())
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +90,7 @@ class Filling(Transform, kind="filling"):
 
     def columns_from(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
         flags = (
-            replace(columns[place], name=f"{columns[place].name} is missing", indicator=True)
-            for place in self.flagged
+            replace(column, name=f"{column.name} is missing", indicator=True, is_volume=False)
+            for column in (columns[place] for place in self.flagged)
         )
         return (*columns, *flags)

@@ -26,7 +26,7 @@ def plane_of(data: Dataset, ranked: list[str]) -> Dataset | None:
     """The two leading numeric features that are not alike; by test, if none are `ranked`."""
     numeric = [place for place in data.feature_positions if not data.columns[place].categories]
     features = replace(data, perturbed=None).select(numeric)
-    features = Impute().fit(features, 0).on_dataset(features)
+    features = Impute(indicators=False).fit(features, 0).on_dataset(features)
     place_of = {column.name: place for place, column in enumerate(features.columns)}
     order = [place_of[name] for name in ranked if name in place_of]
     order += np.argsort(-univariate_strength(features.values, data.outcome)).tolist()

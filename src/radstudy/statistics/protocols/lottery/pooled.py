@@ -30,7 +30,7 @@ def pooled_ranking(
 
 def _votes(step: SelectionFrequency, features: Dataset, seed: int, split: Split) -> Floats:
     training = features.rows(split.train)
-    filled = Impute().fit(training, seed).on_dataset(training)
+    filled = Impute(indicators=False).fit(training, seed).on_dataset(training)
     return step.votes(filled, derive_seed(seed, "ranking", split.name))
 
 
