@@ -94,7 +94,10 @@ def test_noise_with_a_site_linked_outcome_has_a_chance_headline(tmp_path):
     )
     cohort = {"table": "t.csv", "site": "site", "feature_columns": "f*"}
     study = write_study(
-        tmp_path / "study.toml", cohort=cohort, outcome={"label": {"column": "y", "positive": True}}
+        tmp_path / "study.toml",
+        cohort=cohort,
+        outcome={"label": {"column": "y", "positive": True}},
+        model={"learner": {"name": "elastic-net", "site_term": False}},  # it learns the site
     )
     main = radstudy.run(study, tmp_path / "out", jobs=1).performance.query(
         "model == 'main' and metric == 'auc'"
