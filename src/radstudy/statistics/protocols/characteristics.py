@@ -22,6 +22,7 @@ from radstudy.statistics.stats.associations import compare_groups, compare_survi
 from radstudy.statistics.stats.comparisons import Comparison
 
 Test = Callable[[Floats, Column], Comparison]
+_VOLUME = Column("Tumour volume", "clinical")
 _MOST_LEVELS = 10  # a subgroup column with more numbers than this is cut at its median
 
 
@@ -43,6 +44,7 @@ def add_characteristics(findings: Findings, described: Dataset) -> None:
     """Add `cohort_by_outcome` and `cohort_by_site`, for the columns that `facts` gives."""
     outcome = described.outcome
     names = ("event", "censored") if isinstance(outcome, Survival) else ("positive", "negative")
+    findings.facts.clinical_facts_described = any(c != _VOLUME for c in described.columns)
     if described.columns:
         groups, test = np.where(outcome.event, *names), partial(against_outcome, described)
         findings.add("cohort_by_outcome", _described(described, groups, test))
@@ -91,7 +93,7 @@ def facts(
     names = {column.name for column in found}
     found |= dict(subgroup_column(n, cells) for n, cells in subgroups.items() if n not in names)
     if volume is not None:
-        found[Column("Tumour volume", "clinical")] = volume
+        found[_VOLUME] = volume
     return with_rare_merged(data, found)
 
 

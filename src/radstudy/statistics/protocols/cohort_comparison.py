@@ -44,6 +44,7 @@ class CohortComparison(Protocol):
             columns |= {column: values for column, values in raw if column in features}
         table = characteristics(with_rare_merged(data, columns).rows(rows), groups, tests)
         analysis.findings.add("cohort_comparison", table)
+        analysis.findings.facts.cohorts_compared = True
         analysis.findings.methods.append(self.methods())
 
     def _times(

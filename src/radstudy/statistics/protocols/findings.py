@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from radstudy.statistics.protocols.facts import Facts
+
 
 @dataclass(eq=False)
 class Findings:
@@ -13,6 +15,7 @@ class Findings:
     warnings: list[str] = field(default_factory=list)  # what should worry the reader
     notes: list[str] = field(default_factory=list)  # what the reader should merely know
     methods: list[str] = field(default_factory=list)  # sentences for the Methods paragraph
+    facts: Facts = field(default_factory=Facts)  # what ran, for the checklists
 
     @property
     def performance(self) -> pd.DataFrame:

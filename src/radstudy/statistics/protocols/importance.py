@@ -67,6 +67,7 @@ class Importance(Protocol):
         table = pd.DataFrame(rows, columns=["feature", "importance", "selected", "method"])
         table = table.sort_values(["importance", "selected"], ascending=False, kind="stable")
         findings.add("importance", table)
+        findings.facts.importance = True
         findings.methods.append(f"The importance of predictors was {meaning}, scaled to 0-100.")
         if data.outcome.kind == "binary":
             findings.add("feature_boxes", _boxes(data, table["feature"][table["importance"] > 0]))

@@ -68,6 +68,10 @@ class MultiCentre(Protocol):
             return
 
         splits = _site_splits(lab)
+        assert data.site is not None
+        for split in splits:
+            findings.facts.held_out_sites |= set(data.site[split.test].tolist())
+        findings.facts.tested_internally = True  # by `_pooled`, whatever the study's own scheme
         for features, columns in sets.items() if splits else ():
             experiment = lab.run(data.select(columns), splits, "Across sites")
             lab.report_across(experiment, _MODEL, features)

@@ -51,6 +51,7 @@ class PermutationTest(Protocol):
         summary = {"observed": observed, "null_mean": pd.Series(null).mean(), "p": p}
         findings.add("permutation_test", pd.DataFrame([summary | {"permutations": len(null)}]))
         findings.methods.append(self.methods())
+        findings.facts.other_rivals.add("chance, by permutation")
         verdict = f"the permutation test of the {metric.title} gives p = {p:.2g}."
         if p > 0.05:
             findings.warnings.append(f"The model is not shown to beat chance: {verdict}")

@@ -42,6 +42,7 @@ class Transfer:
         versions = {split: self._adapted_for(encoded, split) for split in self.splits}
         lab.report_across(lab.across(versions), _HARMONISED, "radiomic")
         adaptable = adaptable_sites(data.site, data.patient)
+        findings.facts.adapted |= bool(adaptable)
         if small := [site for site in site_names(data) if site not in adaptable]:
             findings.went_without(
                 f"harmonising {listing(small)} as a test site",
