@@ -63,7 +63,8 @@ class Ledger:
             raise RadstudyError(f"cannot write into {self.folder}: {why}") from error
         try:
             self._undo()  # whatever a killed run left
-            self._new.mkdir(parents=True)
+            self._scratch.mkdir()
+            self._new.mkdir()
             yield self._new
         finally:
             try:
@@ -127,8 +128,7 @@ class Ledger:
                 if not (self.folder / name).exists():
                     _move(self._old / name, self.folder / name)
             self._next.unlink()
-        if self._scratch.exists():
-            shutil.rmtree(self._scratch)
+        shutil.rmtree(self._scratch, ignore_errors=True)  # a virus scanner may hold a file
 
     # Release 0.1.0 listed the files of `run` and `validate` by name alone.
 
