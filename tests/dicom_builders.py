@@ -99,6 +99,52 @@ def write_enhanced(path, voxels, affine):
     return save(dataset, path)
 
 
+def private(creator, group, offset, vr, value):
+    """A maker's element for `write_volumes`, in a block that follows another maker's."""
+    return {
+        (group, 0x10): ("LO", "ANOTHER MAKER"),
+        (group, 0x1000 | offset): ("LO", "7"),
+        (group, 0x11): ("LO", creator),
+        (group, 0x1100 | offset): (vr, value),
+    }
+
+
+def write_volumes(folder, volumes, affine, traits, seed=0, frames_in_file=1, syntax=None, **values):
+    """One series, in which each volume has the elements, or functional groups, of its `traits`.
+
+    `seed` shuffles names, instance numbers and frames. Returns the files, which for single slices
+    are in the order of `volumes`.
+    """
+    rng = np.random.default_rng(seed or 0)
+    places = list(np.ndindex(volumes.shape[:2]))
+    if frames_in_file > 1 and seed is not None:
+        places = [places[n] for n in rng.permutation(len(places))]
+    parts = [places[n : n + frames_in_file] for n in range(0, len(places), frames_in_file)]
+    values, paths = {"SeriesInstanceUID": generate_uid()} | values, []
+    for part, name, number in zip(parts, *(rng.permutation(len(parts)) for _ in "12"), strict=True):
+        pixels = np.array([volumes[place] for place in part])
+        dataset = header(MR if frames_in_file == 1 else ENHANCED_MR, "MR", **values)
+        dataset.set_pixel_data(pixels if len(part) > 1 else pixels[0], "MONOCHROME2", 16)
+        dataset.InstanceNumber, holders = int(number), [dataset]
+        if frames_in_file == 1:
+            for elements in geometry(affine, part[0][1]):
+                dataset.update(elements)
+        else:
+            holders = _multi_frame(dataset, affine, [index for _, index in part])
+            pointers = ("StackID", "MRArterialSpinLabelingSequence")
+            dataset.DimensionIndexSequence = [item(DimensionIndexPointer=p) for p in pointers]
+            if len(parts) > 1:
+                dataset.update(
+                    {"ConcatenationUID": "1.2.3", "InConcatenationTotalNumber": len(parts)}
+                )
+        for holder, (volume, _) in zip(holders, part, strict=True):
+            for key, value in traits[volume].items():
+                holder.update({key: value}) if isinstance(key, str) else holder.add_new(key, *value)
+        dataset.file_meta.TransferSyntaxUID = syntax or ExplicitVRLittleEndian
+        paths.append(save(dataset, folder / f"{values['SeriesInstanceUID'][-6:]}{name}"))
+    return paths
+
+
 def write_seg(path, segments, affine):
     """Only the frames that have voxels, shuffled. Boolean segments are packed into bits."""
     from pydicom.pixels import pack_bits

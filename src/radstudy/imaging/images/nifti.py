@@ -1,8 +1,11 @@
-"""NIfTI, through nibabel: ITK reads a truncated file without a word, and turns NaN into 0."""
+"""NIfTI and MGH, through nibabel: ITK reads a truncated file silently, and turns NaN into 0."""
 
 import gzip
 import logging
+import re
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from io import BytesIO
 from math import prod
@@ -14,11 +17,13 @@ import numpy as np
 from radstudy.imaging.images.acquisition import from_sidecar
 from radstudy.imaging.images.bids import read_sidecars
 from radstudy.imaging.images.grid import Grid, Image
-from radstudy.imaging.images.stored import DAMAGED, StoredImage, require_real
+from radstudy.imaging.images.stored import DAMAGED, StoredImage, no_voxel_size, require_real
 from radstudy.runtime.arrays import Array, Floats
 from radstudy.runtime.cache import digest
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.files import read_bytes
+
+MGH_ENDINGS = (".mgz", ".mgh", ".mgh.gz")
 
 _RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 _MILLIMETRES = {1: 1000.0, 3: 0.001}  # by NIfTI's codes for metres and microns
@@ -31,28 +36,34 @@ _FORMS_AGREE = 0.1  # voxels; a qform rounds an oblique direction far more than 
 
 
 class NiftiFile(StoredImage):
+    """A header and plain voxels: NIfTI in one file or a pair of them, or FreeSurfer's MGH."""
+
     def __init__(self, path: Path) -> None:
-        self._path = path
-        with path.open("rb") as file:
-            self._gzipped = file.read(2) == _GZIP_MAGIC
+        header_path, self._path = header_and_voxels(path)
+        is_pair, is_mgh = header_path != self._path, path.name.lower().endswith(MGH_ENDINGS)
+        if is_pair and not self._path.is_file():
+            raise RadstudyError("the .img file that holds its voxels is not beside it")
+        self._start = _start_of(header_path)
+        with self._path.open("rb") as file:
+            can_be_gzipped = not is_pair or self._path.suffix.lower() == ".gz"
+            self._gzipped = can_be_gzipped and file.read(2) == _GZIP_MAGIC
             stored_size = file.seek(0, 2)
             file.seek(max(stored_size - 4, 0))
             stated_size = int.from_bytes(file.read(), "little") if self._gzipped else stored_size
-            file.seek(0)
-            try:
-                start = (gzip.open(file) if self._gzipped else file).read(_NIFTI2_HEADER_SIZE)  # noqa: SIM115
-            except _GZIP_ERRORS as error:
-                raise RadstudyError(DAMAGED) from error
-        self._header, self._scaling, affine = _parse_header(start)
+        self._header = _mgh_header(self._start) if is_mgh else _nifti_header(self._start, is_pair)
+        with _judging_header():
+            self._scaling, affine = self._header.get_slope_inter(), self._header.get_best_affine()
         self._dtype = self._header.get_data_dtype()
         require_real(self._dtype)
-        sizes = self._header.get_data_shape()
+        sizes = tuple(map(int, self._header.get_data_shape()))
         grid = _grid(sizes, affine, self._header)
         super().__init__(grid, prod(sizes[3:]), self._dtype.itemsize)
-        self.qform, self.notes = _qform(self._header, grid)
+        if not is_mgh:
+            self.qform, self.notes = _qform(self._header, grid)
         self._acquisition = from_sidecar(read_sidecars(path))
 
-        self._offset = max(self._header.get_data_offset(), self._header.single_vox_offset)
+        earliest = 0 if is_pair or is_mgh else self._header.single_vox_offset
+        self._offset = max(self._header.get_data_offset(), earliest)
         self._size = self._offset + prod(sizes) * self._dtype.itemsize
         most = stored_size * (_BEST_COMPRESSION if self._gzipped else 1)
         if self._size > most or self._offset > _MOST_EXTRA_BYTES:
@@ -65,7 +76,7 @@ class NiftiFile(StoredImage):
         return read_bytes(self._path)
 
     def digest(self) -> str:
-        return digest(self._content)
+        return digest(self._start, self._content)
 
     def _load(self) -> Array:
         content = (
@@ -82,19 +93,73 @@ class NiftiFile(StoredImage):
         return np.asarray(scaled)
 
 
-def _parse_header(start: bytes) -> tuple[Any, tuple[float | None, float | None], Floats]:
-    """The header, with its slope and intercept, and its affine."""
-    from nibabel import Nifti1Header, Nifti2Header
+def header_and_voxels(path: Path) -> tuple[Path, Path]:
+    """The two files of a `.hdr` and `.img` pair, given either. Any other file is both."""
+    named = re.fullmatch(r"(?i)(.*\.)(hdr|img)(\.gz)?", path.name)
+    if named is None:
+        return path, path
+
+    def partner(ending: str) -> Path:
+        ending = ending.upper() if named[2].isupper() else ending
+        plain = path.with_name(named[1] + ending)
+        zipped = path.with_name(f"{plain.name}.gz")
+        return zipped if not plain.exists() and zipped.exists() else plain
+
+    return (path, partner("img")) if named[2].lower() == "hdr" else (partner("hdr"), path)
+
+
+def _start_of(path: Path) -> bytes:
+    """As much as the longest header takes."""
+    with path.open("rb") as file:
+        is_gzipped = file.read(2) == _GZIP_MAGIC
+        file.seek(0)
+        try:
+            return (gzip.open(file) if is_gzipped else file).read(_NIFTI2_HEADER_SIZE)
+        except _GZIP_ERRORS as error:
+            raise RadstudyError(DAMAGED) from error
+
+
+@contextmanager
+def _judging_header() -> Iterator[None]:
     from nibabel.spatialimages import HeaderDataError
     from nibabel.wrapstruct import WrapStructError
 
-    kind = Nifti2Header if Nifti2Header.may_contain_header(start) else Nifti1Header
     try:
+        yield
+    except (HeaderDataError, WrapStructError, ValueError, KeyError) as error:
+        raise RadstudyError("it is damaged, or not NIfTI or MGH. Copy it again.") from error
+
+
+def _nifti_header(start: bytes, is_pair: bool) -> Any:
+    from nibabel import AnalyzeHeader, Nifti1Header, Nifti2Header
+
+    kind = Nifti2Header if Nifti2Header.may_contain_header(start) else Nifti1Header
+    if is_pair and AnalyzeHeader.may_contain_header(start) and not kind.may_contain_header(start):
+        raise RadstudyError(
+            "it is plain Analyze, which has no orientation: nothing says which side is left. "
+            "Save it as NIfTI from a program that shows it the right way round."
+        )
+    with _judging_header():
         header = kind(start[: kind.sizeof_hdr], check=False)
+        sides = header["pixdim"][1:4].copy()  # before nibabel puts 1 for 0
         header.check_fix(logger=logging.Logger("unheard", logging.CRITICAL))
-        return header, header.get_slope_inter(), header.get_best_affine()
-    except (HeaderDataError, WrapStructError, ValueError) as error:
-        raise RadstudyError("it is damaged, or not NIfTI. Copy it again.") from error
+    if not header["sform_code"] and not sides.all():
+        raise no_voxel_size("its pixdim is 0")
+    return header
+
+
+def _mgh_header(start: bytes) -> Any:
+    from nibabel.freesurfer.mghformat import MGHHeader, header_dtype
+
+    with _judging_header():
+        size = header_dtype.itemsize
+        header = MGHHeader(start[:size], check=False)
+        header.get_data_dtype()
+        if header["version"] != 1:
+            raise ValueError
+    if not np.frombuffer(start, header_dtype, 1)["goodRASFlag"][0] > 0:  # nibabel makes them up
+        raise no_voxel_size("its geometry is marked as invalid")
+    return header
 
 
 def _inflated(content: bytes, size: int) -> bytearray:

@@ -19,7 +19,7 @@ from radstudy.imaging.images.grid import Grid, Image
 from radstudy.imaging.images.itk import ItkFile, ItkImage
 from radstudy.imaging.images.lost_header import require_header
 from radstudy.imaging.images.masks import ONLY_FILE, Part, RegionSpec, build_regions
-from radstudy.imaging.images.nifti import NibabelImage, NiftiFile
+from radstudy.imaging.images.nifti import MGH_ENDINGS, NibabelImage, NiftiFile, header_and_voxels
 from radstudy.imaging.images.slicer import slicer_segments
 from radstudy.imaging.images.space import Place, Space, as_drawn
 from radstudy.imaging.images.stored import StoredImage, require_real, require_within_limits
@@ -28,7 +28,7 @@ from radstudy.runtime.cache import digest
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.files import read_bytes
 
-NIFTI_ENDINGS = (".nii", ".nii.gz")
+NIFTI_ENDINGS = (".nii", ".nii.gz", ".hdr", ".hdr.gz", *MGH_ENDINGS)
 ITK_ENDINGS = (".nrrd", ".nhdr", ".mha", ".mhd")
 
 
@@ -45,12 +45,15 @@ def naming(what: str) -> Iterator[None]:
 
 def open_image(path: Path, series: Sequence[Part] = ()) -> StoredImage:
     """Read the header of an image file, or of a DICOM series."""
-    if path.is_file() and path.name.lower().endswith(NIFTI_ENDINGS):
+    header = header_and_voxels(path)[0]
+    if path.is_file() and header.is_file() and header.name.lower().endswith(NIFTI_ENDINGS):
         return NiftiFile(path)
     if path.is_file() and path.name.lower().endswith(ITK_ENDINGS):
         return ItkFile(path)
     if path.is_dir() or is_dicom(path):
         return open_series(path, series)
+    if header != path:
+        raise RadstudyError("the .hdr file that describes it is not beside it")
     raise RadstudyError(
         f"it is not in a known image format (DICOM, {listing(NIFTI_ENDINGS + ITK_ENDINGS)})"
     )

@@ -93,6 +93,13 @@ def require_within_limits(shape: tuple[int, ...], voxel_bytes: int) -> None:
         )
 
 
+def no_voxel_size(evidence: str) -> RadstudyError:
+    """Libraries put 1 mm in its place, which would make every size and texture wrong."""
+    return RadstudyError(
+        f"its header gives no voxel size: {evidence}. Save it again with the scan's geometry."
+    )
+
+
 def require_real(dtype: np.dtype[np.generic]) -> None:
     if dtype.kind not in "biuf":
         raise RadstudyError("it holds colours or complex numbers. Give a magnitude image.")

@@ -154,7 +154,7 @@ def _roles(
 ) -> list[tuple[str, int | None]]:
     """What the files of a template are, each with its channel if they are 4D."""
     folders, _, file = template.replace(CASE, " ").rpartition("/")
-    name = re.sub(r"(?i)\.(nii(\.gz)?|nrrd|nhdr|mha|mhd)$", "", file).strip(" _-.")
+    name = re.sub(r"(?i)\.[a-z]+(\.gz)?$", "", file).strip(" _-.")
     if (
         is_mask_name(name)
         or structure_kind(name.casefold().replace("enhanced", "")) not in (None, "brain")

@@ -1,9 +1,10 @@
 """Notices slices lost from the end of a series, which leave no gap, by the counts in its header."""
 
 import re
+from collections.abc import Sequence
 
+from radstudy.imaging.images.dicom.files import Frame
 from radstudy.imaging.images.dicom.header import Header, Private
-from radstudy.imaging.images.dicom.traits import Traits
 from radstudy.runtime.errors import RadstudyError
 
 _SLICE_COUNTS = (
@@ -18,14 +19,21 @@ _SIEMENS_PROTOCOLS = (
 _RESLICED = re.compile(r"REFORMAT|RESAMPLED|MPR|MIP|MNIP|PROJECTION")
 
 
-def require_all_slices(header: Header, traits: Traits, slices: int, volumes: int) -> None:
+def require_all_slices(
+    header: Header, frames: Sequence[Frame], slices: int, file_count: int
+) -> None:
     """Refuse a series that has fewer slices than its header counts.
 
     Makers count differently (GE's locations leave out interpolated slices), so one count that is
     met exactly settles it. A resliced series inherits the counts of its source, which say nothing.
     """
+    traits, volumes = frames[0].traits, len(frames) // slices
+    if file_count < (parts := header.number("InConcatenationTotalNumber") or 0):
+        raise _missing(f"it has {file_count} of the {parts:.0f} files that its header counts")
     if _RESLICED.search(" ".join(traits.image_type)):
         return
+    if len(frames) < (last := max(frame.place_in_stack for frame in frames)):
+        raise _missing(f"it has {slices} slices, but one of them is number {last} of its stack")
     counts = [header.number(key) or 0 for key in _SLICE_COUNTS]
     if not traits.is_derived:
         counts.append(_siemens_slices(header))
@@ -40,7 +48,7 @@ def require_all_slices(header: Header, traits: Traits, slices: int, volumes: int
     counts.append(slices if images and has_other_volumes and not images % slices else 0)
     counts.append(images / volumes)
     if slices not in counts and (fewest := min((n for n in counts if n > slices), default=0)):
-        raise slices_missing(f"it has {slices} slices, but its header counts {fewest:.0f}")
+        raise _missing(f"it has {slices} slices, but its header counts {fewest:.0f}")
 
 
 def _siemens_slices(header: Header) -> int:
@@ -55,7 +63,7 @@ def _siemens_slices(header: Header) -> int:
     return count
 
 
-def slices_missing(evidence: str) -> RadstudyError:
+def _missing(evidence: str) -> RadstudyError:
     return RadstudyError(
         f"slices are missing: {evidence}. Export the series again, whole. If they were left out "
         "on purpose, convert it to NIfTI with dcm2niix."

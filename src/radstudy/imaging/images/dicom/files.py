@@ -52,6 +52,7 @@ class Frame:
     value_maps: tuple[ValueMap, ...]
     traits: Traits
     timing: Timing
+    place_in_stack: int  # from 1, or 0 if it is not stated
 
 
 class Person(NamedTuple):
@@ -253,7 +254,10 @@ def _frames(header: Header, views: list[Header]) -> tuple[Frame, ...]:
         if (len(position), len(orientation), len(spacing)) != (3, 6, 2) or not min(spacing) > 0:
             return ()
         acquired = read_traits(view), read_timing(view, dimensions)
-        frames.append(Frame(index, position, orientation, spacing, value_maps(view), *acquired))
+        place = int(view.number("InStackPositionNumber") or 0)
+        frames.append(
+            Frame(index, position, orientation, spacing, value_maps(view), *acquired, place)
+        )
     return tuple(frames)
 
 

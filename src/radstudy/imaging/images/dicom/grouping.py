@@ -8,6 +8,7 @@ import numpy as np
 
 from radstudy.cohort.problems import ASIDE
 from radstudy.imaging.images.dicom.files import NO_GEOMETRY, DicomFile, Frame
+from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.errors import RadstudyError
 
 _SAME_LAYOUT = 1e-3  # in direction cosines, and in mm of pixel size
@@ -92,7 +93,8 @@ def _by_layout(slices: Sequence[Slice]) -> list[list[Slice]]:
     layouts = np.array(
         [(*s.file.shape, *s.frame.orientation, *s.frame.pixel_spacing) for s in slices]
     )
-    groups, left = [], np.arange(len(slices))
+    groups: list[Ints] = []
+    left = np.arange(len(slices))
     while len(left) and len(groups) <= 2 * _MOST_PICTURES:
         is_alike = ~(np.abs(layouts[left] - layouts[left[0]]).max(axis=1) > _SAME_LAYOUT)
         groups.append(left[is_alike])
@@ -105,7 +107,7 @@ def _position_count(slices: Sequence[Slice]) -> int:
     return len({frame.position for _, frame in slices})
 
 
-def _normal(slices: Sequence[Slice]) -> np.ndarray:
+def _normal(slices: Sequence[Slice]) -> Floats:
     return np.cross(*np.reshape(slices[0].frame.orientation, (2, 3)))
 
 

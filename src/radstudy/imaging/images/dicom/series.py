@@ -56,7 +56,9 @@ class DicomSeries(StoredImage):
         if sideways.max() > ROUNDING * grid.spacing[1:].min():
             raise RadstudyError(f"its slices are out of line, by up to {sideways.max():.1f} mm")
         super().__init__(grid, len(self.firsts), 2)
-        require_all_slices(self._headers[0], frames[lowest].traits, len(planes), len(self.firsts))
+        require_all_slices(
+            self._headers[0], [frames[n] for n in order], len(planes), len(self._files)
+        )
 
         self._is_lossy = any(file.is_lossy for file in self._files)
         if self._is_lossy:

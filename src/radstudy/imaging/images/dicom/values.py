@@ -27,7 +27,8 @@ class ValueMap:
 
     def __call__(self, stored: Array) -> Floats:
         if self.table:
-            return np.take(self.table, stored.astype(int) - int(self.first), mode="clip")
+            rows = stored.astype(int) - int(self.first)
+            return np.asarray(np.take(self.table, rows, mode="clip"), float)
         return np.asarray(stored * np.float64(self.slope) + self.intercept)
 
 

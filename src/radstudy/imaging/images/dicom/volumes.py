@@ -5,7 +5,7 @@ Philips deals them at random.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -48,7 +48,7 @@ def _kinds(traits: Sequence[Traits], plane_count: int) -> list[Traits]:
     evened: dict[str, dict[Any, Any]] = {}
     for name, drift in _DRIFT.items():
         rising = sorted({getattr(one, name) for one in distinct} - {None})
-        evened[name] = same = {}
+        same = evened.setdefault(name, {})
         for lower, higher in pairwise(rising):
             if higher - lower <= drift * higher:
                 same[higher] = same.get(lower, lower)
@@ -106,9 +106,9 @@ def _orders(frames: Sequence[Frame]) -> Iterator[list[Any]]:
         yield [getattr(frame.timing, name) for frame in frames]
 
 
-def _patchwork(counts: dict[Traits, Ints], planes: Floats) -> RadstudyError:
+def _patchwork(counts: Mapping[Traits, Ints], planes: Floats) -> RadstudyError:
     """Why some kind of frame does not cover every slice."""
-    if sum(counts.values()).max() > 1:  # type: ignore[union-attr]
+    if np.sum(list(counts.values()), axis=0).max() > 1:
         sparsest = min(counts.values(), key=np.count_nonzero)
         if 2 * np.count_nonzero(sparsest) > len(planes):
             return _missing(planes[sparsest == 0], len(counts))
