@@ -385,7 +385,7 @@ def assert_same_elements(ours, theirs):
             assert ours.text(element.keyword).rstrip("=") == str(element.value).strip()
 
 
-KEYWORDS = pydicom.datadict.keyword_dict
+KEYWORDS = set(pydicom.datadict.keyword_dict) - {""}
 PYDICOM_FILES = Path(pydicom.__file__).parent / "data"
 
 
