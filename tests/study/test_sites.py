@@ -175,7 +175,8 @@ def test_the_preset_runs_from_images_and_its_model_guards_its_settings(
     with pytest.raises(RadstudyError, match=r"features.bins is 32, but the model was made with 64"):
         predict(results.model, from_table)
     record.unlink()
-    assert predict(results.model, from_table)["warning"].str.contains("no record").all()
+    with pytest.raises(RadstudyError, match="has no record"):
+        predict(results.model, from_table)
     check_report(results)
 
 

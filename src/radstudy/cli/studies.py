@@ -55,7 +55,11 @@ def predict(
     ] = False,
 ) -> None:
     """Score new cases, from images or tables, with a locked model."""
-    scores = radstudy.predict(
+    table = radstudy.predict(
         model, study, output, jobs=jobs, scheduler=scheduler, cache=not no_cache, pages=not no_pages
-    )["score"]
-    typer.echo(f"Scored {scores.count()} of {len(scores)} cases: {output}")
+    )
+    typer.echo(f"Scored {table['score'].count()} of {len(table)} cases: {output}")
+    for column, word in (("excluded", "No score"), ("warning", "Warning")):
+        if column in table and len(told := table[table[column].fillna("") != ""]):
+            more = f" ({len(told) - 1} more in the column '{column}')" if len(told) > 1 else ""
+            typer.echo(f"{word} for case {told['id'].iloc[0]}: {told[column].iloc[0]}{more}")

@@ -123,7 +123,7 @@ class Roster:
     def sites(self, settings: CohortSettings) -> list[str] | None:
         """The site of each case, if the study has sites."""
         if settings.site is None:
-            return None
+            return None if settings.site_name is None else [settings.site_name] * len(self.ids)
         filled_column(self.sheet, settings.site)
         return self.sheet.categories(settings.site)
 

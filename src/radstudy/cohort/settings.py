@@ -34,6 +34,8 @@ class CohortSettings(Settings):
     """The column that ties rows to one patient; without it, each row is a patient."""
     site: str | None = None
     """The column that names the centre or scanner."""
+    site_name: str | None = None
+    """In place of `site`, the name of the one site that every case is from."""
     rename: dict[str, str] = {}
     """New names for columns of any table, as `{ "Age at dx" = "age" }`. Other keys use the new."""
     recode: dict[str, dict[str, Cell]] = {}
@@ -56,8 +58,16 @@ class CohortSettings(Settings):
     """The column for the volume baseline; with images, the first region's volume."""
     subgroups: Several[str] = ()
     """Columns by whose values the results are also given."""
+    measured_as_model: bool = False
+    """States that tables without a record of settings were measured as a locked model's were."""
     on_bad_case: Literal["stop", "exclude"] = "stop"
     """Whether a case that cannot be measured stops the study, or is listed and left out."""
+
+    @model_validator(mode="after")
+    def _one_source_of_sites(self) -> Self:
+        if self.site is not None and self.site_name is not None:
+            raise ValueError("give either 'site' (a column) or 'site_name', not both")
+        return self
 
     @property
     def identity_columns(self) -> tuple[str, ...]:

@@ -17,27 +17,32 @@ def patient_pages(
     drivers: pd.DataFrame,
     outcome: dict[str, Any],
     cases: Mapping[str, MeasuredCase],
+    unscored: Mapping[str, str],
 ) -> Iterator[tuple[str, str]]:
-    """Each page's file name and HTML. `context` has a row for each row of `predictions`."""
+    """Each page's file name and HTML.
+
+    `context` has a row for each row of `predictions`. `unscored` gives the other cases' reasons.
+    """
     by_case: dict[str, list[dict[str, Any]]] = {}
     for driver in drivers.to_dict("records"):
         by_case.setdefault(driver["id"], []).append(driver)
     index: list[dict[str, Any]] = []
     for row, facts in zip(predictions.to_dict("records"), context.to_dict("records"), strict=True):
-        case = row.pop("id")
+        case, warning = row.pop("id"), row.pop("warning")
         # The number keeps names apart that differ only in letter case or in unsafe characters.
         name = f"{len(index) + 1:04}-{re.sub(r'[^A-Za-z0-9_-]', '_', case)[:60]}.html"
-        index.append({"id": case, "file": name, "score": row["score"], "unusual": facts["unusual"]})
+        index.append({"id": case, "file": name, "score": row["score"], "warning": warning})
         yield (
             name,
             render(
                 "patient.html",
                 title=f"Case {case}",
                 prediction=row,
+                warning=warning,
                 facts=facts,
                 drivers=by_case.get(case, []),
                 outcome=outcome,
                 card=case_card(case, cases[case]) if case in cases else None,
             ),
         )
-    yield "index.html", render("patients.html", title="Scored cases", index=index)
+    yield "index.html", render("patients.html", title="Cases", index=index, unscored=unscored)

@@ -19,6 +19,7 @@ from radstudy.statistics.models.steps.combat import (
     beginning_with,
     is_harmonised,
 )
+from radstudy.study.applicability import unfamiliar_gaps
 from radstudy.study.locked import LockedModel, load_model, save_model
 from radstudy.study.new_cases import new_cases, sites_of
 from radstudy.study.schema import Study, read_study
@@ -65,19 +66,21 @@ def _adapted(
     roster = read_roster(loaded.settings.cohort, loaded.folder)
     _new_sites(locked, loaded, roster)  # before the long work
     new = new_cases(locked, loaded, roster, workers, cache)
-    patients = _new_sites(locked, loaded, new.roster)
+    gaps = {new.table.ids[row]: why for row, why in unfamiliar_gaps(locked, new.table.values)}
+    roster = new.roster.without_bad(gaps)
+    patients = _new_sites(locked, loaded, roster)
     ready = (
         locked.model if is_harmonised(locked.model) else beginning_with(locked.target, locked.model)
     )
-    cases = Cases(new.table.values, sites_of(locked, loaded, new.roster))
+    cases = Cases(new.table.rows(roster.ids).values, sites_of(locked, loaded, roster))
     changed = replace(
         locked,
         model=adapted(ready, cases, list(patients)),
         target=locked.target.with_sites(cases, list(patients)),
         adapted_sites=(*locked.adapted_sites, *patients),
     )
-    warnings = [f"case {case} was left out: {why}" for case, why in new.roster.lost.items()]
-    return changed, patients, [*filter(None, [new.doubt]), *warnings]
+    warnings = [f"case {case} was left out: {why}" for case, why in roster.lost.items()]
+    return changed, patients, warnings
 
 
 def _new_sites(locked: LockedModel, study: Study, roster: Roster) -> dict[str, int]:

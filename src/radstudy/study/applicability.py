@@ -4,12 +4,12 @@ A case far from all that the model was trained on gets no score, since the model
 guessing. A milder departure gets a score and a warning.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from radstudy.runtime.arrays import Array, Bools, Floats
+from radstudy.runtime.arrays import Bools, Floats
 from radstudy.runtime.errors import listing
 from radstudy.statistics.models.dataset import Cases
 from radstudy.statistics.models.profile import predictor_groups
@@ -18,7 +18,8 @@ from radstudy.study.locked import LockedModel
 
 _NEARLY_BLANK = 0.9  # the share of missing predictors that no training cohort excuses
 _MOST_FAR_FEATURES = 1 / 3
-_MOST_PULL = 0.25  # how far such features may move a score, in 5-95% spans of the training scores
+# How far such features move a score, as a share of the 5-95% span of the training scores:
+_PULL_TO_WARN, _PULL_TO_REFUSE = 0.05, 1 / 3
 _FEWEST_TO_SHOW_A_SCALE = 5
 
 
@@ -32,16 +33,22 @@ class Assessment:
     outside: Bools  # (case, column): beyond the training range
     unusual: Bools  # more of it is outside, or further, than is usual in training
 
+    def refused(self, ids: Sequence[str]) -> dict[str, str]:
+        """The reason for each case that has no score."""
+        return {case: why for case, why in zip(ids, self.refusals, strict=True) if why}
+
 
 def assess(locked: LockedModel, cases: Cases) -> Assessment:
     """Score the cases that the model can judge, and say what is unlike its training cohort."""
     values, scores = locked.as_in_training(cases), locked.model.score(cases)
+    far = _far_outside(locked, values) & ~_clinical(locked)
+    pull = _pull(locked, values, far)
     refusals = [""] * len(values)
     for row, reason in (
         *_far_clinical_values(locked, values),
         *_other_scales(locked, values),
         *unfamiliar_gaps(locked, cases.values),
-        *_far_features(locked, cases, values, scores),
+        *_far_features(locked, far, pull),
         *(
             (row, "a value is missing, and the model was made without the step 'impute'")
             for row in np.flatnonzero(~np.isfinite(scores))
@@ -50,7 +57,7 @@ def assess(locked: LockedModel, cases: Cases) -> Assessment:
         refusals[row] = refusals[row] or reason
     outside = (values < locked.lowest) | (values > locked.highest)
     unusual = outside.mean(axis=1) > locked.profile.usual_outside
-    unusual |= ((outside & _clinical(locked)) | _far_outside(locked, values)).any(axis=1)
+    unusual |= outside[:, _clinical(locked)].any(axis=1) | (pull > _PULL_TO_WARN)
     missing = np.isnan(cases.values) & ~np.isnan(locked.lowest)
     warnings = [
         "" if refusal else _warning(locked, outside[row] & unusual[row], missing[row])
@@ -173,25 +180,27 @@ def _bear_on_the_score(locked: LockedModel, columns: Bools) -> bool:
     return not np.array_equal(low, high) or bool(columns.all())
 
 
-def _far_features(
-    locked: LockedModel, cases: Cases, values: Floats, scores: Floats
-) -> Iterator[tuple[int, str]]:
+def _pull(locked: LockedModel, values: Floats, features: Bools) -> Floats:
+    """How far these features of each case would move the score of an average patient.
+
+    The case's own score would hide this where its probability is near 0 or 1 already.
+    """
+    rows, quantiles = locked.check_values.copy(), locked.profile.score_quantiles
+    rows[:, locked.target.features] = locked.target.centre
+    scores = locked.model.score(Cases(rows))
+    average = np.argmin(np.abs(scores - np.median(quantiles)))
+    moved = locked.model.score(Cases(np.where(features, values, rows[average])))
+    return np.asarray(np.abs(moved - scores[average]) / (np.ptp(quantiles) or 1))
+
+
+def _far_features(locked: LockedModel, far: Bools, pull: Floats) -> Iterator[tuple[int, str]]:
     """Real tumours have a few extreme features. Those must not be many, or decide the score."""
-    features = ~_clinical(locked)
-    far = _far_outside(locked, values) & features
-    if not far.any():
-        return
-    typical = np.full(len(features), np.nan)
-    typical[locked.target.features] = locked.target.centre
-    tamed: Array = np.where(far, typical, cases.values)
-    pull = np.abs(scores - locked.model.score(Cases(tamed, cases.site)))
-    span = np.ptp(locked.profile.score_quantiles)
-    for row in np.flatnonzero(
-        (far.sum(axis=1) > _MOST_FAR_FEATURES * features.sum()) | (pull > _MOST_PULL * span + 1e-9)
-    ):
+    features = np.count_nonzero(~_clinical(locked))
+    many = far.sum(axis=1) > _MOST_FAR_FEATURES * features
+    for row in np.flatnonzero(many | (pull > _PULL_TO_REFUSE)):
         yield (
             row,
-            f"it lies far outside the training range in {far[row].sum():,} of {features.sum():,} "
+            f"it lies far outside the training range in {far[row].sum():,} of {features:,} "
             f"features ({_named(locked, far[row])}). Check their units and how they were measured; "
             "for a new scanner, use `radstudy adapt`.",
         )

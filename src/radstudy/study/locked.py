@@ -1,7 +1,6 @@
 """The locked model: all that is needed to score a new patient, and no old one's identity."""
 
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from radstudy.cohort.table import Column, FeatureTable
 from radstudy.imaging.extraction.cohort import Extraction
 from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.runtime.arrays import Array, Floats
-from radstudy.runtime.errors import RadstudyError, listing
+from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.plain import Plain, load_plain, save_plain, stored_version
 from radstudy.statistics.models.dataset import Cases
 from radstudy.statistics.models.fitted import Model, Readout
@@ -72,15 +71,6 @@ class LockedModel(Plain, kind="locked-model"):
     def known_recipes(self) -> list[ImageRecipe]:
         """Every way in which its features are known to have been measured."""
         return [_recipe(one) for one in (self.image_settings, *self.table_settings) if one]
-
-    def scores(self, cases: Cases, ids: Sequence[str]) -> Floats:
-        scores = self.model.score(cases)
-        if unscored := [ids[row] for row in np.flatnonzero(~np.isfinite(scores)).tolist()]:
-            raise RadstudyError(
-                f"case {listing(unscored)}: a value is missing, and the model was made without "
-                "the step 'impute'"
-            )
-        return scores
 
     def as_in_training(self, cases: Cases) -> Floats:
         """The values to hold against the training range: an adapted site's are harmonised."""

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
-from radstudy.cohort.predictors import table_predictors, values_of
+from radstudy.cohort.predictors import table_paths, table_predictors, values_of
 from radstudy.cohort.roster import Roster
 from radstudy.cohort.table import Column, FeatureTable, join_tables
 from radstudy.imaging.extraction.cohort import Extraction
@@ -24,10 +25,9 @@ from radstudy.study.provenance import (
     refuse_conflicts,
     refuse_other_pyradiomics,
     refuse_other_tables,
+    settings_file,
 )
 from radstudy.study.schema import Study
-
-UNNAMED_SITE = "the new site"  # of the cases of a study file without cohort.site
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,6 @@ class NewCases:
     roster: Roster
     table: FeatureTable  # the model's own columns
     extraction: Extraction | None
-    doubt: str  # why the features may not have been measured as the model's were, if so
 
 
 def new_cases(
@@ -53,25 +52,43 @@ def new_cases(
             f"the model needs the columns {listing(c.name for c in wanted if c.name in rest)}, "
             "which neither the sheet, the feature tables nor the images of this study give"
         )
-    recorded, doubt = recorded_recipes(cohort, study.folder), ""
     if any(not column.clinical for column in wanted):
-        refuse_other_tables(recorded, locked.known_recipes)
-        refuse_other_pyradiomics(pyradiomics_settings(cohort, study.folder), locked.pyradiomics)
-    if not recorded and any(column.source == "image" for column in wanted):
-        doubt = (
-            "The features come from a table with no record of its settings, so they may not have "
-            "been measured as the model's were."
-        )
+        sources = dict(zip(table_paths(cohort, study.folder), tables, strict=True))
+        _refuse_other_measurements(locked, study, {study.folder / cohort.table: own} | sources)
     roster = roster.without_bad(dict.fromkeys(absent, "it is in no feature table"))
     gathered = gather_images(study, Gathered(roster, [own, *tables]), recipe, workers, cache)
     table = join_tables(gathered.roster.ids, gathered.tables)
     position = {column.name: place for place, column in enumerate(table.columns)}
     table = table.select([position[column.name] for column in locked.columns])
-    table = replace(table, columns=locked.columns)
-    blank = np.isnan(table.values).all(axis=1)
-    empty = {table.ids[row]: "it has no value for any predictor" for row in np.flatnonzero(blank)}
-    roster = gathered.roster.without_bad(empty)
-    return NewCases(roster, table.rows(roster.ids), gathered.extraction, doubt)
+    return NewCases(gathered.roster, replace(table, columns=locked.columns), gathered.extraction)
+
+
+def _refuse_other_measurements(
+    locked: LockedModel, study: Study, sources: dict[Path, FeatureTable]
+) -> None:
+    """Ready-made features must be shown, or stated, to have been measured as the model's were."""
+    cohort = study.settings.cohort
+    recorded = recorded_recipes(cohort, study.folder)
+    pyradiomics = pyradiomics_settings(cohort, study.folder)
+    refuse_other_tables(recorded, locked.known_recipes)
+    refuse_other_pyradiomics(pyradiomics, locked.pyradiomics)
+    # Of a model's own tables, it knows only that some had a record, and not which.
+    needs_record = {column.name for column in locked.columns if column.source == "image"}
+    if (locked.table_settings and not recorded) or (locked.pyradiomics and not pyradiomics):
+        needs_record = {column.name for column in locked.columns if not column.clinical}
+    unrecorded = [
+        path.name
+        for path, table in sources.items()
+        if settings_file(path).name not in recorded
+        and any(column.name in needs_record for column in table.columns)
+    ]
+    if unrecorded and not cohort.measured_as_model:
+        raise RadstudyError(
+            f"{listing(unrecorded)} has no record of how its features were measured, and other "
+            "settings give other scores. Give the model the images, or keep the record "
+            "(`.settings.json`, or PyRadiomics' diagnostics columns) with the table. If you know "
+            "that the settings were the model's, add measured_as_model = true under [cohort]."
+        )
 
 
 def _in_sheet(roster: Roster, wanted: Sequence[Column]) -> FeatureTable:
@@ -103,7 +120,13 @@ def _recipe_for(locked: LockedModel, study: Study) -> ImageRecipe | None:
 def sites_of(locked: LockedModel, study: Study, roster: Roster) -> Array:
     """Each case's site, spelled as the model spells it."""
     known = (*locked.sites, *locked.adapted_sites)
-    named = roster.sites(study.settings.cohort) or [UNNAMED_SITE] * len(roster.ids)
+    if (named := roster.sites(study.settings.cohort)) is None:
+        raise RadstudyError(
+            "ComBat corrects each site in its own way, and the study file does not say where its "
+            'cases are from. Under [cohort], add site = "COLUMN" or, if all are from one site, '
+            'site_name = "NAME".'
+            + (f" The model knows {listing(map(repr, known))}." if known else "")
+        )
     return np.array([as_spelled_in(known, site) for site in named])
 
 
@@ -113,11 +136,8 @@ def scoring_sites(locked: LockedModel, study: Study, roster: Roster) -> Array | 
         return None
     sites, known = sites_of(locked, study, roster), (*locked.sites, *locked.adapted_sites)
     if unknown := sorted(set(sites.tolist()) - set(known)):
-        problem = f"has never seen {listing(unknown)}"
-        if study.settings.cohort.site is None:
-            problem = "the study file does not set cohort.site"
         raise RadstudyError(
-            f"the model harmonises the sites that it knows ({listing(known)}), and {problem}. For "
-            "a new site, first make a model for it with `radstudy adapt`."
+            f"the model harmonises the sites that it knows ({listing(known)}), and has never seen "
+            f"{listing(unknown)}. For a new site, first make a model for it with `radstudy adapt`."
         )
     return sites

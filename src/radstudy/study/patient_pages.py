@@ -11,6 +11,7 @@ from radstudy.imaging.extraction.cohort import MeasuredCase
 from radstudy.report.patient import patient_pages
 from radstudy.runtime.errors import listing
 from radstudy.statistics.models.dataset import Cases
+from radstudy.study.applicability import Assessment
 from radstudy.study.locked import LockedModel
 
 _DRIVERS_SHOWN = 8
@@ -25,45 +26,42 @@ def write_patient_pages(
     folder: Path,
     locked: LockedModel,
     cases: Cases,
+    found: Assessment,
     predictions: pd.DataFrame,
     measured: Mapping[str, MeasuredCase],
+    unscored: Mapping[str, str],
 ) -> None:
-    """`predictions` has a row for each of `cases`: its id, its score and the model's readouts."""
-    context = _context(locked, cases, predictions)
-    drivers = _drivers(locked, cases, list(predictions["id"]))
-    folder.mkdir()
-    write_sheet(context, folder / "context.csv")
-    write_sheet(drivers, folder / "drivers.csv")
-    for name, html in patient_pages(predictions, context, drivers, locked.outcome, measured):
-        (folder / name).write_text(html, "utf-8")
-
-
-def _context(locked: LockedModel, cases: Cases, predictions: pd.DataFrame) -> pd.DataFrame:
-    """A case is unusual if a clinical value, or more features than is usual, are out of range."""
-    values = locked.as_in_training(cases)
-    outside = (values < locked.lowest) | (values > locked.highest)
+    """`predictions` has a row for each of `cases` that has a score, indexed by its place there."""
+    rows = predictions.index.to_numpy()
+    scored = Cases(cases.values[rows], None if cases.site is None else cases.site[rows])
     names = np.array([column.name for column in locked.columns])
-    clinical = np.array([column.clinical for column in locked.columns], dtype=bool)
-    share = outside.mean(axis=1)
-    return pd.DataFrame(
+    context = pd.DataFrame(
         {
             "id": predictions["id"],
             "above_percent_of_training": 5
             * locked.profile.score_quantiles.searchsorted(predictions["score"]),
-            "unusual": (share > locked.profile.usual_outside) | outside[:, clinical].any(axis=1),
-            "outside_training_range": outside.sum(axis=1),
-            "missing": np.isnan(cases.values).sum(axis=1),
+            "unusual": found.unusual[rows],
+            "outside_training_range": found.outside[rows].sum(axis=1),
+            "missing": np.isnan(scored.values).sum(axis=1),
             "predictors": len(names),
-            "examples_outside": [listing(names[row], most=4) for row in outside],
+            "examples_outside": [listing(names[row], most=4) for row in found.outside[rows]],
         }
     )
+    drivers = _drivers(locked, scored, list(predictions["id"]))
+    folder.mkdir()
+    write_sheet(context, folder / "context.csv")
+    write_sheet(drivers, folder / "drivers.csv")
+    pages = patient_pages(predictions, context, drivers, locked.outcome, measured, unscored)
+    for name, html in pages:
+        (folder / name).write_text(html, "utf-8")
 
 
 def _drivers(locked: LockedModel, cases: Cases, ids: Sequence[str]) -> pd.DataFrame:
     columns = locked.model.predictor_columns(locked.columns)
+    by_case = locked.profile.effects(locked.model, cases) if ids else ()
     rows = [
         (case, columns[place].name, effects[place])
-        for case, effects in zip(ids, locked.profile.effects(locked.model, cases), strict=True)
+        for case, effects in zip(ids, by_case, strict=True)
         for place in np.argsort(-np.abs(effects), kind="stable")[:_DRIVERS_SHOWN]
         if abs(effects[place]) > 1e-12
     ]

@@ -2,15 +2,18 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from radstudy.cohort.roster import read_roster
 from radstudy.cohort.sheets import write_sheet
+from radstudy.runtime.arrays import Array
 from radstudy.runtime.cache import Cache
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import TABLE, output_file
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases
+from radstudy.study.applicability import Assessment, assess
 from radstudy.study.locked import LockedModel, load_model
 from radstudy.study.new_cases import NewCases, new_cases, scoring_sites
 from radstudy.study.patient_pages import pages_folder, write_patient_pages
@@ -30,9 +33,9 @@ def predict(
     """Score the cases of a study file, which needs no outcome, with a locked model.
 
     Returns `id` and `score`: the probability of the positive class, or a survival score that
-    rises with risk. A doubt about a case is under `warning`. A case that was left out has no
-    score, and its reason under `excluded`. With an output, and unless `pages` is false, a page
-    for each case goes into the folder `<output>_pages`.
+    rises with risk. A doubt about a case is under `warning`. A case that was left out, or that the
+    model cannot judge, has no score, and its reason under `excluded`. With an output, and unless
+    `pages` is false, a page for each case goes into the folder `<output>_pages`.
     """
     locked, loaded = load_model(Path(model)), read_study(study)
     workers, store = Workers(jobs, scheduler), loaded.cache(cache)
@@ -52,23 +55,26 @@ def _predict(
     scoring_sites(locked, loaded, roster)  # before the long work
     new = new_cases(locked, loaded, roster, workers, cache)
     cases = Cases(new.table.values, scoring_sites(locked, loaded, new.roster))
-    scored = pd.DataFrame({"id": new.table.ids, "score": locked.scores(cases, new.table.ids)})
+    found = assess(locked, cases)
+    judged = np.isfinite(found.scores)
+    scored = pd.DataFrame({"id": new.table.ids, "score": found.scores})[judged]
     for readout in locked.readouts:
-        scored = scored.assign(**readout.columns(scored["score"].to_numpy()))
-    frame = scored.assign(warning=doubts) if any(doubts := _doubts(new)) else scored
-    if excluded := new.roster.lost:
-        left_out = pd.DataFrame({"id": list(excluded), "excluded": list(excluded.values())})
-        frame = pd.concat([frame, left_out], ignore_index=True)
+        scored = scored.assign(**readout.columns(found.scores[judged]))
+    scored = scored.assign(warning=_warnings(new, found)[judged])
+    unscored = new.roster.lost | found.refused(new.table.ids)
     if pages is not None:
         measured = {} if new.extraction is None else new.extraction.cases
-        write_patient_pages(pages, locked, cases, scored, measured)
-    return frame
+        write_patient_pages(pages, locked, cases, found, scored, measured, unscored)
+    if not scored["warning"].any():
+        scored = scored.drop(columns="warning")
+    frame = scored.set_index("id").reindex(pd.Index(roster.ids, name="id")).reset_index()
+    return frame.assign(excluded=frame["id"].map(unscored)) if unscored else frame
 
 
-def _doubts(new: NewCases) -> list[str]:
-    if new.extraction is None:
-        return [new.doubt] * len(new.table.ids)
-    return [
-        " ".join(check.summary for check in new.extraction.cases[case].checks if check.doubtful)
-        for case in new.table.ids
-    ]
+def _warnings(new: NewCases, found: Assessment) -> Array:
+    """For each case: its doubtful steps of preprocessing, then how it departs from training."""
+    texts = []
+    for case, departure in zip(new.table.ids, found.warnings, strict=True):
+        checks = () if new.extraction is None else new.extraction.cases[case].checks
+        texts.append(" ".join([*(c.summary for c in checks if c.doubtful), departure]).strip())
+    return np.array(texts, dtype=object)

@@ -16,6 +16,7 @@ from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases
 from radstudy.statistics.protocols.findings import Findings
 from radstudy.statistics.protocols.new_cohort import judge_on_new_cohort
+from radstudy.study.applicability import assess
 from radstudy.study.fingerprints import fingerprints
 from radstudy.study.locked import LockedModel, load_model
 from radstudy.study.new_cases import NewCases, new_cases, scoring_sites
@@ -35,7 +36,8 @@ def validate(
 ) -> Results:
     """Test a locked model, unchanged, on a study file's cohort, and write a report to `output`.
 
-    Cases that the model was trained on are refused, and so are features measured another way.
+    Cases that the model was trained on or cannot judge are refused, and so are features measured
+    another way.
     """
     locked, loaded, folder = load_model(Path(model)), read_study(study), Path(output)
     cohort, findings = loaded.settings.cohort, Findings()
@@ -45,14 +47,16 @@ def validate(
         scoring_sites(locked, loaded, roster)  # before the long work
         new = new_cases(locked, loaded, roster, Workers(jobs, scheduler), loaded.cache(cache))
         roster = _without_training_cases(locked, loaded, new)
+        offered = Cases(new.table.rows(roster.ids).values, scoring_sites(locked, loaded, roster))
+        roster = roster.without_bad(assess(locked, offered).refused(roster.ids))
         table = new.table.rows(roster.ids)
         data = dataset_of(loaded, roster, table)
         cases = Cases(table.values, scoring_sites(locked, loaded, roster))
-        scores = locked.scores(cases, table.ids)
+        scores = locked.model.score(cases)
         subgroups = {name: roster.sheet.categories(name) for name in cohort.subgroups}
         judge_on_new_cohort(findings, data, table.ids, scores, locked.readouts, subgroups, outcome)
         _add_out_of_range(findings, locked, locked.as_in_training(cases))
-        _add_remarks(findings, locked, new)
+        _add_remarks(findings, locked)
         write_findings(
             staged, findings, loaded, roster, table, new.extraction, locked_elsewhere=True
         )
@@ -130,9 +134,7 @@ def _add_out_of_range(findings: Findings, locked: LockedModel, values: Floats) -
         findings.warnings.append(f"No case has a value for {listing(absent['predictor'])}.")
 
 
-def _add_remarks(findings: Findings, locked: LockedModel, new: NewCases) -> None:
-    if new.doubt:
-        findings.warnings.append(new.doubt)
+def _add_remarks(findings: Findings, locked: LockedModel) -> None:
     if locked.unrecognisable:
         findings.warnings.append(
             f"{locked.unrecognisable} of the model's {locked.training_cases} training cases have "
