@@ -20,7 +20,8 @@ def shortened(name: str) -> str:
     "model",
     "Importance and selection frequency",
     "The leading predictors, with the most important at 100, and the share of splits whose model "
-    "used each. Of several alike features, any one may stand for the rest.",
+    "used each. A category's levels count together. Of several alike features, any one "
+    "may stand for the rest.",
 )
 def importance(figure: Figure, tables: Tables, settings: dict[str, Any]) -> None:
     top = tables["importance"].head(_SHOWN)

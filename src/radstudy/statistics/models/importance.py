@@ -1,13 +1,17 @@
-"""How much a fitted model leans on each predictor."""
+"""How much a fitted model leans on each predictor.
+
+The 0/1 columns of a category count together, under the predictor's own name.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 
 from radstudy.cohort.table import Column
-from radstudy.runtime.arrays import Floats
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.fitted import Model
+from radstudy.statistics.models.learners.linear import Linear
+from radstudy.statistics.models.steps.encode import encoded_together
 from radstudy.statistics.models.steps.redundancy import Projection
 from radstudy.statistics.stats.concordance import concordance
 
@@ -15,49 +19,67 @@ _VALUES_AT_ONCE = 2**20
 
 
 def own_importance(model: Model, training: Dataset) -> dict[str, float] | None:
-    """By column name: a standardised coefficient's size, or a tree's fall in impurity.
+    """By predictor: the SD of its share of a linear score, or a tree's fall in impurity.
 
     It is None if the learner has no such measure, or sees components in place of the predictors.
     """
     rest, data = _at_named_columns(model, training)
     weights = None if rest.transforms else model.predictor.importance(data.values)
-    return None if weights is None else _by_name(data.columns, weights)
+    if weights is None:
+        return None
+    predictor, importance = model.predictor, {}
+    for name, places in encoded_together(data.columns).items():
+        importance[name] = float(weights[places].sum())
+        if len(places) > 1 and isinstance(predictor, Linear):  # whatever the reference level
+            importance[name] = float(
+                np.std(data.values[:, places] @ predictor.coefficients[places])
+            )
+    return importance
 
 
 def permutation_importance(
     model: Model, test: Dataset, repeats: int, seed: int
 ) -> dict[str, float]:
-    """By column name, the fall in AUC or C when the column is shuffled among the `test` cases.
+    """By predictor, the fall in AUC or C when it is shuffled among the `test` cases.
 
     It is NaN if they hold no pair to compare.
     """
     rest, data = _at_named_columns(model, test)
-    in_use = set(columns_in_use(rest, data.columns))
-    used = np.flatnonzero([column.name in in_use for column in data.columns])
+    places = encoded_together(data.columns)
     (intact,) = concordance(data.outcome, rest.score(data.cases)[:, None], data.site)
-    random, fall = np.random.default_rng(seed), np.zeros(len(data.columns))
-    trials = np.tile(used, repeats)
+    random, fall = np.random.default_rng(seed), dict.fromkeys(places, 0.0)
+    trials = columns_in_use(rest, data.columns) * repeats
     at_once = max(1, _VALUES_AT_ONCE // max(data.values.size, 1))
     for start in range(0, len(trials), at_once):
-        columns = trials[start : start + at_once]
-        copies = np.tile(data.values.T, len(columns))  # (column, trial x case)
-        for column, cases in zip(columns, np.split(copies, len(columns), axis=1), strict=True):
-            random.shuffle(cases[column])
-        site = None if data.site is None else np.tile(data.site, len(columns))
-        scores = rest.score(Cases(copies.T, site)).reshape(len(columns), -1).T
-        np.add.at(fall, columns, intact - concordance(data.outcome, scores, data.site))
-    return _by_name(data.columns, fall / repeats)
+        names = trials[start : start + at_once]
+        copies = np.tile(data.values.T, len(names))  # (column, trial x case)
+        for name, cases in zip(names, np.split(copies, len(names), axis=1), strict=True):
+            cases[places[name]] = cases[places[name]][:, random.permutation(len(data))]
+        site = None if data.site is None else np.tile(data.site, len(names))
+        scores = rest.score(Cases(copies.T, site)).reshape(len(names), -1).T
+        for name, left in zip(names, concordance(data.outcome, scores, data.site), strict=True):
+            fall[name] += float(intact - left) / repeats
+    return fall
 
 
 def columns_in_use(model: Model, columns: tuple[Column, ...]) -> list[str]:
     """The names of the predictors that can change the score."""
     for transform in model.transforms:
         if isinstance(transform, Projection):
-            return [column.name for column in columns]
+            return list(encoded_together(columns))
         columns = transform.columns_from(columns)
-    all_varying = np.outer([0.0, 1.0], np.ones(len(columns)))
+    return list(encoded_together(_weighted(model, columns)))
+
+
+def terms_in_use(model: Model, columns: tuple[Column, ...]) -> list[Column]:
+    """The learner's own inputs that can change the score: each level, and each component."""
+    return _weighted(model, model.predictor_columns(columns))
+
+
+def _weighted(model: Model, inputs: tuple[Column, ...]) -> list[Column]:
+    all_varying = np.outer([0.0, 1.0], np.ones(len(inputs)))
     weights = model.predictor.importance(all_varying)
-    return [c.name for place, c in enumerate(columns) if weights is None or weights[place]]
+    return [column for place, column in enumerate(inputs) if weights is None or weights[place]]
 
 
 def out_of_100(importance: dict[str, float]) -> dict[str, float]:
@@ -72,7 +94,3 @@ def _at_named_columns(model: Model, data: Dataset) -> tuple[Model, Dataset]:
     while transforms and not isinstance(transforms[0], Projection):
         data, transforms = transforms[0].on_dataset(data), transforms[1:]
     return replace(model, transforms=transforms), data
-
-
-def _by_name(columns: tuple[Column, ...], weights: Floats) -> dict[str, float]:
-    return {column.name: float(weight) for column, weight in zip(columns, weights, strict=True)}

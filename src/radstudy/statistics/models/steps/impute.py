@@ -10,13 +10,14 @@ from radstudy.runtime.arrays import Bools, Floats, Ints
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.fitted import Transform
 from radstudy.statistics.models.parts import Step
+from radstudy.statistics.models.steps.encode import levels_together
 
 _FEWEST_FEATURES = 5  # missing together, to be taken for a region
 _FEWEST_PATIENTS = 3  # with an empty region, for anything to be learned of it
 
 
 class Impute(Step):
-    """A missing value becomes the column's training median or mean."""
+    """A missing value becomes the training median or mean, or the commonest category."""
 
     is_columnwise = True
     name: Literal["impute"] = "impute"
@@ -47,6 +48,10 @@ class Impute(Step):
             ordered = np.sort(data.values.T, axis=1)  # NaN sorts last
             middle = np.column_stack([(known - 1) // 2, known // 2])
             fill = np.nan_to_num(np.take_along_axis(ordered, middle, 1).mean(axis=1))
+            for places in levels_together(data.columns):  # a gap is the commonest level
+                counts = np.nansum(data.values[:, places], axis=0)
+                commonest = np.argmax([known[places[0]] - counts.sum(), *counts])
+                fill[places] = np.arange(1, len(places) + 1) == commonest
         return Filling(fill, np.array(self._flagged(missing, data), dtype=np.intp))
 
     def _flagged(self, missing: Bools, data: Dataset) -> list[int]:
