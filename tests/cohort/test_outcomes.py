@@ -53,7 +53,10 @@ def test_the_upenn_sheet_has_its_times_in_two_columns(shared):
     times = ["Survival_from_surgery_days_UPDATED", "Survival_Censor"]
     event = {"column": "Survival_Status", "value": "Deceased"}
     path = folder / "UPENN-GBM_clinical_info_v2.1.csv"
-    roster, outcome = load(path, {"id": "ID"}, time=times, event=event)
+    with pytest.raises(RadstudyError, match="'Deceased - uncertain date of death' in row"):
+        load(path, time=times, event=event)
+    censored = ["Alive", "Lost to Follow-up", "Deceased - uncertain date of death"]
+    roster, outcome = load(path, {"id": "ID"}, time=times, event=event | {"censored": censored})
     assert (len(roster.ids), outcome.event.sum()) == (671, 644)
     baseline = pd.read_csv(folder / "outcomes_baseline.csv")
     rows = [roster.ids.index(case) for case in baseline.SubjectID]

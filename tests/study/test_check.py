@@ -256,3 +256,34 @@ def test_a_locked_model_repeats_the_choice_of_lesion(tmp_path):
     sections["mask"]["lesions"] = "together"
     with pytest.raises(radstudy.RadstudyError, match="made with largest"):
         radstudy.predict(model, write_study(tmp_path / "new.toml", **sections), jobs=1)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"model": {"steps": ["icc-filter", "impute"]}}, "two features.perturbations"),
+        (
+            {"model": {"steps": ["impute", {"name": "keep", "regions": "liver"}]}},
+            "no column matches",
+        ),
+        (
+            {"model": {"feature_sets": [{"sequences": ["adc"]}]}},
+            "the feature set .* cannot be used",
+        ),
+        ({"cohort": {"volume": "size"}}, "no column 'size'"),
+        ({"cohort": {"exclude": "*"}}, "the study has no predictors"),
+        ({"analyses": ["signature"]}, "'signature' cannot be used with a binary outcome"),
+    ],
+)
+def test_check_finds_what_run_refuses_before_any_measuring(
+    changes, message, demo_cohort, tmp_path, monkeypatch
+):
+    sections = study_sections(demo_cohort)
+    sections |= changes | {"cohort": sections["cohort"] | changes.get("cohort", {})}
+    study = write_study(tmp_path / "study.toml", **sections)
+    monkeypatch.setattr("radstudy.study.training.gather_images", None)
+    monkeypatch.setattr("radstudy.study.training.inspect_images", lambda _, cases, *rest: cases)
+    (problem,) = radstudy.check(study, jobs=1).problems
+    with pytest.raises(radstudy.RadstudyError, match=message) as refusal:
+        radstudy.run(study, tmp_path / "out", jobs=1)
+    assert str(refusal.value) == problem

@@ -9,6 +9,7 @@ import nibabel
 import numpy as np
 import pandas as pd
 import pytest
+from builders import write_study
 from dicom_builders import placed, rectangle, write_nifti, write_rtstruct, write_series
 
 import radstudy
@@ -277,3 +278,44 @@ def test_convert_keeps_secrets_out_of_its_folder_and_old_files_safe(export, tmp_
     with pytest.raises(radstudy.RadstudyError, match="holds other files"):
         radstudy.convert(export, tmp_path / "out", jobs=1)
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["notes.txt"]
+
+
+@pytest.mark.parametrize(
+    ("name", "clinical", "time", "dead", "counts"),
+    [
+        (
+            "tcga.txt",
+            ["age_at_initial_pathologic_diagnosis", "gender"],
+            ["death_days_to", "last_contact_days_to"],
+            "Dead",
+            "17 events (Dead), 23 censored",
+        ),
+        ("cbioportal.txt", ["SEX"], "OS_MONTHS", "1:DECEASED", "30 cases, no problems"),
+    ],
+)
+def test_registry_sheets_are_drafted_as_downloaded(
+    name, clinical, time, dead, counts, shared, tmp_path
+):
+    study = radstudy.init(tmp_path, shared / "cases/sheets" / name, tmp_path / "study.toml").path
+    settings = tomllib.loads(study.read_text("utf-8"))
+    assert (settings["cohort"]["clinical"], settings["outcome"]["time"]) == (clinical, time)
+    settings["outcome"]["event"]["value"] = dead
+    result = radstudy.check(write_study(study, **settings))
+    assert not result.problems
+    assert counts in str(result)
+
+
+def test_feature_tables_beside_the_sheet_are_offered(tmp_path):
+    rng, ids = np.random.default_rng(0), [f"p{n}" for n in range(20)]
+    pd.DataFrame({"ID": ids, "Age": 60}).to_csv(tmp_path / "clinical.csv", index=False)
+    (tmp_path / "features").mkdir()
+    for name, rows in (("a.csv", ids), ("features/b.csv", ids[3:]), ("unrelated.csv", range(9))):
+        table = pd.DataFrame(rng.random((len(rows), 5)), rows).add_prefix(name[-5])
+        table.to_csv(tmp_path / name, index_label="Subject")
+    (tmp_path / "notes.txt").write_text("Scanned in May.")
+    study = radstudy.init(tmp_path, tmp_path / "clinical.csv", tmp_path / "study.toml").path
+    assert tomllib.loads(study.read_text())["cohort"]["feature_tables"] == [
+        "a.csv",
+        "features/b.csv",
+    ]
+    assert radstudy.extract(study).shape == (20, 11)

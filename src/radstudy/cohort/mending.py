@@ -39,7 +39,13 @@ def mended(sheet: Sheet, settings: CohortSettings, ids: Collection[str]) -> Shee
             renamed = _recoded(renamed, name, new_values)
         elif name in sheet:
             renamed = _recoded(renamed, renamed.columns[sheet.position(name)], new_values)
-    return renamed
+    vouched = frozenset(
+        (name_key(name), category_key(old))
+        for name, new_values in settings.recode.items()
+        for old, new in new_values.items()
+        if category_key(old) == category_key(str(new))
+    )
+    return replace(renamed, vouched=vouched)
 
 
 def _missing(settings: CohortSettings) -> dict[str, Sequence[Cell]]:
@@ -101,9 +107,7 @@ def _recoded(sheet: Sheet, column: str, new_values: Mapping[Any, Cell]) -> Sheet
             cells[row] = texts[old] if cells[row] is None else cells[row]
     changed = [old if new is None else new for old, new in zip(written, cells, strict=True)]
     return replace(
-        sheet,
-        cells=replace(sheet.cells, texts={**sheet.cells.texts, position: changed}),
-        vouched=sheet.vouched | {(position, category_key(new)) for new in texts.values()},
+        sheet, cells=replace(sheet.cells, texts={**sheet.cells.texts, position: changed})
     )
 
 

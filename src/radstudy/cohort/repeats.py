@@ -1,19 +1,17 @@
 """Finds rows that may be one patient under two ids."""
 
-import re
 from hashlib import blake2b
 
 import numpy as np
 
 from radstudy.cohort.cells import comparable
+from radstudy.cohort.doubts import AGE_COLUMN, SEX_COLUMN
 from radstudy.cohort.outcomes import Outcome, Survival
 from radstudy.cohort.roster import Roster
 from radstudy.cohort.settings import CohortSettings
 from radstudy.cohort.table import FeatureTable
 from radstudy.runtime.errors import listing
 
-AGE_COLUMN = re.compile(r"(?<![a-z])age(?![a-z])", re.IGNORECASE)
-SEX_COLUMN = re.compile(r"(?<![a-z])(sex|gender)(?![a-z])", re.IGNORECASE)
 _TELLING_VALUES = 8  # so many different fractions do not agree by chance
 
 

@@ -9,14 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from radstudy.cohort.cells import folded
+from radstudy.cohort.doubts import left_aside_doubts
 from radstudy.cohort.problems import Problems, without_asides
-from radstudy.cohort.settings import CohortSettings, PatientPattern
+from radstudy.cohort.settings import Cell, CohortSettings, PatientPattern
 from radstudy.cohort.sheet import Sheet
 from radstudy.cohort.sources import cohort_sheet
-from radstudy.cohort.values import holding, require_named
+from radstudy.cohort.values import comparisons, holding, require_named
 from radstudy.runtime.errors import RadstudyError, listing
 
 EXCLUDE_ADVICE = 'To leave such cases out, set cohort.on_bad_case = "exclude".'
+_MOST_VALUES_COUNTED = 20
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|median")
 
 
@@ -157,11 +159,28 @@ def read_roster(
     excludes = settings.on_bad_case == "exclude"
     roster = Roster(sheet, tuple(ids), excludes_bad_cases=excludes, problems=problems)
     for column, values in settings.include.items():
-        require_named(roster.sheet, column, {"cohort.include": values})
-        kept = holding(roster.sheet, column, values)
-        reason = f"{column} is not {' or '.join(map(str, values))}"
-        roster = roster.without({roster.ids[row]: reason for row in np.flatnonzero(~kept)})
+        reasons = {}
+        with found.collecting():
+            reasons = _not_included(roster, column, values)
+        roster = roster.without(reasons)
+    if problems is None:
+        found.stop_if_any()
     return replace(roster, unselected=frozenset(roster.excluded))
+
+
+def _not_included(roster: Roster, column: str, values: Sequence[Cell]) -> dict[str, str]:
+    sheet = roster.sheet
+    require_named(sheet, column, {"cohort.include": values})
+    kept = holding(sheet, column, values)
+    reason = f"{column} is not {' or '.join(map(str, values))}"
+    cells = sheet.categories(column)
+    is_category = len(set(cells)) <= _MOST_VALUES_COUNTED and not comparisons(sheet, column, values)
+    if is_category:
+        Problems(left_aside_doubts(sheet, column, kept, ~kept)).stop_if_any()
+    return {
+        roster.ids[row]: f"{reason}, but {cells[row] or 'missing'}" if is_category else reason
+        for row in np.flatnonzero(~kept).tolist()
+    }
 
 
 def filled_column(sheet: Sheet, column: str) -> list[str]:

@@ -90,6 +90,12 @@ class Label(Settings):
     negative: Literal["rest"] | Several[Cell] | None = None
     """Required when the column has more than two values. Rows in neither class are left out."""
 
+    @property
+    def classes(self) -> dict[str, tuple[Cell, ...]]:
+        """The values that the study lists, by their key."""
+        listed = {"positive": self.positive, "negative": self.negative}
+        return {f"outcome.label.{k}": v for k, v in listed.items() if isinstance(v, tuple)}
+
 
 class Event(Settings):
     """The values of a status column that mean the event happened, and those censored."""
@@ -99,6 +105,12 @@ class Event(Settings):
     """If it is left out, `check` asks for it."""
     censored: Several[Cell] | None = None
     """Needed where the other values are unclear. Rows with a value in neither list are left out."""
+
+    @property
+    def classes(self) -> dict[str, tuple[Cell, ...]]:
+        """The values that the study lists, by their key."""
+        listed = {"value": self.value, "censored": self.censored}
+        return {f"outcome.event.{k}": v for k, v in listed.items() if v is not None}
 
 
 class Dates(Settings):
@@ -139,9 +151,11 @@ class OutcomeSettings(Settings):
         return (self.time.start, *self.time.end) if isinstance(self.time, Dates) else self.time
 
     @property
+    def coded(self) -> Label | Event | None:
+        """The part whose values the study names."""
+        return self.event if isinstance(self.event, Event) else self.label
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """Every column that the outcome is read from."""
-        coded = [
-            part.column for part in (self.label, self.event) if isinstance(part, Label | Event)
-        ]
-        return (*self.time_columns, *coded)
+        return (*self.time_columns, *([] if self.coded is None else [self.coded.column]))

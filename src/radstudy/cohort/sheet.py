@@ -60,7 +60,7 @@ class Sheet:
     cells: Cells
     rows: Ints  # of `cells`
     separator: str  # empty for a workbook
-    vouched: frozenset[tuple[int, str]] = frozenset()  # a column's position, and a `category_key`
+    vouched: frozenset[tuple[str, str]] = frozenset()  # each a `name_key` and a `category_key`
     _positions: dict[str, list[int]] = field(default_factory=dict)  # by `name_key`
 
     def __post_init__(self) -> None:
@@ -131,8 +131,8 @@ class Sheet:
         )
 
     def is_vouched_for(self, column: str, cell: str) -> bool:
-        """Whether the study recodes something to this value, so that it need not be asked about."""
-        return (self.position(column), category_key(cell)) in self.vouched
+        """Whether the study recodes the value to itself, which says that it is meant as it is."""
+        return (name_key(column), category_key(cell)) in self.vouched
 
     def is_numeric(self, column: str) -> bool:
         """Whether the column is meant to hold numbers, although some cells may not."""

@@ -1,14 +1,14 @@
 """Finds the rows that hold the values which a study names: categories, numbers or comparisons."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import inf, nextafter
 from typing import TypeAlias
 
 import numpy as np
 
 from radstudy.cohort.cells import category_key, folded, is_missing, is_unknown, number_in
+from radstudy.cohort.doubts import commonest_first, placeholder_doubts
 from radstudy.cohort.problems import Problems
 from radstudy.cohort.settings import Cell
 from radstudy.cohort.sheet import Sheet
@@ -107,11 +107,14 @@ def unknown_rows(sheet: Sheet, column: str) -> Bools:
     return np.array([is_unknown(cell) for cell in sheet.written(column)], dtype=bool)
 
 
-def require_named(sheet: Sheet, column: str, lists: dict[str, Sequence[Cell]]) -> None:
+def require_named(sheet: Sheet, column: str, lists: Mapping[str, Sequence[Cell]]) -> None:
     """Refuse values, listed under keys of the study file, that do not say which rows they mean."""
     problems = Problems()
     judged = {key: _judged(sheet, column, values) for key, values in lists.items()}
     named = np.any([held for held, _ in judged.values()], axis=0)
+    if any(comparisons(sheet, column, values) for values in lists.values()):
+        low, high = _extents(sheet, column, sheet.written(column)).T
+        problems.add(*placeholder_doubts(sheet, column, np.where(low == high, low, np.nan)))
     cells = sheet.written(column)
     for key, values in lists.items():
         if len(rows := np.flatnonzero(judged[key][1] & ~named)):
@@ -137,11 +140,9 @@ def require_present(
     sheet: Sheet, column: str, key: str, values: Sequence[Cell], named: Bools
 ) -> None:
     """Refuse a value that no row has, since it may be meant for rows that are not `named`."""
-    counts = Counter(np.array(sheet.categories(column))[~named].tolist())
-    if not (others := [cell for cell, _ in counts.most_common() if not is_unknown(cell)]):
+    if not (others := commonest_first(sheet, column, ~named & ~unknown_rows(sheet, column))):
         return
-    present = list(set(sheet.whole().written(column)))
-    keys = {category_key(cell) for cell in present} | {""}
+    keys = {category_key(cell) for cell in {"", *sheet.whole().written(column)}}
     Problems(
         f"{key}: no row of {sheet.name} has '{value}' in column '{column}'. "
         f"{suggestion(str(value), others)} Mend it or take it out. The column holds "

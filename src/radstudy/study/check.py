@@ -97,9 +97,9 @@ def _outcome(settings: StudySettings, gathered: Gathered) -> Iterator[tuple[str,
     outcome, sheet = settings.outcome, gathered.roster.sheet
     if outcome is None:
         return
-    for role, coded in (("label", outcome.label), ("status", outcome.event)):
-        if coded is not None and not isinstance(coded, str):
-            yield coded.column, f"{role}: {sheet.tally(coded.column)}"
+    if outcome.coded is not None:
+        role = "label" if outcome.label else "status"
+        yield outcome.coded.column, f"{role}: {sheet.tally(outcome.coded.column)}"
     read = read_outcome(sheet, outcome)
     events, others = int(read.event.sum()), int((~read.event).sum())
     if isinstance(read, Survival):

@@ -1,9 +1,11 @@
 """`radstudy init`: a commented study file, drafted from a folder and a sheet."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from radstudy.cohort.rows import WORKBOOK_ENDINGS
 from radstudy.cohort.sheets import read_sheet
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.files import AnyPath
@@ -12,6 +14,9 @@ from radstudy.study.drafting.columns import draft_cohort, draft_outcome
 from radstudy.study.drafting.images import draft_images
 from radstudy.study.drafting.layouts import CASE, find_layout
 from radstudy.study.drafting.writer import Writer
+
+_ENDINGS = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", *WORKBOOK_ENDINGS)
+_FEATURE_FOLDER = re.compile("feature|radiomic|table", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,8 @@ def _draft(root: Path, sheet_path: Path, target: Path) -> Writer:
     writer.comment(
         "Drafted by `radstudy init`. Settle each TO DO, and then run `radstudy check` on it."
     )
-    placeholder = draft_cohort(writer, sheet, layout, _from(target, sheet_path))
+    others = {_from(target, path): path for path in _tables_near(sheet_path, root)}
+    placeholder = draft_cohort(writer, sheet, layout, _from(target, sheet_path), others)
     draft_outcome(writer, sheet)
     if layout.sources:
         prefix = "" if (way := _from(target, root)) == "." else f"{way}/"
@@ -55,10 +61,20 @@ def _draft(root: Path, sheet_path: Path, target: Path) -> Writer:
     return writer
 
 
+def _tables_in(folder: Path, pattern: str = "[!.~]*") -> list[Path]:
+    return sorted(path for path in folder.glob(pattern) if path.name.lower().endswith(_ENDINGS))
+
+
+def _tables_near(sheet: Path, root: Path) -> list[Path]:
+    """The other tables beside the sheet, in the study's folder, and in its folders of features."""
+    found = [*_tables_in(sheet.parent), *_tables_in(root)]
+    found += [p for p in _tables_in(root, "[!.]*/[!.~]*") if _FEATURE_FOLDER.search(p.parent.name)]
+    return [path for path in found if path.resolve() != sheet.resolve()]
+
+
 def _only_sheet(folder: Path) -> Path:
-    sheets = [
-        path for path in folder.glob("[!.~]*") if path.suffix.lower() in (".csv", ".tsv", ".xlsx")
-    ]
+    sheets = [path for path in _tables_in(folder) if path.suffix.lower() != ".txt"]
+    sheets = sheets or _tables_in(folder)
     sheets = [path for path in sheets if path.name in ("participants.tsv", "cases.csv")] or sheets
     if len(sheets) != 1:
         raise RadstudyError(f"{folder} holds {len(sheets)} sheets. Name the study's with --table.")

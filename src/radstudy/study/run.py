@@ -6,7 +6,6 @@ from pathlib import Path
 import joblib
 
 from radstudy.cohort.sheets import write_sheet
-from radstudy.runtime.errors import raise_all
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import output_folder
 from radstudy.runtime.workers import Workers
@@ -17,7 +16,7 @@ from radstudy.study.outputs import FINDINGS_FILES, Results, write_findings
 from radstudy.study.provenance import record_settings
 from radstudy.study.resolved import resolved_study_file
 from radstudy.study.schema import Study, read_study
-from radstudy.study.training import TrainingCohort, training_cohort
+from radstudy.study.training import TrainingCohort, supported_model, training_cohort
 
 _FILES = ("features.csv", "features.settings.json", "model.radstudy", "study.resolved.toml")
 
@@ -59,9 +58,7 @@ def run(
 def _design(study: Study, cohort: TrainingCohort) -> tuple[Design, list[tuple[str, str]]]:
     """What to analyse, and the steps of a preset that this cohort cannot support."""
     settings = study.settings
-    model, absent = settings.model.for_cohort(cohort.data)
-    if settings.preset is None:
-        raise_all([f"{what} cannot be used: {why}" for what, why in absent])
+    model, absent = supported_model(study, cohort.data)
     assert settings.outcome is not None
     design = Design(
         cohort.data,

@@ -4,19 +4,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from radstudy.cohort.attrition import require_bad_cases_alike
+from radstudy.cohort.doubts import training_doubts
 from radstudy.cohort.endpoints import read_outcome, with_known_outcome
 from radstudy.cohort.predictors import matches_any
 from radstudy.cohort.problems import Problems
 from radstudy.cohort.repeats import feature_marks, probable_repeats
 from radstudy.cohort.roster import EXCLUDE_ADVICE, Roster, read_roster
 from radstudy.cohort.table import FeatureTable, join_tables
+from radstudy.imaging.extraction.case import feature_columns
 from radstudy.imaging.extraction.cohort import Extraction
+from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.cache import Cache
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.stats.copies import outcome_copies
+from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.study.gather import (
     Gathered,
     gather_images,
@@ -52,6 +57,10 @@ def training_cohort(study: Study, workers: Workers, cache: Cache) -> TrainingCoh
         EXCLUDE_ADVICE if any(p.startswith("case") for p in problems.found) else ""
     )
     gathered = gather_images(study, gathered, settings.image_recipe(), workers, cache)
+    return _cohort_of(study, gathered)
+
+
+def _cohort_of(study: Study, gathered: Gathered) -> TrainingCohort:
     everything = join_tables(gathered.roster.ids, gathered.tables)
     table = without_excluded(study, everything)
     if not table.columns:
@@ -61,18 +70,27 @@ def training_cohort(study: Study, workers: Workers, cache: Cache) -> TrainingCoh
     return TrainingCohort(gathered.roster, table, data, volume, gathered.extraction)
 
 
+def supported_model(study: Study, data: Dataset) -> tuple[ModelSettings, list[tuple[str, str]]]:
+    """The recipe, and the parts of a preset that this cohort cannot support, with why."""
+    model, absent = study.settings.model.for_cohort(data)
+    if study.settings.preset is None:
+        Problems(f"{what} cannot be used: {why}" for what, why in absent).stop_if_any()
+    return model, absent
+
+
 def examine(
     study: Study, workers: Workers, cache: Cache, read_scans: bool = False
 ) -> tuple[Gathered, Problems]:
     """Make every check that needs no features from images, going on past each problem."""
     settings, cohort, problems = study.settings, study.settings.cohort, Problems()
     roster = read_roster(cohort, study.folder, settings.outcome_columns, problems)
-    outcome_is_sound = False
+    labelled = None  # the cases that have an outcome, bad ones too, if it can be read
     with problems.collecting():
         if settings.outcome is not None:
+            with_bad = replace(roster, excludes_bad_cases=False, problems=Problems())
             roster = with_known_outcome(roster, settings.outcome)
             read_outcome(roster.sheet, settings.outcome)
-            outcome_is_sound = True
+            labelled = with_known_outcome(with_bad, settings.outcome)
     with problems.collecting():
         roster.patients(cohort)
     with problems.collecting():
@@ -87,27 +105,35 @@ def examine(
         ready = join_tables(gathered.roster.ids, gathered.tables)
         roster = gathered.roster.sharing(feature_marks(ready))
         gathered = Gathered(roster, [ready])
-        if outcome_is_sound:
-            remarks = _check_design(study, roster, ready, problems)
-            gathered = replace(gathered, roster=roster.remarking(*remarks))
+        if settings.outcome is not None:
+            problems.add(*training_doubts(roster.sheet, cohort, ready, roster.patients(cohort)))
     if (recipe := settings.image_recipe()) is not None:
         with problems.collecting():
             gathered = inspect_images(
                 study, gathered, recipe, workers, cache, read_scans or bool(problems.found)
             )
-    return replace(gathered, roster=replace(gathered.roster, problems=None)), problems
+    roster = replace(gathered.roster, problems=None)
+    if labelled is not None:
+        with problems.collecting():
+            roster = roster.remarking(*_check_outcome(study, labelled, gathered, problems))
+        with problems.collecting():
+            _check_design(study, gathered, problems)
+    return replace(gathered, roster=roster), problems
 
 
-def _check_design(
-    study: Study, roster: Roster, table: FeatureTable, problems: Problems
+def _check_outcome(
+    study: Study, labelled: Roster, gathered: Gathered, problems: Problems
 ) -> list[str]:
-    """Add what keeps a model from being trained on these cases, and return any warnings."""
-    settings = study.settings
+    """Add what would give the outcome away or bias it, and return any warnings."""
+    settings, roster = study.settings, gathered.roster
     assert settings.outcome is not None
+    with problems.collecting():
+        events = read_outcome(labelled.sheet, settings.outcome).event
+        require_bad_cases_alike(labelled.ids, events, roster.excluded)
     outcome = read_outcome(roster.sheet, settings.outcome)
     copies = [
         f"'{name}'"
-        for name in outcome_copies(table, outcome)
+        for name in outcome_copies(join_tables(roster.ids, gathered.tables), outcome)
         if not matches_any(name, settings.cohort.allow_outcome_like)
     ]
     if copies:
@@ -116,16 +142,37 @@ def _check_design(
             "it to cohort.exclude or, if it is truly known beforehand, to "
             "cohort.allow_outcome_like."
         )
-    if not (table.columns or settings.images or problems.found):
-        problems.add(_NO_PREDICTORS)
-    with problems.collecting():
-        settings.model.recipe(outcome.kind)
-    with problems.collecting():
-        if not settings.images:
-            _volume(study, roster, table)
-    with problems.collecting():
-        settings.validation.plan(dataset_of(study, roster, table), settings.seed)
     return probable_repeats(roster, settings.cohort, outcome)
+
+
+def _check_design(study: Study, gathered: Gathered, problems: Problems) -> None:
+    """Set the analysis up as `run` will, with the images' features named but not yet measured."""
+    settings, roster = study.settings, gathered.roster
+    tables = list(gathered.tables)
+    if (recipe := settings.image_recipe()) is not None:
+        tables.append(_unmeasured(roster.ids, recipe))
+    data = dataset_of(study, roster, join_tables(roster.ids, []))
+    kind = data.outcome.kind
+    with problems.collecting():
+        settings.model.recipe(kind)
+    for analysis in settings.analyses:
+        if not analysis.supports(kind):
+            problems.add(f"analyses: '{analysis.name}' cannot be used with a {kind} outcome")
+    with problems.collecting():
+        settings.validation.plan(data, settings.seed)
+    if any(table.columns for table in tables) or not problems.found:
+        supported_model(study, _cohort_of(study, Gathered(roster, tables)).data)
+
+
+def _unmeasured(ids: tuple[str, ...], recipe: ImageRecipe) -> FeatureTable:
+    """A table of zeros in the place of the one that the images will give."""
+    columns, perturbations = feature_columns(recipe), recipe.features.perturbations
+    values = np.broadcast_to(0.0, (len(ids), len(columns)))
+    if perturbations is None:
+        return FeatureTable(ids, columns, values)
+    count = sum(len(one.noise_draws) * len(one.volume_changes) for one in perturbations.copies())
+    # No check asks for more than two, and joining tables copies them.
+    return FeatureTable(ids, columns, values, np.broadcast_to(0.0, (min(count, 2), *values.shape)))
 
 
 def dataset_of(study: Study, roster: Roster, table: FeatureTable) -> Dataset:

@@ -1,18 +1,28 @@
 """Drafts `[cohort]` and `[outcome]` from the names and values of a sheet's columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
-from radstudy.cohort.cells import is_unknown
-from radstudy.cohort.repeats import AGE_COLUMN, SEX_COLUMN
+import numpy as np
+
+from radstudy.cohort.cells import is_no_number, is_unknown
+from radstudy.cohort.doubts import AGE_COLUMN, SEX_COLUMN
 from radstudy.cohort.settings import DAYS_IN
 from radstudy.cohort.sheet import Sheet
+from radstudy.runtime.arrays import Bools
 from radstudy.runtime.errors import listing
 from radstudy.runtime.toml import as_toml
+from radstudy.study.drafting.features import draft_features
 from radstudy.study.drafting.layouts import CASE, Layout
 from radstudy.study.drafting.writer import Writer
 
 _MOST_CLASSES = 8
+_AT_BASELINE = re.compile(r"^age([ _(]*years?\)?)?$|diagnos|scan|mri|surg|baseline", re.IGNORECASE)
+_LATER = re.compile(r"death|died|last|follow|recur|progress|relapse|censor", re.IGNORECASE)
+_OF_DEATH = re.compile(r"surviv|(?<![a-z])os(?![a-z])|death|vital", re.IGNORECASE)
+_OF_THE_LIVING = re.compile(r"censor|follow|contact|last|alive", re.IGNORECASE)
+_NOT_OVERALL = re.compile(r"free|specific|(?<![a-z])(pfs|dfs|dss|rfs)(?![a-z])", re.IGNORECASE)
 _COLUMNS = {
     role: re.compile(pattern, re.IGNORECASE)
     for role, pattern in {
@@ -20,7 +30,7 @@ _COLUMNS = {
         "patient": r"^(patient|subject|participant)[ _]?(id|no|number)?$",
         "site": r"^(site|cent(re|er)|institution|hospital)([ _]?(id|name))?$",
         "time": r"surviv|(?<![a-z])(os|pfs)(?![a-z])|^time$|time.?(to|days|months)"
-        r"|days.to|follow.?up",
+        r"|days.to|follow.?up|(death|contact).*(days|months)",
         "status": r"^status$|(surv\w*|vital|os|pfs|patient).?status|event|dead|death|censor|alive",
         "label": r"diagnos|label|class|target|outcome|group|histolog|patholog|primary",
         "start": r"date.*(diagnos|surg|scan|mri)|(diagnos|surg|scan|mri).*date",
@@ -40,8 +50,29 @@ def _classes(sheet: Sheet, column: str) -> list[str]:
     return sorted(cell for cell in set(sheet.categories(column)) if not is_unknown(cell))
 
 
-def draft_cohort(writer: Writer, sheet: Sheet, layout: Layout, table: str) -> str:
-    """Write the section, and return what stands for a case in a path."""
+def _filled(sheet: Sheet, column: str) -> Bools:
+    return np.array([not is_no_number(cell) for cell in sheet.written(column)])
+
+
+def _fullest_first(sheet: Sheet, columns: Sequence[str]) -> list[str]:
+    """Columns that lack about as many values keep their order."""
+    return sorted(columns, key=lambda name: -round(5 * _filled(sheet, name).mean()))
+
+
+def _ages(sheet: Sheet) -> list[str]:
+    """The likeliest first. An age at death or at follow-up would give the outcome away."""
+    ages = [name for name in _named(sheet, AGE_COLUMN) if not _LATER.search(name)]
+    ages.sort(key=lambda name: not _AT_BASELINE.search(name))
+    return _fullest_first(sheet, [name for name in ages if _filled(sheet, name).any()])
+
+
+def draft_cohort(
+    writer: Writer, sheet: Sheet, layout: Layout, table: str, others: Mapping[str, Path]
+) -> str:
+    """Write the section, and return what stands for a case in a path.
+
+    `others` are the tables near the sheet, by their paths in the study file.
+    """
 
     def is_unique(column: str) -> bool:
         return len(set(sheet.text(column))) == len(sheet)
@@ -49,7 +80,8 @@ def draft_cohort(writer: Writer, sheet: Sheet, layout: Layout, table: str) -> st
     writer.section("cohort")
     writer.key("table", table)
     in_paths = [layout.column] if layout.column else []
-    case = next(filter(is_unique, in_paths + _named(sheet, "id")), None)
+    ids = sorted(_named(sheet, "id"), key=lambda name: "uuid" in name.casefold())
+    case = next(filter(is_unique, in_paths + ids), None)
     patients = [name for name in _named(sheet, "patient") + in_paths if name != case]
     if case is not None:
         writer.key("id", case)
@@ -62,17 +94,13 @@ def draft_cohort(writer: Writer, sheet: Sheet, layout: Layout, table: str) -> st
     for site in _named(sheet, "site")[:1]:
         complete = all(sheet.text(site)) and len(_classes(sheet, site)) > 1
         writer.key("site", site, "results then compare patients within a site", active=complete)
-    clinical = _named(sheet, AGE_COLUMN)[:1] + _named(sheet, SEX_COLUMN)[:1]
     writer.comment(
         "Only these columns become predictors. Add any that are known at the time of the scan. "
         f"The sheet has: {listing(filter(None, sheet.columns), most=40)}."
     )
-    writer.key("clinical", [name for name in clinical if not re.search(r"(?i)death|last", name)])
-    if not layout.sources:
-        writer.ask("No images were found. Name the columns or the tables that hold features.")
-        writer.key("feature_columns", "original_*", active=False)
-        writer.key("feature_tables", ["features/*.csv"], active=False)
-    else:
+    writer.key("clinical", _ages(sheet)[:1] + _fullest_first(sheet, _named(sheet, SEX_COLUMN))[:1])
+    draft_features(writer, sheet, case, others, has_images=bool(layout.sources))
+    if layout.sources:
         absent = set(sheet.text(layout.column or "")).difference(
             *(s.cases for sources in layout.sources.values() for s in sources)
         )
@@ -99,17 +127,26 @@ def _visit_pattern(ids: Sequence[str]) -> str | None:
     return None
 
 
+def _overall_survival_first(columns: Sequence[str]) -> list[str]:
+    """So that the time and the status that are drafted belong together."""
+    return sorted(
+        columns, key=lambda name: (bool(_NOT_OVERALL.search(name)), not _OF_DEATH.search(name))
+    )
+
+
 def draft_outcome(writer: Writer, sheet: Sheet) -> None:
     statuses = [
         name
-        for name in _named(sheet, "status")
-        if 0 < len(_classes(sheet, name)) <= 5 and not re.search(r"(?i)date|days", name)
+        for name in _overall_survival_first(_named(sheet, "status"))
+        if 0 < len(_classes(sheet, name)) <= 5 and not re.search(r"(?i)date|days|cause", name)
     ]
     times = [
         name
         for name in _named(sheet, "time")
         if name not in statuses
         and sheet.is_numeric(name)
+        and _filled(sheet, name).any()
+        and not AGE_COLUMN.search(name)
         and "date" not in name.casefold().replace("update", "")
     ]
     starts, ends = _named(sheet, "start"), _named(sheet, "end")
@@ -146,14 +183,12 @@ def draft_outcome(writer: Writer, sheet: Sheet) -> None:
 
 def _time(writer: Writer, sheet: Sheet, columns: Sequence[str]) -> None:
     """The likeliest column, with a second if that has the times that it lacks."""
-    ranked = sorted(columns, key=lambda name: not re.search(r"(?i)surviv|os|death", name))
-    gaps = [not cell for cell in sheet.text(ranked[0])]
-    for_the_living = [name for name in ranked[1:] if re.search(r"(?i)censor|follow", name)]
-    second = [
-        n
-        for n in for_the_living
-        if any(gap and cell for gap, cell in zip(gaps, sheet.text(n), strict=True))
-    ][:1]
+    ranked = _overall_survival_first(columns)
+    gaps = ~_filled(sheet, ranked[0])
+    filling = {
+        name: (_filled(sheet, name) & gaps).sum() for name in filter(_OF_THE_LIVING.search, ranked)
+    }
+    second = sorted(filter(filling.get, filling), key=lambda name: -filling[name])[:1]
     if others := [name for name in ranked[1:] if name not in second]:
         writer.comment(f"Other columns that look like times: {listing(others)}.")
     writer.key("time", [ranked[0], *second] if second else ranked[0])
