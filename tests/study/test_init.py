@@ -307,7 +307,9 @@ def test_registry_sheets_are_drafted_as_downloaded(
 
 def test_feature_tables_beside_the_sheet_are_offered(tmp_path):
     rng, ids = np.random.default_rng(0), [f"p{n}" for n in range(20)]
-    pd.DataFrame({"ID": ids, "Age": 60}).to_csv(tmp_path / "clinical.csv", index=False)
+    pd.DataFrame({"glcm_Id": rng.random(20), "ID": ids, "Age": 60}).to_csv(
+        tmp_path / "clinical.csv", index=False
+    )
     (tmp_path / "features").mkdir()
     for name, rows in (("a.csv", ids), ("features/b.csv", ids[3:]), ("unrelated.csv", range(9))):
         table = pd.DataFrame(rng.random((len(rows), 5)), rows).add_prefix(name[-5])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from radstudy.cohort.cells import is_no_number, is_unknown
+from radstudy.cohort.cells import is_no_number, is_unknown, number_in
 from radstudy.cohort.doubts import AGE_COLUMN, SEX_COLUMN
 from radstudy.cohort.settings import DAYS_IN
 from radstudy.cohort.sheet import Sheet
@@ -75,7 +75,9 @@ def draft_cohort(
     """
 
     def is_unique(column: str) -> bool:
-        return len(set(sheet.text(column))) == len(sheet)
+        """A measurement is no id, although the feature `glcm_Id` looks like one."""
+        cells = set(sheet.text(column))
+        return len(cells) == len(sheet) and not any((number_in(cell) or 0) % 1 for cell in cells)
 
     writer.section("cohort")
     writer.key("table", table)

@@ -38,7 +38,7 @@ def _holds_features(path: Path, sheet: Sheet, case: str) -> bool:
     """Whether a study could join the table to the sheet, and read numbers that the sheet lacks."""
     settings = CohortSettings(table="", id=case, feature_tables=(path.name,))
     try:
-        (table,), _ = table_predictors(sheet.text(case), settings, path.parent, sheet.columns)
+        (table,), _ = table_predictors(sheet.text(case), settings, path.parent)
     except RadstudyError:
         return False
-    return len(table.columns) >= _FEWEST_FEATURES
+    return sum(column.name not in sheet for column in table.columns) >= _FEWEST_FEATURES
