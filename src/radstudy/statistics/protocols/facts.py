@@ -18,7 +18,7 @@ class Development:
     stability_filters: tuple[str, ...]
     selectors: tuple[str, ...]  # which drop features that add nothing to the others
     projections: tuple[str, ...]
-    sequences: frozenset[str]  # the most that any one candidate model could draw on
+    combined_sequences: frozenset[str]  # those that some candidate model draws on with others
     sequences_are_known: bool  # ready-made features do not say where they are from
 
 

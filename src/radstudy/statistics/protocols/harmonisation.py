@@ -76,6 +76,7 @@ def _add_adapted(findings: Findings, main: Evaluation, scheme: str) -> None:
         results.append(replace(result, scores=scores[:, None]))
     note = "ComBat cannot know a site that it was not fitted on, so the headline is unharmonised."
     if done:
+        findings.facts.adapted = True
         metric = HEADLINE[data.outcome.kind]
         (estimate,) = summarise_metric(Evaluation(data, results), metric, within_site=True)
         row = ("adapted", scheme, "all", metric.name, *astuple(estimate))

@@ -16,6 +16,7 @@ from radstudy.statistics.protocols.baselines import (
     baseline_recipe,
     with_volume_marked,
 )
+from radstudy.statistics.protocols.development import record_development
 from radstudy.statistics.protocols.findings import Findings
 from radstudy.statistics.protocols.performance import add_632, add_performance, add_roc
 from radstudy.statistics.protocols.protocol import (
@@ -69,6 +70,7 @@ def analyse(design: Design, asked: Sequence[Protocol], workers: Workers) -> Anal
     if kind == "binary":
         add_roc(findings, evaluations)
     analysis = Analysis(design, plan, evaluations, final, findings)
+    record_development(analysis)
     for protocol in protocols_for(design, asked):
         protocol.run(analysis, workers)
     return analysis
