@@ -36,6 +36,8 @@ class CohortSettings(Settings):
     """The column that names the centre or scanner."""
     site_name: str | None = None
     """In place of `site`, the name of the one site that every case is from."""
+    site_is: Literal["institution", "scanner"] | None = None
+    """What a site is. The checklists credit several centres only if it is an institution."""
     rename: dict[str, str] = {}
     """New names for columns of any table, as `{ "Age at dx" = "age" }`. Other keys use the new."""
     recode: dict[str, dict[str, Cell]] = {}
