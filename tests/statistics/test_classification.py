@@ -17,9 +17,9 @@ from radstudy.statistics.models.importance import (
     permutation_importance,
 )
 from radstudy.statistics.protocols.permutation import with_shuffled_outcomes
-from radstudy.statistics.stats.calibration import calibration_line, net_benefit, wilson_interval
+from radstudy.statistics.stats.calibration import calibration_line, net_benefit
 from radstudy.statistics.stats.differences import benjamini_hochberg, standard_error, two_sided_p
-from radstudy.statistics.stats.intervals import corrected_mean
+from radstudy.statistics.stats.intervals import corrected_mean, wilson_interval
 from radstudy.statistics.stats.metrics import CLASSIFICATION
 from radstudy.statistics.tuning.settings import ModelSettings
 

@@ -9,21 +9,16 @@ from radstudy.cohort.table import Column, FeatureTable
 from radstudy.statistics.stats.concordance import concordance
 from radstudy.statistics.stats.copies import outcome_copies
 from radstudy.statistics.stats.curves import kaplan_meier
-from radstudy.statistics.stats.intervals import corrected_mean, delong_difference, delong_interval
+from radstudy.statistics.stats.intervals import corrected_mean
 from radstudy.statistics.stats.metrics import LOG_LOSS, PARTIAL_LOSS
 
 
-def test_auc_and_delong_match_r(shared, expected):
+def test_auc_matches_r(shared, expected):
     table = pd.read_csv(shared / "reference/statistics/binary.csv")
     outcome = Binary(table.y.to_numpy(bool))
     for name, reference in expected["delong_ci"].items():
         score = table[name].to_numpy()
         assert concordance(outcome, score[:, None])[0] == pytest.approx(reference["auc"], abs=1e-12)
-        estimate = delong_interval(outcome, score)
-        assert [estimate.low, estimate.high] == pytest.approx(reference["ci"], abs=1e-12)
-    difference, p = delong_difference(outcome, table.score_a.to_numpy(), table.score_b.to_numpy())
-    assert p == pytest.approx(expected["delong_paired"]["p"], abs=1e-12)
-    assert [difference.low, difference.high] == pytest.approx(expected["delong_paired"]["ci_diff"])
 
 
 def test_harrell_c_and_kaplan_meier_match_r(shared, expected):

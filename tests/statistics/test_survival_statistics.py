@@ -9,8 +9,8 @@ from radstudy.cohort.outcomes import Survival
 from radstudy.statistics.stats import cox
 from radstudy.statistics.stats.censoring import (
     auc_over_time,
-    brier_scores,
     event_weights,
+    squared_errors,
     uno_c,
 )
 from radstudy.statistics.stats.comparisons import (
@@ -20,7 +20,7 @@ from radstudy.statistics.stats.comparisons import (
     log_rank,
     mann_whitney,
 )
-from radstudy.statistics.stats.concordance import concordance, concordance_covariance
+from radstudy.statistics.stats.concordance import concordance
 from radstudy.statistics.stats.curves import kaplan_meier
 from radstudy.statistics.stats.icc import icc
 
@@ -148,20 +148,10 @@ def test_cox_notices_a_perfectly_ordered_predictor(cases):
     assert fit.problems == (cox.SEPARATING,)
 
 
-def test_harrell_covariance(table, outcome, expected):
-    values, covariance = concordance_covariance(outcome, table[["risk", "x1"]].to_numpy())
-    assert_allclose(values, expected["harrell_c_paired"]["c"])
-    assert_allclose(covariance, expected["harrell_c_paired"]["vcov"])
-    assert_allclose(np.sqrt(covariance[0, 0]), expected["harrell_c"]["se"])
-
-
 @pytest.mark.parametrize(("entry", "until"), [("uno_c", np.inf), ("uno_c_tau20.5", 20.5)])
 def test_uno(table, outcome, expected, entry, until):
     scores = table[["risk"]].to_numpy()
     assert_allclose(uno_c(outcome, scores, until=until), expected[entry]["c"])
-    weight = event_weights(outcome) ** 2 * (outcome.time <= until)
-    variance = concordance_covariance(outcome, scores, weight)[1]
-    assert_allclose(np.sqrt(variance), expected[entry]["se"])
 
 
 def test_auc_over_time(table, outcome, expected):
@@ -191,7 +181,8 @@ def test_without_censoring_the_weighted_scores_are_plain_ones():
     outcome, scores, _ = _random(2, followed=1)
     risks = scores[:, :1] / 8
     assert_allclose(
-        brier_scores(outcome, 1 - risks, HORIZON), brier_score_loss(outcome.time <= 7, risks)
+        squared_errors(outcome, 1 - risks, HORIZON).mean(),
+        brier_score_loss(outcome.time <= 7, risks),
     )
     areas = [roc_auc_score(outcome.time <= t, risks) for t in outcome.time[outcome.time <= 9]]
     assert_allclose(auc_over_time(outcome, risks).integrated(9), np.mean(areas))
@@ -200,7 +191,9 @@ def test_without_censoring_the_weighted_scores_are_plain_ones():
 def test_the_brier_score_of_the_kaplan_meier_risk_is_its_variance():
     outcome, _, _ = _random(3)
     (risk,) = 1 - kaplan_meier(outcome).at(HORIZON)
-    assert_allclose(brier_scores(outcome, np.full((60, 1), 1 - risk), HORIZON), risk * (1 - risk))
+    assert_allclose(
+        squared_errors(outcome, np.full((60, 1), 1 - risk), HORIZON).mean(), risk * (1 - risk)
+    )
 
 
 def test_cohort_tests():

@@ -1,4 +1,4 @@
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,21 +9,18 @@ from scipy.stats import rankdata
 
 from radstudy import RadstudyError
 from radstudy.cohort.outcomes import Binary
-from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.steps.impute import Impute
 from radstudy.statistics.models.steps.rank import Rank
-from radstudy.statistics.stats.intervals import delong_interval
-from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.tuning.settings import ModelSettings
-from radstudy.statistics.validation.engine import Evaluation, SplitResult, evaluate
+from radstudy.statistics.validation.engine import evaluate
 from radstudy.statistics.validation.plans import Split, cross_validation
 from radstudy.statistics.validation.settings import ValidationSettings
-from radstudy.statistics.validation.summary import summarise_metric
+from radstudy.statistics.validation.summary import summarise_concordance
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_folds_are_stratified_and_keep_patients_together(seed):
-    data = make_dataset("survival", seed=seed)
+    data = make_dataset("survival", patients=120, seed=seed)
     plan = cross_validation(data, 5, 2, seed)
     assert sorted(np.concatenate([split.test for split in plan[:5]])) == list(range(len(data)))
     assert not np.array_equal(plan[0].test, plan[5].test)
@@ -76,7 +73,7 @@ def test_every_scheme_finds_a_signal_and_gives_an_interval(scheme, kind):
     settings, data = _scheme(scheme), make_dataset(kind, patients=120, signal=2)
     assert ValidationSettings(**settings.model_dump(mode="json", exclude_none=True)) == settings
     evaluation = evaluate(QUICK.recipe(kind), data, settings.plan(data, 0))
-    (estimate,) = summarise_metric(evaluation, HEADLINE[kind], within_site=True)
+    (estimate,) = summarise_concordance(evaluation, within_site=True)
     assert 0.5 < estimate.low < estimate.value < estimate.high <= 1
 
 
@@ -85,19 +82,3 @@ def test_a_test_site_with_one_class_is_refused_with_the_cause():
     data = replace(data, outcome=Binary(data.outcome.event | (data.site == "south")))
     with pytest.raises(RadstudyError, match="test on south can give no score"):
         _scheme("external").plan(data, 0)
-
-
-def test_the_patient_bootstrap_agrees_with_delong_and_ignores_copies_of_a_lesion():
-    rng = np.random.default_rng(0)
-    event = np.arange(150) % 3 == 0
-    score = event + rng.normal(size=150)
-
-    def interval(rows):
-        data = Dataset(Cases(np.empty((len(rows), 0))), (), Binary(event[rows]), rows)
-        split = Split("test", rows[:0], np.arange(len(rows)), "by site")
-        evaluation = Evaluation(data, [SplitResult(split, score[rows, None])])
-        return astuple(summarise_metric(evaluation, HEADLINE["binary"])[0])
-
-    once = interval(np.arange(150))
-    assert once == astuple(delong_interval(Binary(event), score))
-    assert interval(np.arange(150).repeat(4)) == pytest.approx(once, abs=0.01)

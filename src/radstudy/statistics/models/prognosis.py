@@ -9,7 +9,7 @@ from radstudy.cohort.outcomes import Survival
 from radstudy.runtime.arrays import Array, Floats
 from radstudy.statistics.models.fitted import Readout
 from radstudy.statistics.stats.cox import baseline_hazard
-from radstudy.statistics.stats.curves import step_values
+from radstudy.statistics.stats.curves import kaplan_meier, step_values
 
 LOW_RISK, HIGH_RISK = "low", "high"
 
@@ -23,6 +23,7 @@ class Prognosis(Readout, kind="prognosis"):
     hazards: Floats  # cumulative, by each horizon, for a score of `centre`
     centre: float
     slope: float
+    overall: Floats | None = None  # the training patients' Kaplan-Meier survival at each horizon
 
     @classmethod
     def of(
@@ -31,7 +32,8 @@ class Prognosis(Readout, kind="prognosis"):
         """With Breslow's baseline hazard."""
         centre = float(np.median(scores))
         times, hazards = baseline_hazard(slope * (scores - centre), outcome)
-        return cls(threshold, horizons, step_values(times, hazards, horizons, 0.0), centre, slope)
+        hazards, overall = step_values(times, hazards, horizons, 0.0), kaplan_meier(outcome)
+        return cls(threshold, horizons, hazards, centre, slope, overall.at(horizons))
 
     def survival(self, scores: Floats) -> Floats:
         """(case, horizon)"""

@@ -1,7 +1,8 @@
 """What every diagnosis study reports beyond its AUC: calls, calibration and net benefit."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -13,10 +14,12 @@ from radstudy.runtime.workers import Workers
 from radstudy.statistics.protocols.findings import Findings
 from radstudy.statistics.protocols.performance import COLUMNS
 from radstudy.statistics.protocols.protocol import Analysis, Design, Protocol
-from radstudy.statistics.stats.calibration import calibration_line, net_benefit, wilson_interval
+from radstudy.statistics.stats.calibration import calibration_line, net_benefit
+from radstudy.statistics.stats.intervals import wilson_interval
 from radstudy.statistics.stats.metrics import BRIER, CLASSIFICATION
 from radstudy.statistics.validation.engine import Evaluation
-from radstudy.statistics.validation.summary import summarise
+from radstudy.statistics.validation.summary import HeldOut, summarise_means
+from radstudy.statistics.validation.variance import most_overlap, overlap, overlap_in_group
 
 _THRESHOLDS = np.arange(1, 100) / 100
 _PATIENTS_IN_A_BIN, _MOST_BINS = 20, 10
@@ -39,27 +42,35 @@ class Classification(Protocol):
 
 
 def add_classification(
-    findings: Findings, evaluations: Mapping[str, Evaluation], scheme: str
+    findings: Findings,
+    evaluations: Mapping[str, Evaluation],
+    scheme: str,
+    thresholds: Sequence[float] | None = None,
 ) -> None:
-    """Judge the held-out probabilities of `main`. The decision curve also shows the baselines."""
+    """Judge the held-out probabilities of `main`. The decision curve also shows the baselines.
+
+    Calls are made from each split's threshold, or from 0.5.
+    """
     main = evaluations["main"]
     outcome, probability, patients = _stacked(main)
-    estimates = summarise(
-        main, lambda test: [m.compute(test.outcome, test.scores, None) for m in CLASSIFICATION]
-    )
+    estimates = summarise_means(main, _squared_errors)
+    estimates += summarise_means(main, partial(_called_right, thresholds), calls=True)
     rows = [
-        (m.name, m.title if m is BRIER else f"{m.title} at 0.5", *astuple(e.within(*m.bounds)))
+        (m.name, m.title if m is BRIER else f"{m.title} at 0.5", *astuple(e))
         for m, e in zip(CLASSIFICATION, estimates, strict=True)
     ]
     inflation = len(probability) / patients
     slope, intercept = calibration_line(outcome, probability, inflation)
+    slope = slope.widened(most_overlap(main))
     rows.append(("calibration_slope", "Calibration slope", *astuple(slope)))
     rows.append(("calibration_intercept", "Calibration intercept", *astuple(intercept)))
     table = pd.DataFrame(rows, columns=["metric", "measure", "estimate", "low", "high"])
     table = table.dropna(subset="estimate")
     findings.add("classification", table.drop(columns="metric"))
     findings.add("performance", table.assign(model="main", scheme=scheme, subset="all")[COLUMNS])
-    findings.add("calibration", _calibration_bins(outcome, probability, inflation))
+    findings.add(
+        "calibration", _calibration_bins(outcome, probability, inflation, overlap(main)[0])
+    )
     acting = {name: _stacked(one)[1] for name, one in evaluations.items() if name != "site"}
     for name, scores in (acting | {"treat all": np.ones(len(probability))}).items():
         curve = {"threshold": _THRESHOLDS, "net_benefit": net_benefit(outcome, scores, _THRESHOLDS)}
@@ -71,6 +82,17 @@ def add_classification(
     )
 
 
+def _squared_errors(test: HeldOut) -> Floats:
+    return np.asarray((test.scores[:, :1] - test.outcome.event[:, None]) ** 2)
+
+
+def _called_right(thresholds: Sequence[float] | None, test: HeldOut) -> Floats:
+    """Whether each call is right: for every case, for the positives, and for the negatives."""
+    event, threshold = test.outcome.event, 0.5 if thresholds is None else thresholds[test.split]
+    counted = np.column_stack([np.ones(len(event), dtype=bool), event, ~event])
+    return np.where(counted, ((test.scores[:, 0] >= threshold) == event)[:, None], np.nan)
+
+
 def _stacked(evaluation: Evaluation) -> tuple[Binary, Floats, int]:
     """The outcome and score of every held-out prediction, and the number of patients tested."""
     rows = np.concatenate([result.split.test for result in evaluation.results])
@@ -79,13 +101,16 @@ def _stacked(evaluation: Evaluation) -> tuple[Binary, Floats, int]:
     return Binary(data.outcome.event[rows]), scores, len(np.unique(data.patient[rows]))
 
 
-def _calibration_bins(outcome: Binary, probability: Floats, inflation: float) -> pd.DataFrame:
+def _calibration_bins(
+    outcome: Binary, probability: Floats, inflation: float, factor: float
+) -> pd.DataFrame:
     """Mean probability against the share of positives, in bins of about equal size."""
     bins = int(np.clip(len(probability) / inflation // _PATIENTS_IN_A_BIN, 2, _MOST_BINS))
     bin_of = np.quantile(probability, np.arange(1, bins) / bins).searchsorted(probability)
     rows = []
     for members in (bin_of == each for each in np.unique(bin_of)):
         patients = members.sum() / inflation
-        observed = wilson_interval(float(outcome.event[members].mean()), patients)
+        count = patients / overlap_in_group(factor, members.mean())
+        observed = wilson_interval(float(outcome.event[members].mean()), count)
         rows.append((patients, probability[members].mean(), *astuple(observed)))
     return pd.DataFrame(rows, columns=["patients", "predicted", "observed", "low", "high"])

@@ -10,8 +10,8 @@ from radstudy.runtime.plain import Plain
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.stats.concordance import concordance
+from radstudy.statistics.stats.curves import FALSE_POSITIVE_GRID
 from radstudy.statistics.stats.intervals import Estimate
-from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.stats.operating_point import (
     RATES,
     error_rates,
@@ -26,9 +26,9 @@ from radstudy.statistics.validation.summary import (
     HeldOut,
     held_out,
     mean_of,
-    summarise,
     summarise_632,
-    summarise_metric,
+    summarise_concordance,
+    summarise_shares,
     tested_rows,
 )
 
@@ -64,8 +64,7 @@ class Experiment:
         return replace(self, evaluation=Evaluation(data, [results[place]]))
 
     def headline(self, among: Bools | None = None) -> Estimate:
-        metric = HEADLINE[self.evaluation.data.outcome.kind]
-        return summarise_metric(self.evaluation, metric, True, among)[0]
+        return summarise_concordance(self.evaluation, True, among)[0]
 
     def at_operating_point(
         self, among: Bools | None = None, intervals: bool = True
@@ -85,7 +84,11 @@ class Experiment:
             return np.append(rates, sensitivities(event, score))
 
         if intervals:
-            return [one.within(0, 1) for one in summarise(self.evaluation, statistic, among)]
+            rows = tested_rows(self.evaluation, among)
+            event, _ = known_status(data.outcome[rows], np.zeros(rows.sum()), self.horizon)
+            counts = [len(event), event.sum(), (~event).sum()]
+            counts += [event.sum()] * len(FALSE_POSITIVE_GRID)
+            return summarise_shares(self.evaluation, statistic, counts, among)
         return list(map(Estimate, mean_of(self.evaluation, statistic, among).tolist()))
 
     def pooled_over_draws(self, among: Bools | None = None) -> dict[str, float]:

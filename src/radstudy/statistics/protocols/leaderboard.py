@@ -26,8 +26,8 @@ from radstudy.statistics.validation.plans import Split
 from radstudy.statistics.validation.summary import (
     has_fixed_test_sets,
     per_split,
+    summarise_concordance,
     summarise_differences,
-    summarise_metric,
 )
 
 _SHOWN, _WITH_IMPORTANCE, _LEAST_IMPORTANCE = 10, 8, 40
@@ -132,7 +132,7 @@ class _Board:
         """Best first. The index is each entry's place in `entries`."""
         metric = HEADLINE[self.kind]
         table = pd.DataFrame(self.entries)
-        estimates = summarise_metric(self.evaluation, metric, True)
+        estimates = summarise_concordance(self.evaluation, True)
         table[["estimate", "low", "high"]] = [astuple(estimate) for estimate in estimates]
         table["sd"] = pd.DataFrame(per_split(self.evaluation, metric, True)).std()
         for other in CLASSIFICATION if self.kind == "binary" else ():
@@ -153,7 +153,7 @@ class _Board:
         rows = []
         for name, own in ranked.groupby("feature_set", sort=False):
             chosen = self._columns([[winner] for winner in self._winners(own.index)])
-            (honest,) = summarise_metric(chosen, HEADLINE[self.kind], True)
+            (honest,) = summarise_concordance(chosen, True)
             best = own.iloc[0]
             rows.append(
                 (name, *astuple(honest), best["learner"], best["reducer"], best["estimate"])
@@ -205,7 +205,7 @@ class _Board:
         """The first entry's lead over each other, with its interval and p-value."""
         splits = len(self.evaluation.results)
         freedom = np.inf if has_fixed_test_sets(self.evaluation) else splits - 1
-        leads = summarise_differences(self._columns([places] * splits), HEADLINE[self.kind], True)
+        leads = summarise_differences(self._columns([places] * splits), True)
         return [
             (*astuple(lead), two_sided_p(lead.value, standard_error(lead, freedom), freedom))
             for lead in leads

@@ -22,6 +22,7 @@ from radstudy.statistics.protocols.survival_findings import add_survival_finding
 from radstudy.statistics.protocols.threshold import Threshold, add_error_rates
 from radstudy.statistics.validation.engine import Evaluation, SplitResult
 from radstudy.statistics.validation.plans import Split, scarcest_count, scarcity
+from radstudy.statistics.validation.settings import INTERVAL_METHODS
 
 _SCHEME = "external"
 
@@ -57,7 +58,5 @@ def judge_on_new_cohort(
             add_error_rates(findings, evaluation, [readout.threshold], _SCHEME)
     findings.methods.append(
         "A locked model, with its preprocessing and thresholds, was applied unchanged to a new "
-        "cohort, which was checked by content against the training cases. The 95% intervals are "
-        "DeLong's for an AUC on independent cases from one site, and otherwise from a bootstrap "
-        "of patients."
+        f"cohort, which was checked by content against the training cases. {INTERVAL_METHODS}"
     )

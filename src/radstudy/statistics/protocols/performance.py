@@ -18,10 +18,11 @@ from radstudy.statistics.validation.summary import (
     mean_of,
     per_split,
     side_by_side,
-    summarise,
     summarise_632,
+    summarise_concordance,
     summarise_differences,
-    summarise_metric,
+    summarise_shares,
+    tested_rows,
 )
 
 COLUMNS = ["model", "scheme", "subset", "metric", "estimate", "low", "high"]
@@ -41,12 +42,10 @@ def add_performance(findings: Findings, evaluations: Mapping[str, Evaluation], s
         names = [name for name in evaluations if not (name == "site" and within_site)]
         together = side_by_side([evaluations[name] for name in names])
         rows = [(name, scheme, subset, metric.name) for name in names]
-        for row, estimate in zip(
-            rows, summarise_metric(together, metric, within_site), strict=True
-        ):
+        for row, estimate in zip(rows, summarise_concordance(together, within_site), strict=True):
             shown = ("site", scheme, "all", metric.name) if row[0] == "site" else row
             performance.append(shown + astuple(estimate))
-        gains = summarise_differences(together, metric, within_site) if rows[1:] else []
+        gains = summarise_differences(together, within_site) if rows[1:] else []
         differences += [row + astuple(gain) for row, gain in zip(rows[1:], gains, strict=True)]
     findings.add("performance", pd.DataFrame(performance, columns=COLUMNS))
     findings.add("differences", pd.DataFrame(differences, columns=COLUMNS))
@@ -72,7 +71,8 @@ def add_roc(findings: Findings, evaluations: Mapping[str, Evaluation]) -> None:
 
     for name, evaluation in evaluations.items():
         if name == "main":
-            points = [estimate.within(0, 1) for estimate in summarise(evaluation, curve)]
+            positives = evaluation.data.outcome.event[tested_rows(evaluation)].sum()
+            points = summarise_shares(evaluation, curve, positives)
         else:
             points = list(map(Estimate, mean_of(evaluation, curve).tolist()))
         table = pd.DataFrame(map(astuple, points), columns=["sensitivity", "low", "high"])

@@ -32,7 +32,7 @@ from radstudy.statistics.stats.thresholds import (
 from radstudy.statistics.tuning.attributes import SubsetSearch
 from radstudy.statistics.tuning.naming import NamedLearner
 from radstudy.statistics.validation.plans import scarcest_count
-from radstudy.statistics.validation.summary import HeldOut, summarise
+from radstudy.statistics.validation.summary import HeldOut, concordance_count, summarise_shares
 
 Kind: TypeAlias = Literal["linear", "machine learning"]
 
@@ -173,7 +173,9 @@ def _comparison(cohorts: TwoCohorts, rivals: list[_Rival]) -> pd.DataFrame:
     assert isinstance(outcome, Survival)
     thresholds = np.array([rival.threshold for rival in rivals])
     validation = cohorts.evaluation("validation", np.column_stack([r.scores for r in rivals]))
-    estimates = summarise(validation, partial(_indices, thresholds))
+    estimates = summarise_shares(
+        validation, partial(_indices, thresholds), concordance_count(validation)
+    )
     rows = [
         (
             *(rival.name, rival.kind, rival.inputs),

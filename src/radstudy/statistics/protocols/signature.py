@@ -32,7 +32,7 @@ from radstudy.statistics.tuning.frequency import SelectionFrequency, features_al
 from radstudy.statistics.tuning.resampling import inner_folds
 from radstudy.statistics.validation.engine import evaluate
 from radstudy.statistics.validation.plans import Split
-from radstudy.statistics.validation.summary import HeldOut, summarise
+from radstudy.statistics.validation.summary import HeldOut, concordance_count, summarise_shares
 
 _MOST_TERMS = 20
 _WEAK_CORRELATION = 0.3
@@ -84,7 +84,7 @@ class Signature(Protocol):
         for cohort in cohorts.rows:
             evaluation = cohorts.evaluation(cohort, np.column_stack([*scores.values()]))
             labels = [(cohort, model, title) for model in scores for title in titles]
-            estimates = summarise(evaluation, measure)
+            estimates = summarise_shares(evaluation, measure, concordance_count(evaluation))
             rows += [label + astuple(e) for label, e in zip(labels, estimates, strict=True)]
         columns = ["cohort", "predictors", "measure", "estimate", "low", "high"]
         analysis.findings.add(

@@ -25,7 +25,7 @@ from radstudy.statistics.stats.intervals import Estimate
 from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.plans import scarcest_count, scarcity
-from radstudy.statistics.validation.summary import summarise_metric, tested_rows
+from radstudy.statistics.validation.summary import summarise_concordance, tested_rows
 
 _FEWEST_TO_SCORE = 3  # patients in the rarer class, or with an event
 _SITE_P = 0.01
@@ -83,7 +83,7 @@ def _score(evaluation: Evaluation, rows: Bools) -> tuple[Estimate, str]:
     if (scarcest := scarcest_count(data, rows)) < _FEWEST_TO_SCORE:
         one_class = scarcest == 0 and not isinstance(data.outcome, Survival)
         return Estimate(np.nan), "it has only one class" if one_class else scarcity(data, rows)
-    estimate = summarise_metric(evaluation, HEADLINE[data.outcome.kind], True, rows)[0]
+    estimate = summarise_concordance(evaluation, True, rows)[0]
     return estimate, "no test set holds a pair to compare" if np.isnan(estimate.value) else ""
 
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc, chdtri
 
 from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.table import Column
@@ -18,24 +19,28 @@ from radstudy.statistics.protocols import risk_groups
 from radstudy.statistics.protocols.findings import Findings
 from radstudy.statistics.protocols.hazards import clinical_hazards, hazards_alone
 from radstudy.statistics.protocols.performance import COLUMNS
-from radstudy.statistics.stats.censoring import auc_over_time, brier_scores, uno_c
+from radstudy.statistics.stats.censoring import auc_over_time, squared_errors, uno_c
 from radstudy.statistics.stats.cox import fit_cox
 from radstudy.statistics.stats.curves import kaplan_meier, step_values
 from radstudy.statistics.stats.intervals import normal_interval
 from radstudy.statistics.validation.engine import Evaluation
-from radstudy.statistics.validation.summary import HeldOut, side_by_side, summarise, tested_rows
+from radstudy.statistics.validation.summary import (
+    HeldOut,
+    concordance_count,
+    side_by_side,
+    summarise_means,
+    summarise_shares,
+    tested_rows,
+)
+from radstudy.statistics.validation.variance import most_overlap, overlap, overlap_in_group
 
 _CURVE_QUANTILES = np.linspace(0.1, 0.9, 17)
 _PATIENTS_IN_A_BIN, _MOST_BINS = 25, 5
 _SCORE_TERM = "Model's score"
 
 _OVERALL = {"uno_c": "Uno's C", "integrated_auc": "Integrated AUC"}
-_AT_HORIZONS = {
-    "auc_at": "AUC at",
-    "integrated_auc_to": "Integrated AUC to",
-    "brier_at": "Brier score at",
-    "brier_without_model_at": "Brier score without a model at",
-}
+_AT_HORIZONS = {"auc_at": "AUC at", "integrated_auc_to": "Integrated AUC to"}
+_BRIERS = {"brier_at": "Brier score at", "brier_without_model_at": "Brier score without a model at"}
 
 
 def add_survival_findings(
@@ -63,19 +68,22 @@ def add_survival_findings(
             "Kaplan-Meier curves, calibration and the score's hazard ratios count each patient "
             "once, by their first row in the sheet."
         )
-    findings.add("kaplan_meier", risk_groups.group_curves(outcome, high))
-    findings.add("risk_groups", risk_groups.group_medians(outcome, high))
-    findings.add("risk_group_tests", risk_groups.group_tests(outcome, high, data.site))
+    for_tests, for_curves = most_overlap(main), overlap(main)[0]
+    findings.add("kaplan_meier", risk_groups.group_curves(outcome, high, data.site, for_tests))
+    findings.add("risk_groups", risk_groups.group_medians(outcome, high, for_tests))
+    findings.add("risk_group_tests", risk_groups.group_tests(outcome, high, data.site, for_tests))
     if high.all() or not high.any():
         findings.warnings.append("Every test patient fell into one risk group.")
     for horizon, predicted in zip(prognoses[0].horizons, survival.T, strict=True):
         if horizon <= outcome.time.max():
-            findings.add("survival_calibration", _calibration(outcome, predicted, horizon))
+            findings.add(
+                "survival_calibration", _calibration(outcome, predicted, horizon, for_curves)
+            )
     fit = fit_cox(linear[:, None], outcome, data.site)
-    slope = astuple(normal_interval(fit.coefficients[0], fit.errors[0] ** 2))
+    slope = astuple(normal_interval(fit.coefficients[0], for_tests * fit.errors[0] ** 2))
     _add_rows(findings, scheme, [("calibration_slope", "Calibration slope", *slope)])
     clinical = clinical_hazards(main.data, np.flatnonzero(tested_rows(main)), volume)
-    _add_hazards(findings, data, means[:, 2], high, clinical)
+    _add_hazards(findings, data, means[:, 2], high, clinical, for_tests)
 
 
 def _add_scores(
@@ -90,18 +98,23 @@ def _add_scores(
     outcome = together.data.outcome
     assert isinstance(outcome, Survival)
     times = np.unique(np.quantile(outcome.time[outcome.event], _CURVE_QUANTILES))
-    estimates = summarise(together, partial(_measure, prognoses, times))
-    names = [*_OVERALL.items()] + [
-        (f"{name}_{horizon:g}", f"{title} {horizon:g} {unit}")
-        for name, title in _AT_HORIZONS.items()
-        for horizon in horizons
+    counts = [concordance_count(together, time) for time in (None, None, *horizons, *horizons)]
+    counts += [concordance_count(together, time) for time in times] * len(models)
+    estimates = summarise_shares(together, partial(_measure, horizons, times), counts)
+    titles = [*_OVERALL.items(), *_at_each(_AT_HORIZONS, horizons, unit)]
+    briers = summarise_means(evaluations["main"], partial(_squared_errors, prognoses))
+    named = [
+        *zip(titles, estimates, strict=False),
+        *zip(_at_each(_BRIERS, horizons, unit), briers, strict=True),
     ]
-    figures = [astuple(estimate.within(0, 1)) for estimate in estimates]
-    _add_rows(
-        findings, scheme, [name + figure for name, figure in zip(names, figures, strict=False)]
-    )
+    _add_rows(findings, scheme, [title + astuple(estimate) for title, estimate in named])
+    if prognoses[0].overall is None:
+        findings.notes.append(
+            "This model was locked without its training survival, so the Brier score without a "
+            "model uses this cohort's own curve, which flatters that score a little."
+        )
     points = [(model, time) for model in models for time in times]
-    curves = [point + figure for point, figure in zip(points, figures[len(names) :], strict=True)]
+    curves = [point + astuple(e) for point, e in zip(points, estimates[len(titles) :], strict=True)]
     columns = ["model", "time", "auc", "low", "high"]
     findings.add("auc_over_time", pd.DataFrame(curves, columns=columns).dropna(subset="auc"))
     for horizon, estimate in zip(horizons, estimates[len(_OVERALL) :], strict=False):
@@ -112,23 +125,36 @@ def _add_scores(
             )
 
 
-def _measure(prognoses: Sequence[Prognosis], times: Floats, test: HeldOut) -> Floats:
+def _at_each(measures: Mapping[str, str], horizons: Floats, unit: str) -> list[tuple[str, str]]:
+    return [
+        (f"{name}_{horizon:g}", f"{title} {horizon:g} {unit}")
+        for name, title in measures.items()
+        for horizon in horizons
+    ]
+
+
+def _measure(horizons: Floats, times: Floats, test: HeldOut) -> Floats:
     """`_OVERALL`, `_AT_HORIZONS`, then each model's AUC at `times`."""
-    outcome, prognosis = test.outcome, prognoses[test.split]
-    assert isinstance(outcome, Survival)
-    curve, horizons = auc_over_time(outcome, test.scores, test.site), prognosis.horizons
-    observed = kaplan_meier(outcome).at(horizons)
-    brier = brier_scores(outcome, prognosis.survival(test.scores[:, 0]), horizons)
+    assert isinstance(test.outcome, Survival)
+    curve = auc_over_time(test.outcome, test.scores, test.site)
     measures = [
-        uno_c(outcome, test.scores[:, :1], test.site),
+        uno_c(test.outcome, test.scores[:, :1], test.site),
         curve.integrated()[:1],
         curve.at(horizons)[:, 0],
         np.array([curve.integrated(horizon)[0] for horizon in horizons]),
-        brier,
-        np.where(np.isnan(brier), np.nan, observed * (1 - observed)),
         curve.at(times).T.ravel(),
     ]
     return np.concatenate(measures)
+
+
+def _squared_errors(prognoses: Sequence[Prognosis], test: HeldOut) -> Floats:
+    """For `_BRIERS`. Without a model, everyone gets the training patients' chance."""
+    outcome, prognosis = test.outcome, prognoses[test.split]
+    assert isinstance(outcome, Survival)
+    horizons, overall = prognosis.horizons, prognosis.overall
+    overall = kaplan_meier(outcome).at(horizons) if overall is None else overall
+    chances = prognosis.survival(test.scores[:, 0]), overall
+    return np.hstack([squared_errors(outcome, chance, horizons) for chance in chances])
 
 
 def _add_rows(findings: Findings, scheme: str, rows: Sequence[tuple[object, ...]]) -> None:
@@ -157,7 +183,9 @@ def _patient_means(main: Evaluation, prognoses: Sequence[Prognosis]) -> tuple[In
     return rows, totals[rows] / tested[rows, None]
 
 
-def _calibration(outcome: Survival, predicted: Floats, horizon: float) -> pd.DataFrame:
+def _calibration(
+    outcome: Survival, predicted: Floats, horizon: float, factor: float
+) -> pd.DataFrame:
     """Mean predicted against Kaplan-Meier survival, in bins of about equal size."""
     bins = np.clip(len(predicted) // _PATIENTS_IN_A_BIN, 2, _MOST_BINS)
     bin_of = np.quantile(predicted, np.arange(1, bins) / bins).searchsorted(predicted)
@@ -165,9 +193,10 @@ def _calibration(outcome: Survival, predicted: Floats, horizon: float) -> pd.Dat
     for members in (bin_of == each for each in np.unique(bin_of)):
         curve = kaplan_meier(outcome[members])
         if horizon <= curve.times[-1] or curve.survival[-1] == 0:
+            bounds = curve.interval(overlap=overlap_in_group(factor, members.mean()))
             observed = [
                 step_values(curve.times, values, np.array([horizon]), 1.0)[0]
-                for values in (curve.survival, *curve.interval())
+                for values in (curve.survival, *bounds)
             ]
             rows.append((horizon, members.sum(), predicted[members].mean(), *observed))
     columns = ["horizon", "patients", "predicted", "observed", "low", "high"]
@@ -175,14 +204,23 @@ def _calibration(outcome: Survival, predicted: Floats, horizon: float) -> pd.Dat
 
 
 def _add_hazards(
-    findings: Findings, data: Dataset, score: Floats, high: Bools, clinical: pd.DataFrame
+    findings: Findings,
+    data: Dataset,
+    score: Floats,
+    high: Bools,
+    clinical: pd.DataFrame,
+    factor: float,
 ) -> None:
     """The score holds the clinical predictors already, so it stays out of their joint model."""
     own = {
         Column("High risk against low", "table"): high * 1.0,
         Column(_SCORE_TERM, "table"): score,
     }
-    tables = [hazards_alone(data.with_columns(own)).assign(analysis="alone"), clinical]
+    scored = hazards_alone(data.with_columns(own)).assign(analysis="alone")
+    for bound in ("low", "high"):  # `factor` multiplies the variance of the log ratio
+        scored[bound] *= (scored[bound] / scored["hazard_ratio"]) ** (np.sqrt(factor) - 1)
+    scored["p"] = chdtrc(1, chdtri(1, scored["p"].astype(float)) / factor)
+    tables = [scored, clinical]
     table = pd.concat(tables, ignore_index=True).drop(columns="model_p")
     findings.add("hazard_ratios", table[["analysis", *table.columns.drop("analysis")]])
     for problem, terms in table[table["problem"] != ""].groupby("problem")["term"]:

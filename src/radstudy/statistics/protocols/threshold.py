@@ -16,10 +16,15 @@ from radstudy.statistics.models.learners.trees.out_of_bag import has_bags
 from radstudy.statistics.protocols.findings import Findings
 from radstudy.statistics.protocols.performance import COLUMNS
 from radstudy.statistics.protocols.protocol import Analysis, Design, Protocol
-from radstudy.statistics.stats.operating_point import RATES, error_rates, nearest_top_left
+from radstudy.statistics.stats.operating_point import RATES, nearest_top_left
 from radstudy.statistics.tuning.unseen import unseen_scores
 from radstudy.statistics.validation.engine import Evaluation
-from radstudy.statistics.validation.summary import has_fixed_test_sets, summarise, tested_rows
+from radstudy.statistics.validation.summary import (
+    HeldOut,
+    has_fixed_test_sets,
+    summarise_means,
+    tested_rows,
+)
 
 _TITLES = ("Misclassified", "Positive cases missed", "Negative cases called positive")
 
@@ -72,13 +77,19 @@ def add_error_rates(
     findings: Findings, evaluation: Evaluation, thresholds: Sequence[float], scheme: str
 ) -> None:
     """Add the table `error_rates` and its rows of `performance`, at each split's own threshold."""
-    prevalence = float(evaluation.data.outcome.event[tested_rows(evaluation)].mean())
-    estimates = summarise(
-        evaluation,
-        lambda t: error_rates(t.outcome.event, t.scores[:, 0], thresholds[t.split], prevalence),
-    )
+    event = evaluation.data.outcome.event[tested_rows(evaluation)]
+
+    def errors(test: HeldOut) -> Floats:
+        """As `RATES`. The first is weighted to the mix of classes among all tested cases."""
+        positive = test.outcome.event
+        wrong = (test.scores[:, 0] >= thresholds[test.split]) != positive
+        mix = np.bincount(event, minlength=2)[positive * 1] / np.bincount(positive)[positive * 1]
+        by_class = (np.where(members, wrong, np.nan) for members in (positive, ~positive))
+        return np.column_stack([wrong * mix / mix.mean(), *by_class])
+
+    estimates = summarise_means(evaluation, errors, calls=True)
     rows = [
-        ("main", scheme, "all", rate, *astuple(estimate.within(0, 1)))
+        ("main", scheme, "all", rate, *astuple(estimate))
         for rate, estimate in zip(RATES, estimates, strict=True)
     ]
     findings.add("performance", table := pd.DataFrame(rows, columns=COLUMNS))

@@ -54,7 +54,8 @@ class TwoCohorts:
         frames = []
         for cohort, rows in self.rows.items():
             once = rows[first_of_each(self.data.patient[rows])]
-            curves = group_curves(self.data.outcome[once], scores[once] > threshold)
+            site = None if self.data.site is None else self.data.site[once]
+            curves = group_curves(self.data.outcome[once], scores[once] > threshold, site)
             frames.append(curves.assign(model=name, cohort=cohort))
         return pd.concat(frames, ignore_index=True)
 

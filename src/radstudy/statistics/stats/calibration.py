@@ -1,7 +1,7 @@
 """How well probabilities match outcomes, and what acting on them would gain."""
 
 import numpy as np
-from scipy.special import expit, logit, ndtri
+from scipy.special import expit, logit
 
 from radstudy.cohort.outcomes import Binary
 from radstudy.runtime.arrays import Floats
@@ -67,13 +67,6 @@ def calibration_line(
         return Estimate(np.nan), intercept
     line, errors = _logistic_fit(np.column_stack([ones, odds - odds.mean()]), event * 1.0)
     return normal_interval(line[1], inflation * errors[1] ** 2), intercept
-
-
-def wilson_interval(share: float, count: float) -> Estimate:
-    pull = float(ndtri(0.975)) ** 2 / count
-    margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    low, high = ((share + pull / 2 + sign * margin) / (1 + pull) for sign in (-1, 1))
-    return Estimate(share, min(low, share), max(high, share))
 
 
 def net_benefit(outcome: Binary, probability: Floats, thresholds: Floats) -> Floats:

@@ -74,10 +74,13 @@ def auc_over_time(outcome: Survival, scores: Floats, strata: Array | None = None
     return AucCurve(curve.times, areas, -np.diff(curve.survival, prepend=1.0))
 
 
-def brier_scores(outcome: Survival, survival: Floats, horizons: Floats) -> Floats:
-    """The mean squared error of chances (case, horizon) of surviving each horizon (Graf 1999)."""
+def squared_errors(outcome: Survival, survival: Floats, horizons: Floats) -> Floats:
+    """Of chances (case, horizon) of surviving, weighted so that their mean is the Brier score.
+
+    The weights are those of Graf (1999). A horizon to which nobody is followed has NaN.
+    """
     followed = still_followed(outcome, horizons, "right")
     followed = np.where(followed > 0, followed, np.nan)
     beyond = outcome.time[:, None] > horizons
     weight = beyond / followed + ~beyond * event_weights(outcome)[:, None]
-    return np.asarray((weight * (survival - beyond) ** 2).mean(axis=0))
+    return np.asarray(weight * (survival - beyond) ** 2)

@@ -33,20 +33,28 @@ def concordance(outcome: Outcome, scores: Floats, strata: Ints | None = None) ->
     return agreeing / pairs if pairs else np.full(scores.shape[1], np.nan)
 
 
-def concordance_covariance(
-    outcome: Survival, scores: Floats, weight: Floats | None = None
-) -> tuple[Floats, Floats]:
-    """The C of each column of `scores`, and their covariance by the infinitesimal jackknife.
+def pairs_of_each(
+    outcome: Outcome, scores: Floats, strata: Array | None = None
+) -> tuple[Floats, Floats, Floats]:
+    """Each case's agreeing less disagreeing pairs (case, column), and its two counts of pairs.
 
-    A pair counts by the `weight` of its earlier case.
+    The first count is of those in which it should score higher, and the second of the others.
     """
-    weight = np.ones(len(scores)) if weight is None else weight
-    early_balance, early_pairs = (part * weight for part in pairs_as_earlier(outcome, scores))
-    late_balance, late_pairs = pairs_as_later(outcome, scores, weight)
-    pairs = early_pairs.sum() or np.nan
-    somers = early_balance.sum(axis=1) / pairs
-    influence = early_balance + late_balance - np.outer(somers, early_pairs + late_pairs)
-    return (1 + somers) / 2, influence @ influence.T / (2 * pairs) ** 2
+    # A diagnosis compares like survival in which all positives have their event first, together.
+    ordered = Survival(getattr(outcome, "time", np.zeros(len(scores))), outcome.event)
+    balance, (higher, lower) = np.empty(scores.shape), np.empty((2, len(scores)))
+    for rows in stratum_rows(strata, len(scores)):
+        early, higher[rows] = pairs_as_earlier(ordered[rows], scores[rows])
+        late, lower[rows] = pairs_as_later(ordered[rows], scores[rows], np.ones(len(rows)))
+        balance[rows] = (early + late).T
+    return balance, higher, lower
+
+
+def chance_variance(outcome: Outcome, strata: Array | None = None) -> tuple[float, float]:
+    """The number of pairs, and the exact variance of a random score's concordance; or NaN."""
+    _, higher, lower = pairs_of_each(outcome, np.zeros((len(outcome.event), 1)), strata)
+    pairs = float(higher.sum()) or np.nan
+    return pairs, float(pairs + ((higher - lower) ** 2).sum()) / (12 * pairs**2)
 
 
 def placements(scores: Floats, others: Floats) -> Floats:

@@ -1,13 +1,15 @@
 """ROC and Kaplan-Meier curves."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy.special import ndtri
 
 from radstudy.cohort.outcomes import Outcome, Survival
 from radstudy.runtime.arrays import Floats, Ints
+
+Scale: TypeAlias = Literal["log-log", "log"]
 
 FALSE_POSITIVE_GRID = np.linspace(0, 1, 101)
 
@@ -41,18 +43,18 @@ class KaplanMeier:
         error: Floats = np.sqrt(np.cumsum(self.events / (self.at_risk * left)))
         return error
 
-    def interval(self, scale: Literal["log-log", "log"] = "log-log") -> tuple[Floats, Floats]:
-        """The pointwise 95% bounds, symmetric on this scale."""
-        margin = ndtri(0.975) * self.relative_error()
+    def interval(self, scale: Scale = "log-log", overlap: float = 1.0) -> tuple[Floats, Floats]:
+        """The pointwise 95% bounds, symmetric on this scale. `overlap` multiplies the variance."""
+        margin = ndtri(0.975) * self.relative_error() * np.sqrt(overlap)
         if scale == "log":
             return self.survival * np.exp(-margin), np.minimum(self.survival * np.exp(margin), 1)
         falling = (self.survival > 0) & (self.survival < 1)
         power = np.exp(margin / np.log(np.where(falling, self.survival, 0.5)))
         return self.survival ** (1 / power), self.survival**power
 
-    def median(self, scale: Literal["log-log", "log"] = "log-log") -> tuple[float, float, float]:
+    def median(self, scale: Scale = "log-log", overlap: float = 1.0) -> tuple[float, float, float]:
         """The median time and its 95% bounds, each NaN if its curve never falls to a half."""
-        low, high = self.interval(scale)
+        low, high = self.interval(scale, overlap)
         return self._halving(self.survival), self._halving(low), self._halving(high)
 
     def _halving(self, curve: Floats) -> float:

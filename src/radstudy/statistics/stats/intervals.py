@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtrit
+from scipy.special import ndtri, stdtrit
 
-from radstudy.cohort.outcomes import Binary
 from radstudy.runtime.arrays import Floats
-from radstudy.statistics.stats.concordance import placements
+
+_Z = float(ndtri(0.975))
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,11 @@ class Estimate:
         low, high = np.clip([self.low, self.high], lowest, highest).tolist()
         return Estimate(self.value, low, high)
 
+    def widened(self, variance_factor: float) -> "Estimate":
+        stretch = float(np.sqrt(variance_factor))
+        low, high = (self.value + stretch * (end - self.value) for end in (self.low, self.high))
+        return Estimate(self.value, low, high)
+
 
 def corrected_mean(per_split: Floats, test_to_train: float) -> Estimate:
     """The mean over overlapping splits, with the interval of Nadeau and Bengio (2003).
@@ -32,19 +37,59 @@ def corrected_mean(per_split: Floats, test_to_train: float) -> Estimate:
     splits = len(per_split)
     if splits < 2:
         return Estimate(float(per_split[0]) if splits else np.nan)
-    mean = float(per_split.mean())
-    error = np.sqrt((1 / splits + test_to_train) * per_split.var(ddof=1))
-    margin = float(stdtrit(splits - 1, 0.975) * error)
-    return Estimate(mean, mean - margin, mean + margin)
+    variance = (1 / splits + test_to_train) * per_split.var(ddof=1)
+    return t_interval(per_split.mean(), variance, splits - 1)
 
 
-def percentile_interval(value: float, draws: Floats, widening: float = 1.0) -> Estimate:
-    """The middle 95% of the bootstrap draws that have a value, stretched about `value`."""
-    draws = draws[~np.isnan(draws)]
-    if np.isnan(value) or len(draws) < 2:
-        return Estimate(float(value))
-    low, high = (value + widening * (np.quantile(draws, [0.025, 0.975]) - value)).tolist()
-    return Estimate(float(value), min(low, float(value)), max(high, float(value)))
+def t_interval(value: float, variance: float, freedom: float) -> Estimate:
+    margin = float(stdtrit(freedom, 0.975) * np.sqrt(variance))
+    return Estimate(float(value), float(value) - margin, float(value) + margin)
+
+
+def wilson_interval(share: float, count: float) -> Estimate:
+    pull = _Z**2 / count
+    margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    low, high = ((share + pull / 2 + sign * margin) / (1 + pull) for sign in (-1, 1))
+    return Estimate(share, min(low, share), max(high, share)).within(0, 1)
+
+
+def share_interval(symmetric: Estimate, most: float) -> Estimate:
+    """A figure from 0 to 1, with Wilson's interval in place of its symmetric one.
+
+    It counts as a share of as many independent cases as would give the same margin, and of `most`
+    at most (Korn and Graubard 1998). So it has a width even where every test set agrees.
+    """
+    if np.isnan(symmetric.value) or not most > 0:
+        return Estimate(symmetric.value)
+    share, margin = float(np.clip(symmetric.value, 0, 1)), (symmetric.high - symmetric.low) / 2
+    count = share * (1 - share) * (_Z / margin) ** 2 if margin > 0 and 0 < share < 1 else most
+    return wilson_interval(share, min(count, most))
+
+
+def concordance_interval(value: float, variance: float, at_chance: float) -> Estimate:
+    """An AUC or C with Newcombe's (2006) score interval, which has a width even at 1.
+
+    It holds each concordance from which `value` lies within 1.96 of that concordance's own
+    standard errors. These follow Hanley and McNeil's curve, through the variance `at_chance` or
+    through the `variance` found at `value`, whichever is the higher.
+    """
+
+    def curve(c: float) -> float:
+        return 6 * c * (1 - c) * ((1 - c) / (2 - c) + c / (1 + c))
+
+    def bound(outside: float) -> float:
+        inside = value
+        for _ in range(40):
+            middle = (inside + outside) / 2
+            held = (middle - value) ** 2 <= _Z**2 * scale * curve(middle)
+            inside, outside = (middle, outside) if held else (inside, middle)
+        return inside
+
+    if np.isnan(value):
+        return Estimate(np.nan)
+    value = min(max(float(value), 0.0), 1.0)
+    scale = float(np.fmax(at_chance, variance / curve(value) if curve(value) > 1e-9 else 0))
+    return Estimate(value, bound(0.0), bound(1.0))
 
 
 def plus_632(apparent: float, held_out: Floats) -> Floats:
@@ -60,30 +105,6 @@ def plus_632(apparent: float, held_out: Floats) -> Floats:
     return corrected
 
 
-def delong(outcome: Binary, scores: Floats) -> tuple[Floats, Floats]:
-    """The AUC of each column of `scores`, and their covariance (DeLong 1988)."""
-    positive, negative = scores[outcome.event].T, scores[~outcome.event].T
-    beats = np.array([placements(p, n) / len(n) for p, n in zip(positive, negative, strict=True)])
-    beaten = np.array([placements(n, p) / len(p) for p, n in zip(positive, negative, strict=True)])
-    covariance = np.cov(beats) / beats.shape[1] + np.cov(beaten) / beaten.shape[1]
-    return beats.mean(axis=1), np.atleast_2d(covariance)
-
-
 def normal_interval(value: float, variance: float) -> Estimate:
-    margin = float(ndtri(0.975) * np.sqrt(variance))
+    margin = float(_Z * np.sqrt(variance))
     return Estimate(float(value), float(value) - margin, float(value) + margin)
-
-
-def delong_interval(outcome: Binary, score: Floats) -> Estimate:
-    """The AUC of one fixed model on independent cases."""
-    areas, covariance = delong(outcome, score[:, None])
-    return normal_interval(areas[0], covariance[0, 0]).within(0, 1)
-
-
-def delong_difference(outcome: Binary, first: Floats, second: Floats) -> tuple[Estimate, float]:
-    """The first AUC less the second, on the same cases, and its two-sided p-value."""
-    areas, covariance = delong(outcome, np.column_stack([first, second]))
-    contrast = np.array([1.0, -1.0])
-    difference, variance = float(contrast @ areas), max(float(contrast @ covariance @ contrast), 0)
-    p = 2 * ndtr(-abs(difference) / np.sqrt(variance)) if variance else float(difference == 0)
-    return normal_interval(difference, variance), float(p)

@@ -7,13 +7,15 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from radstudy.cohort.outcomes import Binary
-from radstudy.runtime.arrays import Array, Ints
+from radstudy.runtime.arrays import Array, Bools, Ints
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.stats.concordance import stratum_rows
 
 FEWEST_TO_TRAIN = 2  # patients of the rarer class, or with an event: tuning needs two folds
 _REDRAWS = 1000
+_BLOCK = 10  # patients of one site in a test set, below which dealing by outcome biases their C
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,40 +55,100 @@ def shuffled_by_stratum(data: Dataset, seed: int) -> tuple[Ints, Ints]:
     return patient, np.lexsort([chance, *site, outcome])
 
 
+def small_site_blocks(data: Dataset, test_share: float, seed: int) -> list[Ints]:
+    """The patients of small sites, in blocks that are tested together, in random order.
+
+    Spreading a small site's events over the test sets would leave few pairs from that site, and
+    mostly the easy ones of an event and a censored patient. So a site that cannot give each test
+    set a block of patients stays whole, or is cut into blocks without regard to the outcome.
+    """
+    if data.site is None:
+        return []
+    site = data.site[np.unique(data.patient, return_index=True)[1]]
+    size = max(min(_BLOCK, int(len(site) * test_share / 2)), 1)  # two or more fit in a test set
+    random, blocks = np.random.default_rng(derive_seed(seed, "blocks")), []
+    for members in stratum_rows(site, len(site)):
+        if len(members) * test_share < size:
+            blocks += np.array_split(random.permutation(members), max(len(members) // size, 1))
+    return [blocks[place] for place in random.permutation(len(blocks))]
+
+
 def cross_validation(data: Dataset, folds: int, repeats: int, seed: int) -> Plan:
     """Patients are dealt to the folds like cards, so that outcomes and sites spread evenly."""
     if scarcest_count(data) < folds:
         raise RadstudyError(
             f"{scarcity(data)}, too few for {folds} folds. Add patients, or lower validation.folds."
         )
-    splits = []
+    splits: list[Split] = []
     for repeat in range(repeats):
-        patient, order = shuffled_by_stratum(data, derive_seed(seed, "repeat", repeat))
-        fold_of_row = (np.argsort(order) % folds)[patient]
-        for fold in range(folds):
-            held_out = fold_of_row == fold
-            name = f"repeat {repeat + 1} fold {fold + 1}"
-            splits.append(Split(name, np.flatnonzero(~held_out), np.flatnonzero(held_out)))
+        own_seed = derive_seed(seed, "repeat", repeat)
+        patient, order = shuffled_by_stratum(data, own_seed)
+        blocks = small_site_blocks(data, 1 / folds, own_seed)
+        dealt = _folds(_dealt(data, patient, order, blocks, folds), folds, repeat)
+        if blocks and not all(_is_usable(data, split) for split in dealt):  # too few hold events
+            dealt = _folds(_dealt(data, patient, order, [], folds), folds, repeat)
+        splits += dealt
     return tuple(splits)
+
+
+def _dealt(data: Dataset, patient: Ints, order: Ints, blocks: list[Ints], folds: int) -> Ints:
+    """Each row's fold. Blocks go where the rarer outcome, or else patients, are fewest so far."""
+    fold_of = np.empty(len(order), dtype=np.intp)
+    singly = _outside(blocks, order)
+    fold_of[singly] = np.arange(len(singly)) % folds
+    event = data.outcome.event
+    rarer = np.bincount(patient, event if event.mean() <= 0.5 else ~event) > 0
+    patients = np.bincount(fold_of[singly], minlength=folds)
+    rare = np.bincount(fold_of[singly[rarer[singly]]], minlength=folds)
+    for block in sorted(blocks, key=lambda block: not rarer[block].any()):
+        held = rarer[block].sum()
+        fold = np.lexsort([patients, rare * (held > 0)])[0]
+        fold_of[block] = fold
+        patients[fold] += len(block)
+        rare[fold] += held
+    return fold_of[patient]
+
+
+def _folds(fold_of_row: Ints, folds: int, repeat: int) -> list[Split]:
+    return [_split(f"repeat {repeat + 1} fold {k + 1}", fold_of_row == k) for k in range(folds)]
 
 
 def holdout(data: Dataset, test_fraction: float, repeats: int, seed: int) -> Plan:
     """Test patients are taken at even steps through the strata, so both sides are alike."""
     splits = []
     for repeat in range(repeats):
-        patient, order = shuffled_by_stratum(data, derive_seed(seed, "holdout", repeat))
-        count = round(test_fraction * len(order))
+        own_seed = derive_seed(seed, "holdout", repeat)
+        patient, order = shuffled_by_stratum(data, own_seed)
         start = np.random.default_rng(derive_seed(seed, "start", repeat)).random()
-        places = (np.arange(count) + start) * len(order) / max(count, 1)
-        held_out = np.isin(patient, order[places.astype(np.intp)])
         name = "holdout" if repeats == 1 else f"holdout {repeat + 1}"
-        splits.append(Split(name, np.flatnonzero(~held_out), np.flatnonzero(held_out)))
-        if not _is_usable(data, splits[-1]):
+        for blocks in (small_site_blocks(data, test_fraction, own_seed), []):
+            split = _split(name, np.isin(patient, _taken(order, blocks, test_fraction, start)))
+            if _is_usable(data, split):
+                break
+        else:
             raise RadstudyError(
                 f"{scarcity(data)}, too few to hold out {test_fraction:.0%} and have some on both "
                 "sides. Add patients, or change validation.test_fraction."
             )
+        splits.append(split)
     return tuple(splits)
+
+
+def _taken(order: Ints, blocks: list[Ints], fraction: float, start: float) -> Ints:
+    """That share of the patients: from the first blocks, and at even steps through the others."""
+    singly = _outside(blocks, order)
+    count = round(fraction * len(singly))
+    places = (np.arange(count) + start) * len(singly) / max(count, 1)
+    together = np.concatenate([order[:0], *blocks])[: round(fraction * len(order)) - count]
+    return np.append(singly[places.astype(np.intp)], together)
+
+
+def _outside(blocks: list[Ints], order: Ints) -> Ints:
+    return order[~np.isin(order, np.concatenate(blocks))] if blocks else order
+
+
+def _split(name: str, held_out: Bools) -> Split:
+    return Split(name, np.flatnonzero(~held_out), np.flatnonzero(held_out))
 
 
 def bootstrap(data: Dataset, draws: int, seed: int) -> Plan:

@@ -19,6 +19,15 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "external": {"repeats": 1},
     "leave-one-site-out": {"repeats": 1},
 }
+INTERVAL_METHODS = (
+    "The 95% intervals are Newcombe's score intervals for the AUC or C-index, and Wilson's for "
+    "shares, with variances from each patient's influence on the estimate."
+)
+_OVERLAP_METHODS = (
+    "Because test patients also trained the models of other splits, variances were raised by up "
+    "to a factor of two, and doubled for tests of no effect. Curves and time-dependent scores "
+    "have Nadeau-Bengio corrected intervals or, for held-out sites, bootstrap ones."
+)
 _TEST_SITES = "validation.test_sites"
 _SCHEME_OF_KEY = {
     "test_fraction": "holdout",
@@ -154,22 +163,16 @@ class ValidationSettings(Settings):
         """Its sentences in a paper's Methods."""
         if self.scheme == "bootstrap":
             summary = (
-                "Scores are means over draws, with 95% intervals from the standard deviation of "
-                "the draws; the 0.632+ estimate was computed in each draw and averaged."
+                "Scores are means over draws; the 0.632+ estimate was computed in each draw and "
+                f"averaged. {INTERVAL_METHODS} {_OVERLAP_METHODS}"
             )
-        elif self.scheme == "leave-one-site-out" or self.both_directions:
-            summary = (
-                "Scores are means over the test sets, weighted by their cases, with 95% intervals "
-                "from a bootstrap of test patients whose variance was doubled, because each test "
-                "set also served in training."
-            )
-        elif self.scheme == "external" or (self.scheme == "holdout" and self.repeats == 1):
-            summary = (
-                "The 95% intervals are DeLong's for an AUC on independent cases from one site, "
-                "and otherwise from a bootstrap of the test patients. The tested model was locked."
-            )
+        elif (self.scheme == "external" and not self.both_directions) or (
+            self.scheme == "holdout" and self.repeats == 1
+        ):
+            summary = f"The tested model was locked. {INTERVAL_METHODS}"
         else:
-            summary = "Scores are means over splits, with Nadeau-Bengio corrected 95% intervals."
+            over = "the test sets, weighted by their cases" if self.by_site else "splits"
+            summary = f"Scores are means over {over}. {INTERVAL_METHODS} {_OVERLAP_METHODS}"
         stratified = "" if self.by_site or self.scheme == "bootstrap" else ", stratified by outcome"
         return (
             f"The model was tested by {self.describe()}{stratified}. All cases of a patient stayed "

@@ -7,21 +7,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from radstudy.cohort.outcomes import Binary, Outcome
+from radstudy.cohort.outcomes import Binary, Outcome, Survival
 from radstudy.runtime.arrays import Array, Bools, Floats, Ints
+from radstudy.statistics.stats.concordance import chance_variance, pairs_of_each
 from radstudy.statistics.stats.intervals import (
     Estimate,
+    concordance_interval,
     corrected_mean,
-    delong_difference,
-    delong_interval,
-    percentile_interval,
     plus_632,
+    share_interval,
+    t_interval,
 )
-from radstudy.statistics.stats.metrics import AUC, HEADLINE, Metric
+from radstudy.statistics.stats.metrics import HEADLINE, Metric
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.plans import drawn_copies
+from radstudy.statistics.validation.variance import (
+    Tally,
+    mean_and_influence,
+    most_overlap,
+    overlap,
+    variance_and_freedom,
+)
 
-_TEST_SET_DRAWS = 1000
+_DRAWS, _FEWEST_DRAWS = 400, 15  # of test patients: over all test sets, and of each
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,69 +66,126 @@ def held_out(evaluation: Evaluation, among: Bools | None = None) -> list[HeldOut
     return tests
 
 
-def tested_rows(evaluation: Evaluation) -> Bools:
-    """Whether each row was held out in some split."""
+def tested_rows(evaluation: Evaluation, among: Bools | None = None) -> Bools:
+    """Whether each row was held out in some split, and is `among` those wanted."""
     tested = np.concatenate([result.split.test for result in evaluation.results])
-    return np.isin(np.arange(len(evaluation.data)), tested)
+    return np.isin(np.arange(len(evaluation.data)), tested) & (True if among is None else among)
+
+
+def tested_patients(evaluation: Evaluation, among: Bools | None = None) -> int:
+    return len(np.unique(evaluation.data.patient[tested_rows(evaluation, among)]))
 
 
 def mean_of(evaluation: Evaluation, statistic: Statistic, among: Bools | None = None) -> Floats:
     """The values that `summarise` gives, without the cost of their intervals."""
     tests = held_out(evaluation, among)
     values = np.array([np.ravel(statistic(test)) for test in tests], dtype=float)
-    weights = [len(test.rows) if has_fixed_test_sets(evaluation) else 1 for test in tests]
-    return _weighted_mean(values, np.array(weights))
+    return _weighted_sum(values, _weights(evaluation, tests, values))
 
 
 def summarise(
     evaluation: Evaluation, statistic: Statistic, among: Bools | None = None
 ) -> list[Estimate]:
-    """An estimate for each number of `statistic`, under any scheme. `among` must be tested."""
+    """An estimate for each number of `statistic`, with a symmetric interval, under any scheme.
+
+    `among` must be tested. Concordances and means over cases have functions of their own.
+    """
     tests = held_out(evaluation, among)
+    values = np.array([np.ravel(statistic(test)) for test in tests], dtype=float)
     if not has_fixed_test_sets(evaluation):
-        values = np.array([np.ravel(statistic(test)) for test in tests], dtype=float)
         return [mean_over_splits(evaluation, column) for column in values.T]
-    means = mean_of(evaluation, statistic, among)
-    draws = np.empty((_TEST_SET_DRAWS, len(tests), len(means)))
+    weights, variances = _weights(evaluation, tests, values), np.empty(values.shape)
     for place, test in enumerate(tests):
         patient, cases = evaluation.data.patient[test.rows], np.arange(len(test.rows))
-        for draw, copies in enumerate(drawn_copies(patient, _TEST_SET_DRAWS, place)):
-            draws[draw, place] = np.ravel(statistic(test.take(cases.repeat(copies))))
-    # Test sets that trained each other's models agree by chance, which doubles the variance.
-    widening = np.sqrt(2) if len(tests) > 1 else 1.0
-    drawn_means = _weighted_mean(draws, np.array([len(test.rows) for test in tests]))
-    return [
-        percentile_interval(mean, drawn, widening)
-        for mean, drawn in zip(means, drawn_means.T, strict=True)
-    ]
+        copies = drawn_copies(patient, max(_DRAWS // len(tests), _FEWEST_DRAWS), place)
+        draws = [np.ravel(statistic(test.take(cases.repeat(each)))) for each in copies]
+        variances[place] = np.ma.masked_invalid(draws).var(axis=0, ddof=1).filled(np.nan)
+    variance = _weighted_sum(variances, weights**2) * most_overlap(evaluation)
+    means, freedom = _weighted_sum(values, weights), max(tested_patients(evaluation, among) - 1, 1)
+    return [t_interval(*each, freedom) for each in zip(means, variance, strict=True)]
+
+
+def summarise_shares(
+    evaluation: Evaluation, statistic: Statistic, counts: ArrayLike, among: Bools | None = None
+) -> list[Estimate]:
+    """The same for figures from 0 to 1, each no surer than a share of `counts` patients."""
+    estimates = summarise(evaluation, statistic, among)
+    most = np.broadcast_to(counts, len(estimates)) / overlap(evaluation)[0]
+    return list(map(share_interval, estimates, most.tolist()))
+
+
+def summarise_means(
+    evaluation: Evaluation, of_each: Callable[[HeldOut], Floats], calls: bool = False
+) -> list[Estimate]:
+    """The means, from 0 to 1, of the columns of (case, figure). A case with NaN is not counted.
+
+    `calls` says that they are shares of cases, and so never surer than a binomial share.
+    """
+    tallies = []
+    for test in held_out(evaluation):
+        values = of_each(test)
+        tallies.append(_tally(evaluation, test, np.nan_to_num(values), ~np.isnan(values) * 1.0))
+    means, influence, share = mean_and_influence(tallies)
+    variances, freedom = variance_and_freedom(influence, share)
+    factor = overlap(evaluation)[0]
+    counts = np.where(~(variances > 1e-12) | calls, 1 / (share**2).sum(axis=0), np.inf)
+    return list(map(share_interval, map(t_interval, means, variances * factor, freedom), counts))
+
+
+def summarise_concordance(
+    evaluation: Evaluation, within_site: bool = False, among: Bools | None = None
+) -> list[Estimate]:
+    """Each model's AUC or C. `within_site` counts only pairs of cases from one site."""
+    values, variances, _, at_chance = _concordances(evaluation, within_site, among, False)
+    factors = overlap(evaluation)
+    return list(map(concordance_interval, values, variances * factors, at_chance * factors))
 
 
 def summarise_metric(
     evaluation: Evaluation, metric: Metric, within_site: bool = False, among: Bools | None = None
 ) -> list[Estimate]:
-    """An estimate for each model. `within_site` counts only pairs of cases from one site."""
-    if suited := _suited_to_delong(evaluation, metric, within_site, among):
-        return [delong_interval(suited[0], score) for score in suited[1].T]
-    estimates = summarise(evaluation, metric_of(metric, within_site), among)
-    return [estimate.within(*metric.bounds) for estimate in estimates]
+    return summarise_concordance(evaluation, within_site, among)
 
 
-def summarise_differences(
-    evaluation: Evaluation, metric: Metric, within_site: bool = False
-) -> list[Estimate]:
-    """The first model's metric less that of each other model, paired on the same cases."""
+def summarise_differences(evaluation: Evaluation, within_site: bool = False) -> list[Estimate]:
+    """The first model's AUC or C less that of each other model, paired on the same cases."""
+    values, variances, freedom, _ = _concordances(evaluation, within_site, None, True)
+    # Models that agree on all these patients may differ on the next (Agresti and Min 2005).
+    variances = np.maximum(variances, 1 / tested_patients(evaluation) ** 2)
+    variances *= overlap(evaluation, against_first=True)
+    return [gain.within(-1, 1) for gain in map(t_interval, values, variances, freedom)]
 
-    def differences(test: HeldOut) -> Floats:
-        values = metric_of(metric, within_site)(test)
-        return np.asarray(values[0] - values[1:])
 
-    if suited := _suited_to_delong(evaluation, metric, within_site, None):
-        outcome, (first, *others) = suited[0], suited[1].T
-        gains = [delong_difference(outcome, first, other)[0] for other in others]
-    else:
-        gains = summarise(evaluation, differences)
-    widest = metric.bounds[1] - metric.bounds[0]
-    return [gain.within(-widest, widest) for gain in gains]
+def _concordances(
+    evaluation: Evaluation, within_site: bool, among: Bools | None, against_first: bool
+) -> tuple[Floats, Floats, Floats, float]:
+    """Values, their variances for fixed models, those variances' freedom, and that of a guess."""
+    tallies = []
+    for test in held_out(evaluation, among):
+        site = test.site if within_site else None
+        balance, higher, lower = pairs_of_each(test.outcome, test.scores, site)
+        pairs = (higher + lower)[:, None]
+        hits = (balance + pairs) / 2
+        hits = hits[:, :1] - hits[:, 1:] if against_first else hits
+        tallies.append(_tally(evaluation, test, hits, pairs))
+    values, influence, share = mean_and_influence(tallies)
+    variances, freedom = variance_and_freedom(2 * influence, 2 * share)  # a pair has two patients
+    data, rows = evaluation.data, tested_rows(evaluation, among)
+    sites = data.site[rows] if within_site and data.site is not None else None
+    count, at_chance = chance_variance(data.outcome[rows], sites)
+    # Both its patients count a pair's own variance, which matters where each has few pairs.
+    return values, variances * at_chance / (at_chance + 1 / (4 * count)), freedom, at_chance
+
+
+def concordance_count(evaluation: Evaluation, time: float | None = None) -> float:
+    """The cases of a share that is as sure as the concordance, or as the AUC at `time`."""
+    data, rows = evaluation.data, tested_rows(evaluation)
+    outcome = data.outcome
+    if time is not None:
+        assert isinstance(outcome, Survival)
+        rows, outcome = rows & (outcome.event | (outcome.time > time)), Binary(outcome.time <= time)
+    site = None if data.site is None else data.site[rows]
+    return 1 / (4 * chance_variance(outcome[rows], site)[1])
 
 
 def summarise_632(evaluation: Evaluation, apparent: Floats, within_site: bool = False) -> Estimate:
@@ -167,29 +232,22 @@ def mean_over_splits(evaluation: Evaluation, values: Floats) -> Estimate:
     For any scheme, use `summarise`.
     """
     splits = [result.split for result in evaluation.results]
-    test_to_train = sum(len(s.test) for s in splits) / sum(len(s.train) for s in splits)
-    if splits[0].chosen == "with replacement":
-        test_to_train = 1.0  # the spread of bootstrap draws is itself the standard error
+    trained = sum(len(np.unique(split.train)) for split in splits)  # a bootstrap's copies once
+    test_to_train = sum(len(split.test) for split in splits) / trained
     return corrected_mean(values[~np.isnan(values)], test_to_train)
 
 
-def _weighted_mean(values: Floats, cases: Ints) -> Floats:
-    """Over the test sets that have a value; they are the last axis but one."""
-    weights = (cases[:, None] * ~np.isnan(values)).sum(axis=-2)
-    totals = np.nansum(cases[:, None] * values, axis=-2)
-    return np.where(weights > 0, totals / np.maximum(weights, 1), np.nan)
+def _tally(evaluation: Evaluation, test: HeldOut, hits: Floats, tries: Floats) -> Tally:
+    weight = len(test.rows) if has_fixed_test_sets(evaluation) else 1
+    return Tally(evaluation.data.patient[test.rows], hits, tries, weight)
 
 
-def _suited_to_delong(
-    evaluation: Evaluation, metric: Metric, within_site: bool, among: Bools | None
-) -> tuple[Binary, Floats] | None:
-    """The one test set, if this is an AUC over all pairs of its independent cases."""
-    if metric is not AUC or not has_fixed_test_sets(evaluation):
-        return None
-    test, *others = held_out(evaluation, among)
-    independent = len(np.unique(evaluation.data.patient[test.rows])) == len(test.rows)
-    all_pairs = not within_site or test.site is None
-    if others or not (independent and all_pairs and isinstance(test.outcome, Binary)):
-        return None
-    enough = np.bincount(test.outcome.event, minlength=2).min() > 1
-    return (test.outcome, test.scores) if enough else None
+def _weights(evaluation: Evaluation, tests: Sequence[HeldOut], values: Floats) -> Floats:
+    """Each test set's share in the mean of each column of `values`; none where it has no value."""
+    cases = [len(test.rows) if has_fixed_test_sets(evaluation) else 1 for test in tests]
+    weights = np.array(cases)[:, None] * ~np.isnan(values)
+    return np.asarray(weights / np.maximum(weights.sum(axis=0), 1))
+
+
+def _weighted_sum(values: Floats, weights: Floats) -> Floats:
+    return np.where(weights.any(axis=0), np.nansum(weights * values, axis=0), np.nan)

@@ -1,38 +1,25 @@
 """The lottery's result tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from radstudy.cohort.outcomes import Binary
 from radstudy.statistics.protocols.lottery.draws import Draws
-from radstudy.statistics.stats.concordance import concordance_covariance
 from radstudy.statistics.stats.differences import benjamini_hochberg, standard_error, two_sided_p
-from radstudy.statistics.stats.intervals import Estimate, delong_interval, normal_interval
-from radstudy.statistics.validation.summary import HeldOut, held_out, mean_over_splits
+from radstudy.statistics.validation.engine import Evaluation
+from radstudy.statistics.validation.summary import mean_over_splits, summarise_concordance
 
 
 def splits_table(condition: str, draws: Draws) -> pd.DataFrame:
-    """Each split's scores. The test score has an interval where all its cases are independent."""
+    """Each split's scores. The test score has the interval that it would have as the only one."""
     data = draws.evaluation.data
     table = pd.DataFrame({"condition": condition, "cv": draws.cv[:, 0], "test": draws.test[:, 0]})
     table.insert(1, "split", [result.split.name for result in draws.evaluation.results])
-    table[["low", "high"]] = np.nan
-    if data.site is None and len(np.unique(data.patient)) == len(data):
-        table[["low", "high"]] = [astuple(_interval(t))[1:] for t in held_out(draws.evaluation)]
+    each = (summarise_concordance(Evaluation(data, [r]), True) for r in draws.evaluation.results)
+    table[["low", "high"]] = [(test.low, test.high) for test, *_ in each]
     return table.assign(gap=draws.gap[:, 0])
-
-
-def _interval(test: HeldOut) -> Estimate:
-    if not isinstance(test.outcome, Binary):
-        values, covariance = concordance_covariance(test.outcome, test.scores)
-        return normal_interval(values[0], covariance[0, 0]).within(0, 1)
-    if np.bincount(test.outcome.event, minlength=2).min() < 2:
-        return Estimate(np.nan)
-    return delong_interval(test.outcome, test.scores[:, 0])
 
 
 def summary(draws: Draws) -> pd.DataFrame:

@@ -1,0 +1,97 @@
+"""How uncertain a mean over test sets is, from what each patient adds to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from radstudy.runtime.arrays import Floats, Ints
+from radstudy.statistics.validation.engine import Evaluation
+
+FULL_OVERLAP = 2.0
+"""The most by which a variance grows when patients train the models that test each other.
+
+A chance likeness of two patients then counts twice, once as each is tested. On noise that is all
+that a model learns, so tests of "no effect" take the whole factor.
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """One test set's figures, each the sum of `hits` over that of `tries`: (case, figure)."""
+
+    patient: Ints
+    hits: Floats
+    tries: Floats
+    weight: float  # of the test set in the mean
+
+
+def mean_and_influence(tallies: Sequence[Tally]) -> tuple[Floats, Floats, Floats]:
+    """Each figure's mean over the test sets that try it, and two arrays of (patient, figure).
+
+    The first is how far each patient moves the mean, over all their cases and test sets: its sum
+    of squares is the variance for fixed models (LeDell 2015; Obuchowski 1997 for lesions). The
+    second is the patient's share of the tries.
+    """
+    hits, tries = np.zeros((2, max(t.patient.max() for t in tallies) + 1, tallies[0].hits.shape[1]))
+    for tally in tallies:
+        total = tally.tries.sum(axis=0)
+        scale = tally.weight / np.where(total > 0, total, np.inf)
+        np.add.at(hits, tally.patient, tally.hits * scale)
+        np.add.at(tries, tally.patient, tally.tries * scale)
+    total = tries.sum(axis=0)
+    total = np.where(total > 0, total, np.nan)
+    mean = hits.sum(axis=0) / total
+    return mean, (hits - mean * tries) / total, tries / total
+
+
+def variance_and_freedom(influence: Floats, leverage: Floats) -> tuple[Floats, Floats]:
+    """For each column, the variance and its degrees of freedom, few if a few patients make it.
+
+    Each square is raised by the patient's `leverage` on the mean, as n - 1 does for a plain one.
+    """
+    squares = influence**2 / np.maximum(1 - leverage, 1e-9)
+    variance, patients = squares.sum(axis=0), np.maximum((leverage > 0).sum(axis=0), 2)
+    unevenness = (squares**2).sum(axis=0) - variance**2 / patients
+    freedom = 2 * variance**2 / np.maximum(unevenness, 1e-300)  # Satterthwaite's
+    alone = (leverage > 1 - 1e-9).any(axis=0)  # one patient is in every try, so nothing varies
+    return np.where(alone, np.nan, variance), np.clip(freedom, 1, patients - 1)
+
+
+def overlap(evaluation: Evaluation, against_first: bool = False) -> Floats:
+    """For each model, the factor from 1 to `FULL_OVERLAP` by which its variance is to be raised.
+
+    Only what a model learns by chance counts twice, so the factor is 1 plus that share of the
+    scores' variance. It shows in how a case's score changes between the splits that test it; as
+    they draw on one cohort, they show only the share of it that a training set lacks. Where no
+    case is tested twice, all counts as chance. `against_first` is for differences between models.
+    """
+    results = evaluation.results
+    scores = np.vstack([result.scores for result in results])
+    scores = scores[:, :1] - scores[:, 1:] if against_first else scores
+    if len(results) == 1:
+        return np.ones(scores.shape[1])
+    rows = np.concatenate([result.split.test for result in results])
+    tested, place, times = np.unique(rows, return_inverse=True, return_counts=True)
+    means = np.zeros((len(tested), scores.shape[1]))
+    np.add.at(means, place, scores / times[place, None])
+    if len(rows) == len(tested):
+        return np.full(scores.shape[1], FULL_OVERLAP)
+    between_splits = ((scores - means[place]) ** 2).sum(axis=0) / (len(rows) - len(tested))
+    drawn = results[0].split.chosen == "with replacement"  # such draws vary as new cohorts would
+    lacking = 1.0 if drawn else len(rows) / (len(results) * len(evaluation.data))
+    chance = between_splits / lacking / np.maximum(scores.var(axis=0), 1e-300)
+    return np.asarray(np.minimum(1 + chance, FULL_OVERLAP))
+
+
+def most_overlap(evaluation: Evaluation) -> float:
+    """The factor for a test of no effect: 1 for a single test set, which trained nothing."""
+    return FULL_OVERLAP if len(evaluation.results) > 1 else 1.0
+
+
+def overlap_in_group(factor: float, share: float) -> float:
+    """The factor for the outcome of a `share` of the patients that the models picked out.
+
+    That share of its variance is the whole cohort's, in which the models have no hand.
+    """
+    return share + (1 - share) * factor
