@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from radstudy.cohort.near_copies import near_copies
 from radstudy.cohort.predictors import matches_any, sheet_predictors, table_predictors
 from radstudy.cohort.roster import Roster, filled_column
 from radstudy.cohort.table import FeatureTable
@@ -16,6 +17,7 @@ from radstudy.imaging.extraction.inspection import (
     label_warnings,
     verify_cohort,
 )
+from radstudy.imaging.extraction.marks import shared_marks
 from radstudy.imaging.extraction.settings import CaseFiles, ImageFile, ImageRecipe, ImageWithin
 from radstudy.imaging.images.lesions import LesionColumn
 from radstudy.imaging.images.masks import as_part
@@ -60,10 +62,10 @@ def inspect_images(
     cases = case_files(study, roster, recipe)
     regions, problems = inspect_cohort(cases, recipe, workers, cache)
     if read_scans or (problems and not roster.excludes_bad_cases):
-        sound = [case for case in cases if case.id in regions]
-        fingerprints, unreadable = verify_cohort(sound, recipe, workers)
+        sound = [(case, regions[case.id]) for case in cases if case.id in regions]
+        marks, unreadable = verify_cohort(sound, recipe, workers)
         problems |= unreadable
-        roster = roster.sharing({case: found.values() for case, found in fingerprints.items()})
+        roster = roster.sharing(shared_marks(marks))
     roster = roster.without_bad(problems).remarking(*label_warnings(regions, recipe))
     return replace(gathered, roster=roster, regions=regions)
 
@@ -79,8 +81,9 @@ def gather_images(
     assert gathered.regions is not None
     cases = [(c, gathered.regions[c.id]) for c in case_files(study, gathered.roster, recipe)]
     extraction = extract_cohort(cases, recipe, workers, cache)
-    scans = {case: result.fingerprints.values() for case, result in extraction.cases.items()}
+    scans = shared_marks({case: result.marks for case, result in extraction.cases.items()})
     roster = gathered.roster.without_bad(extraction.problems).sharing(scans)
+    roster = roster.sharing(near_copies(extraction.table))
     return Gathered(roster, [*gathered.tables, extraction.table], extraction)
 
 

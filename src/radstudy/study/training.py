@@ -7,6 +7,7 @@ import numpy as np
 from radstudy.cohort.attrition import require_bad_cases_alike
 from radstudy.cohort.doubts import training_doubts
 from radstudy.cohort.endpoints import read_outcome, with_known_outcome
+from radstudy.cohort.near_copies import near_copies
 from radstudy.cohort.predictors import matches_any
 from radstudy.cohort.problems import Problems
 from radstudy.cohort.repeats import feature_marks, probable_repeats
@@ -103,7 +104,7 @@ def examine(
         gathered = gather_sheets(study, roster)
     with problems.collecting():
         ready = join_tables(gathered.roster.ids, gathered.tables)
-        roster = gathered.roster.sharing(feature_marks(ready))
+        roster = gathered.roster.sharing(feature_marks(ready)).sharing(near_copies(ready))
         gathered = Gathered(roster, [ready])
         if settings.outcome is not None:
             problems.add(*training_doubts(roster.sheet, cohort, ready, roster.patients(cohort)))

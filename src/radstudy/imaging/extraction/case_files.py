@@ -8,7 +8,6 @@ from pathlib import Path
 from radstudy.cohort.cells import unpadded
 from radstudy.cohort.problems import ASIDE, Problems
 from radstudy.imaging.extraction.settings import CaseFiles
-from radstudy.imaging.images.fingerprint import fingerprint
 from radstudy.imaging.images.grid import Image
 from radstudy.imaging.images.read import naming, open_image
 from radstudy.imaging.images.stored import StoredImage
@@ -72,7 +71,3 @@ def read_scans(case: CaseFiles, opened: Mapping[str, StoredImage]) -> dict[str, 
         with reading(sequence, file.path):
             images[sequence] = stored.image(file.channel)
     return images
-
-
-def fingerprints(images: Mapping[str, Image]) -> dict[str, str]:
-    return {name: found for name, image in images.items() if (found := fingerprint(image))}

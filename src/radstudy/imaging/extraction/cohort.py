@@ -9,8 +9,9 @@ import numpy as np
 from radstudy.cohort.problems import without_asides
 from radstudy.cohort.table import FeatureTable
 from radstudy.imaging.extraction.case import Measurement, feature_columns, measure_case
-from radstudy.imaging.extraction.case_files import fingerprints, open_images, read_scans, reading
+from radstudy.imaging.extraction.case_files import open_images, read_scans, reading
 from radstudy.imaging.extraction.inspection import CaseRegions, by_case, inspect_case
+from radstudy.imaging.extraction.marks import ScanMarks
 from radstudy.imaging.extraction.overlay import Overlay, overlay_of
 from radstudy.imaging.extraction.pictures import CasePictures
 from radstudy.imaging.extraction.settings import CaseFiles, ImageRecipe
@@ -28,7 +29,7 @@ from radstudy.runtime.workers import Workers
 class MeasuredCase(Plain, kind="measured-case"):
     measurement: Measurement
     pictures: CasePictures
-    fingerprints: dict[str, str]  # of each sequence's voxels; a blank image has none
+    marks: ScanMarks
     acquisition: dict[str, Acquisition]  # by sequence
 
     @property
@@ -101,7 +102,7 @@ def _attempt(
         return MeasuredCase(
             replace(measurement, notes=(*map(without_asides, regions.notes), *measurement.notes)),
             CasePictures.of(overlay, prepared.checks),
-            fingerprints(images),
+            ScanMarks.of(images, regions.lesions.image()),
             {
                 name: from_grid(stored.grid) | stored.acquisition(case.images[name].channel)
                 for name, stored in opened.items()

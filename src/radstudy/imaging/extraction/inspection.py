@@ -10,7 +10,8 @@ from typing import TypeVar
 import numpy as np
 
 from radstudy.cohort.problems import Problems
-from radstudy.imaging.extraction.case_files import fingerprints, open_images, read_scans, reading
+from radstudy.imaging.extraction.case_files import open_images, read_scans, reading
+from radstudy.imaging.extraction.marks import ScanMarks
 from radstudy.imaging.extraction.settings import CaseFiles, ImageRecipe
 from radstudy.imaging.images.grid import Grid, Image
 from radstudy.imaging.images.lesions import lesion_regions
@@ -95,10 +96,11 @@ def _require_one_meaning(cases: Mapping[str, CaseRegions]) -> None:
 
 
 def verify_cohort(
-    cases: Sequence[CaseFiles], recipe: ImageRecipe, workers: Workers
-) -> tuple[dict[str, dict[str, str]], dict[str, str]]:
-    """Read and judge every scan. By id, each sequence's fingerprint, or else the problems."""
-    return by_case(cases, workers.map(partial(_verify, recipe.preprocess), cases, "Reading"))
+    cases: Sequence[tuple[CaseFiles, CaseRegions]], recipe: ImageRecipe, workers: Workers
+) -> tuple[dict[str, ScanMarks], dict[str, str]]:
+    """Read and judge every scan. By id, the marks of its scans, or else the problems."""
+    results = workers.map(partial(_verify, recipe.preprocess), cases, "Reading")
+    return by_case([case for case, _ in cases], results)
 
 
 def by_case(
@@ -112,20 +114,23 @@ def by_case(
     )
 
 
-def _verify(settings: PreprocessSettings, case: CaseFiles) -> dict[str, str] | str:
-    problems = Problems()
-    found: dict[str, str] = {}
+def _verify(
+    settings: PreprocessSettings, inspected: tuple[CaseFiles, CaseRegions]
+) -> ScanMarks | str:
+    (case, regions), problems = inspected, Problems()
+    images: dict[str, Image] = {}
     for sequence, stored in open_images(case, problems).items():
         with problems.collecting():
-            images = read_scans(case, {sequence: stored})
-            found |= fingerprints(images)
-            has_no_brain = settings.brain_mask in ("stripped", "whole-image")
-            if has_no_brain and settings.normalisation_of(sequence) != "none":
-                with naming(sequence):
-                    if sequence not in found:
-                        raise RadstudyError("it is blank, so it cannot be normalised")
-                    brain_voxels(images[sequence], None, settings.brain_mask == "whole-image")
-    return "\n  ".join(problems.found) or found
+            images |= read_scans(case, {sequence: stored})
+    marks = ScanMarks.of(images, regions.lesions.image())
+    for sequence, image in images.items():
+        has_no_brain = settings.brain_mask in ("stripped", "whole-image")
+        if has_no_brain and settings.normalisation_of(sequence) != "none":
+            with problems.collecting(), naming(sequence):
+                if sequence not in marks.fingerprints:
+                    raise RadstudyError("it is blank, so it cannot be normalised")
+                brain_voxels(image, None, settings.brain_mask == "whole-image")
+    return "\n  ".join(problems.found) or marks
 
 
 def inspect_case(recipe: ImageRecipe, cache: Cache, case: CaseFiles) -> CaseRegions | str:
