@@ -394,7 +394,7 @@ def test_references_show_that_end_slices_are_missing(kind, uid, series, tmp_path
     assert voxels_of(mask, scan=as_image(series[1])).sum() == 300
     for path in (series[0], *series[9:]):
         path.unlink()
-    with pytest.raises(RadstudyError, match="12 slices of the image, of which 4 are missing"):
+    with pytest.raises(RadstudyError, match="missing: it lists 12 of the image, which lacks 4"):
         voxels_of(mask, scan=as_image(series[1]))
 
 

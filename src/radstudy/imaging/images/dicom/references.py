@@ -1,15 +1,16 @@
 """Holds what an RTSTRUCT or SEG says that it was drawn on against the scans that it is given."""
 
 from collections.abc import Collection, Iterator
-from typing import Any
 
+from radstudy.imaging.images.dicom.completeness import slices_missing
 from radstudy.imaging.images.dicom.files import DicomFile, parsing
+from radstudy.imaging.images.dicom.header import Header
 from radstudy.imaging.images.grid import DicomIdentity
 from radstudy.imaging.images.space import SAME_SPACE, Space, require_one_form
 from radstudy.runtime.errors import RadstudyError
 
 
-def require_belonging(mask: DicomFile, header: Any, space: Space) -> list[str]:
+def require_belonging(mask: DicomFile, header: Header, space: Space) -> list[str]:
     """Refuse a mask that says it is another scan's, or shows a scan to be cut short. Gives notes.
 
     Only what both headers state is compared, so nothing is for a scan that is not DICOM.
@@ -73,17 +74,14 @@ def _require_all_slices(groups: Collection[set[str]], scans: dict[str, DicomIden
     for name, scan in scans.items():
         listed = set().union(*(images for images in groups if images & scan.instances))
         if lost := listed - present:
-            raise RadstudyError(
-                f"it refers to {len(listed)} slices of {name}, of which {len(lost)} "
-                f"{'is' if len(lost) == 1 else 'are'} missing. Export the series again."
-            )
+            raise slices_missing(f"it lists {len(listed)} of {name}, which lacks {len(lost)}")
 
 
-def _frames(header: Any) -> set[str]:
+def _frames(header: Header) -> set[str]:
     """The frames of reference of the mask's coordinates, from the surest place that has any."""
     for items, keyword in (
-        (header.get("StructureSetROISequence"), "ReferencedFrameOfReferenceUID"),
-        (header.get("ReferencedFrameOfReferenceSequence"), "FrameOfReferenceUID"),
+        (header.items("StructureSetROISequence"), "ReferencedFrameOfReferenceUID"),
+        (header.items("ReferencedFrameOfReferenceSequence"), "FrameOfReferenceUID"),
         ([header], "FrameOfReferenceUID"),
     ):
         if found := _uids(items, keyword):
@@ -91,7 +89,7 @@ def _frames(header: Any) -> set[str]:
     return found
 
 
-def _listed_images(header: Any) -> dict[str, set[str]]:
+def _listed_images(header: Header) -> dict[str, set[str]]:
     """By series, the images that the mask lists as a whole."""
     listed: dict[str, set[str]] = {}
     by_frame = ("ReferencedFrameOfReferenceSequence", "RTReferencedStudySequence")
@@ -101,11 +99,11 @@ def _listed_images(header: Any) -> dict[str, set[str]]:
     ):
         for series in _below([header], *path):
             for uid in _uids([series], "SeriesInstanceUID"):
-                listed.setdefault(uid, set()).update(_uids(series.get(images)))
+                listed.setdefault(uid, set()).update(_uids(series.items(images)))
     return listed
 
 
-def _used_images(header: Any) -> Iterator[set[str]]:
+def _used_images(header: Header) -> Iterator[set[str]]:
     """The images that each structure's contours, or a SEG's frames, refer to."""
     for structure in _below([header], "ROIContourSequence"):
         yield _uids(_below([structure], "ContourSequence", "ContourImageSequence"))
@@ -113,12 +111,12 @@ def _used_images(header: Any) -> Iterator[set[str]]:
     yield _uids(_below([header], *by_frame, "SourceImageSequence"))
 
 
-def _below(items: list[Any], *sequences: str) -> list[Any]:
+def _below(items: list[Header], *sequences: str) -> list[Header]:
     """The items at the end of a path of nested sequences."""
     for keyword in sequences:
-        items = [inner for item in items for inner in item.get(keyword) or ()]
+        items = [inner for item in items for inner in item.items(keyword)]
     return items
 
 
-def _uids(items: Any, keyword: str = "ReferencedSOPInstanceUID") -> set[str]:
-    return {str(item.get(keyword)) for item in items or () if item.get(keyword)}
+def _uids(items: list[Header], keyword: str = "ReferencedSOPInstanceUID") -> set[str]:
+    return {item.text(keyword) for item in items} - {""}

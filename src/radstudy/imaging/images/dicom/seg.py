@@ -3,17 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 
 from radstudy.imaging.images.dicom.files import (
     DicomFile,
     Frame,
-    frame_headers,
     parsing,
-    read_dataset,
 )
+from radstudy.imaging.images.dicom.header import Header, read_header
 from radstudy.imaging.images.dicom.pixels import stored_pixels
 from radstudy.imaging.images.dicom.planes import (
     are_whole,
@@ -39,16 +37,15 @@ def read_seg(file: DicomFile, space: Space) -> Mask:
         raise RadstudyError("it does not say where its frames lie")
     require_within_limits((1, *file.shape), len(file.frames))
     with parsing():
-        header = read_dataset(file.path, with_pixels=False)
-        kind = header.get("SegmentationType")
+        header = read_header(file.path)[0]
+        kind, frames = header.text("SegmentationType"), header.frames()
         names = {
-            int(segment.SegmentNumber): str(segment.get("SegmentLabel") or "")
-            for segment in header.SegmentSequence
+            int(segment.numbers("SegmentNumber")[0]): segment.text("SegmentLabel")
+            for segment in header.items("SegmentSequence")
             if kind != "LABELMAP" or not _is_background(segment, header)
         }
-        frames = frame_headers(file)
         owners = [frame.number("ReferencedSegmentNumber") for frame in frames]
-        certain = header.get("MaximumFractionalValue")
+        certain = header.number("MaximumFractionalValue")
         reader = _Segments(
             file,
             space.grids,
@@ -71,12 +68,12 @@ def read_seg(file: DicomFile, space: Space) -> Mask:
     return Mask(structures, notes, numbered_freely=not reader.is_label_map)
 
 
-def _is_background(segment: Any, header: Any) -> bool:
+def _is_background(segment: Header, header: Header) -> bool:
     """A label map's background is the Pixel Padding Value, or else a segment described as such."""
-    if (padding := header.get("PixelPaddingValue")) is not None:
-        return bool(segment.SegmentNumber == padding)
-    codes = [code.get("CodeValue") for code in segment.get("SegmentedPropertyTypeCodeSequence", ())]
-    return _BACKGROUND_CODE in codes or str(segment.get("SegmentLabel")).casefold() == "background"
+    if (padding := header.number("PixelPaddingValue")) is not None:
+        return segment.number("SegmentNumber") == padding
+    codes = [code.text("CodeValue") for code in segment.items("SegmentedPropertyTypeCodeSequence")]
+    return _BACKGROUND_CODE in codes or segment.text("SegmentLabel").casefold() == "background"
 
 
 @dataclass(frozen=True, eq=False)
