@@ -257,6 +257,14 @@ def test_a_number_that_means_one_thing_still_serves(tmp_path):
     assert not radstudy.check(study, jobs=1).problems
 
 
+def test_older_brats_masks_are_refused_where_the_regions_expect_newer_ones(tmp_path):
+    values = (BLOCK * np.resize([1, 2, 4], 30)[:, None, None]).astype(np.uint8)
+    masks = [lambda stem: write_nifti(stem.with_suffix(".nii"), values, AFFINE)] * 3
+    (problem,) = radstudy.check(cohort(tmp_path, masks, {"core": [1, 3]}), jobs=1).problems
+    assert "has 4 in its place" in problem
+    assert not radstudy.check(cohort(tmp_path, masks, {"core": [1, 3, 4]}), jobs=1).problems
+
+
 @pytest.mark.parametrize(("background", "padding"), [(0, 0), (2, 2), (2, None), (255, 255)])
 def test_a_label_map_seg_names_its_background(background, padding, tmp_path):
     tumour = int(not background)
@@ -433,6 +441,19 @@ def test_a_mask_is_measured_where_it_was_drawn_whichever_form_it_kept(shift, con
     with pytest.raises(RadstudyError, match="unclear by which the mask was drawn"):
         voxels_of(contours(squares()), scan=scan)
     np.testing.assert_array_equal(voxels_of(contours(squares()), scan=scan, same_space=True), BLOCK)
+
+
+@pytest.mark.filterwarnings("ignore:.*qform and sform")
+def test_a_brain_mask_on_the_qform_is_moved_too(tmp_path):
+    scan = two_forms(tmp_path / "scan.nii", VOXELS, SHIFTS["whole voxels"])
+    brain = np.zeros(VOXELS.shape, np.uint8)
+    brain[2:25, 2:25, 2:20] = 1
+    write_nifti(tmp_path / "brain.nii", brain, open_image(scan).qform.affine)
+    mask = write_nifti(tmp_path / "mask.nii", BLOCK.astype(np.uint8), AFFINE)
+    found = radstudy.extract(scan, mask, normalize="zscore", brain_mask=tmp_path / "brain.nii")
+    write_nifti(tmp_path / "brain.nii", brain, AFFINE)
+    expected = radstudy.extract(scan, mask, normalize="zscore", brain_mask=tmp_path / "brain.nii")
+    assert found.stat_mean == pytest.approx(expected.stat_mean, rel=1e-9)
 
 
 def test_a_mask_that_fits_the_scan_only_by_its_qform_is_refused(tmp_path):

@@ -84,7 +84,7 @@ def test_patients_who_share_a_mask_and_an_anatomy_are_not_tied(noise):
 
 
 def test_smooth_phantoms_are_nobodys():
-    assert not tied(*((1 + np.exp(-RADIUS / size), RADIUS < size) for size in (6, 8, 11)))
+    assert not tied(*((1 + np.exp(-RADIUS / size), size > RADIUS) for size in (6, 8, 11)))
 
 
 def test_real_scans_are_tied_to_their_copies_alone(shared):

@@ -1,7 +1,7 @@
 """The locked model: all that is needed to score a new patient, and no old one's identity."""
 
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -12,6 +12,7 @@ from radstudy import __version__
 from radstudy.cohort.table import Column, FeatureTable
 from radstudy.imaging.extraction.cohort import Extraction
 from radstudy.imaging.extraction.settings import ImageRecipe
+from radstudy.imaging.images.relief import NO_RELIEFS
 from radstudy.runtime.arrays import Array, Floats
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.plain import Plain, load_plain, save_plain, stored_version
@@ -22,7 +23,7 @@ from radstudy.statistics.models.sites import site_names
 from radstudy.statistics.models.steps.combat import Harmonisation, training_target
 from radstudy.statistics.protocols.protocol import Analysis, load_protocols
 from radstudy.statistics.protocols.standard import privacy_statement
-from radstudy.study.fingerprints import fingerprints
+from radstudy.study.fingerprints import fingerprints, kept_reliefs
 from radstudy.study.provenance import portable_recipe, pyradiomics_settings, recorded_recipes
 from radstudy.study.schema import StudySettings
 
@@ -62,6 +63,7 @@ class LockedModel(Plain, kind="locked-model"):
     profile: TrainingProfile
     check_values: Floats  # made-up rows, whose scores are verified on loading
     check_scores: Floats
+    reliefs: Array = field(default_factory=NO_RELIEFS.copy)  # of the training scans, sorted
 
     @property
     def image_recipe(self) -> ImageRecipe | None:
@@ -113,6 +115,7 @@ def lock(
         highest=highest,
         training_cases=len(data),
         fingerprints=np.array(sorted(set().union(*hashes)), dtype=np.uint64),
+        reliefs=kept_reliefs(ids, extraction),
         unrecognisable=sum(not own for own in hashes),
         sites=tuple(site_names(data)),
         adapted_sites=(),

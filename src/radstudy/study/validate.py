@@ -17,7 +17,7 @@ from radstudy.statistics.models.dataset import Cases
 from radstudy.statistics.protocols.findings import Findings
 from radstudy.statistics.protocols.new_cohort import judge_on_new_cohort
 from radstudy.study.applicability import assess
-from radstudy.study.fingerprints import fingerprints
+from radstudy.study.fingerprints import recognised
 from radstudy.study.locked import LockedModel, load_model
 from radstudy.study.new_cases import NewCases, new_cases, scoring_sites
 from radstudy.study.outputs import FINDINGS_FILES, Results, write_findings
@@ -88,8 +88,8 @@ def _matching_outcome(locked: LockedModel, study: Study, findings: Findings) -> 
 
 def _without_training_cases(locked: LockedModel, study: Study, new: NewCases) -> Roster:
     """A patient with any case in the training cohort is refused whole."""
-    known, patients = set(locked.fingerprints.tolist()), new.roster.patients(study.settings.cohort)
-    seen = [bool(own & known) for own in fingerprints(new.table, new.extraction)]
+    patients = new.roster.patients(study.settings.cohort)
+    seen = recognised(locked.fingerprints, locked.reliefs, new.table, new.extraction)
     trained = {patient for patient, is_seen in zip(patients, seen, strict=True) if is_seen}
     problems = {
         case: f"the model was trained on {'it' if is_seen else 'another case of this patient'}"

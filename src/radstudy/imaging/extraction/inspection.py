@@ -76,6 +76,7 @@ def inspect_cohort(
     results = workers.map(partial(inspect_case, recipe, cache), cases, "Checking")
     regions, problems = by_case(cases, results)
     _require_one_meaning(regions)
+    _require_newer_brats_labels(regions, recipe)
     return regions, problems
 
 
@@ -208,6 +209,17 @@ def _labels(mask: Mask | None, recipe: ImageRecipe) -> tuple[int, ...]:
             "since 2023. Relabel the mask, or list both labels in mask.regions."
         )
     return labels
+
+
+def _require_newer_brats_labels(cases: Mapping[str, CaseRegions], recipe: ImageRecipe) -> None:
+    """One mask cannot show it: since 2024, 4 is a cavity, and that tumour may lack the label 3."""
+    used = set(parts_of(recipe.regions.values()))
+    are_older = [4 in found.labels and 3 not in found.labels for found in cases.values()]
+    if {1, 3} <= used and 4 not in used and len(are_older) > 2 and all(are_older):
+        raise RadstudyError(
+            "the regions use the label 3, but every mask has 4 in its place, as BraTS masks had "
+            "until 2021. Relabel the masks, or list both labels in mask.regions."
+        )
 
 
 def label_warnings(cases: Mapping[str, CaseRegions], recipe: ImageRecipe) -> list[str]:

@@ -85,7 +85,7 @@ def _dicom_mask(path: Path) -> DicomFile | None:
 
 
 def _mask_of(stored: StoredImage, space: Space) -> Mask:
-    stored.grid = as_drawn(stored, space)
+    stored.grid = as_drawn(Place.of(stored), space)
     for sequence, scan in list(space.scans.items())[:1]:
         require_header(stored.grid, scan.grid, sequence)
     segments = slicer_segments(stored) if isinstance(stored, ItkFile) else None

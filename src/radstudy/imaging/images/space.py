@@ -19,7 +19,7 @@ _SAME_VOXEL = 0.5  # voxels: two positions that differ by less choose the same o
 
 @dataclass(frozen=True, eq=False)
 class Place:
-    """What a scan's header says of where it lies."""
+    """What an image's header says of where it lies."""
 
     grid: Grid
     identity: DicomIdentity | None = None
@@ -52,25 +52,24 @@ class Space:
         return digest(*map(repr, groups), str(self.is_shared))
 
 
-def as_drawn(mask: StoredImage, space: Space) -> Grid:
+def as_drawn(mask: Place, space: Space) -> Grid:
     """The mask's grid, moved from a scan's qform to its sform if it was saved on the qform.
 
     Scans are placed by their sform. ITK and the programs built on it may read the qform instead,
     and then save a mask with that position alone.
     """
-    grid = mask.grid
-    if mask.qform is None and all(scan.qform is None for scan in space.scans.values()):
+    grid, scans = mask.grid, [*space.scans.values(), *space.moved.values()]
+    if not space.scans or all(place.qform is None for place in (mask, *scans)):
         return grid
-    by_sform = max((_fit(grid, other) for other in space.grids), default=0)
-    for scan in space.scans.values():
+    by_sform = max(_fit(grid, scan.grid) for scan in scans)
+    for scan in scans:
         if scan.qform is not None and _fit(grid, scan.qform) > by_sform:
             return Grid(grid.shape, scan.grid.affine @ grid.index_map_to(scan.qform))
     if mask.qform is None:
-        first = next(iter(space.scans.values()))
-        if first.qform is not None and _fit(grid, first.qform) == by_sform:
+        if scans[0].qform is not None and _fit(grid, scans[0].qform) == by_sform:
             require_one_form(space)
-    elif any(_fit(mask.qform, other) > by_sform for other in space.grids):
-        _require_agreement(Place.of(mask), "the mask", space)
+    elif any(_fit(mask.qform, scan.grid) > by_sform for scan in scans):
+        _require_agreement(mask, "the mask", space)
     return grid
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from radstudy.imaging.images.grid import Grid, Image
 from radstudy.imaging.images.masks import require_inside
 from radstudy.imaging.images.read import naming
+from radstudy.imaging.images.space import Place, Space, as_drawn
 from radstudy.imaging.preprocess import align
 from radstudy.imaging.preprocess.agreement import tissue_moments
 from radstudy.imaging.preprocess.atlas import (
@@ -130,6 +131,8 @@ class _Case:
 
     def find_brain(self, given: Image | None) -> None:
         if given is not None:
+            scans = {name: Place.of(scan) for name, scan in self.images.items()}
+            given = Image(given.voxels, as_drawn(Place.of(given), Space(scans, is_shared=True)))
             sequence = align.sharing_voxels(given.grid, self.images, self.reference)[0]
             self.brain = given_brain(given, self.images[sequence], sequence)
             self.brain_sequence = sequence

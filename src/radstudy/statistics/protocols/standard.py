@@ -98,7 +98,7 @@ def privacy_statement(model: Model) -> str:
         )
     return (
         "The locked model holds no id. It holds each predictor's range and other summaries, and "
-        f"one-way hashes of the training cases. {rows}"
+        f"one-way marks of the training cases. {rows}"
     )
 
 
