@@ -104,6 +104,7 @@ HOLE, BESIDE = squares(rows=(8, 12), columns=(8, 12)), squares(columns=(10, 20))
         (BESIDE, "CLOSEDPLANAR_XOR", 300),
         (HOLE, "CLOSED_PLANAR", 252),
         (HOLE, "CLOSEDPLANAR_XOR", 252),
+        (np.add(HOLE, (0.08, 0, 0)).tolist(), "CLOSED_PLANAR", 252),
         (HOLE + HOLE + squares(), "CLOSED_PLANAR", 252),
         (HOLE + squares(rows=(9, 11), columns=(9, 11)), "CLOSED_PLANAR", 264),
         (HOLE + squares(rows=(8, 12), columns=(10, 14)), "CLOSED_PLANAR", 228),
@@ -112,7 +113,15 @@ HOLE, BESIDE = squares(rows=(8, 12), columns=(8, 12)), squares(columns=(10, 20))
     ],
     ids=[
         *("doubled", "doubled, reversed and rounded", "overlap", "overlap by XOR", "hole"),
-        *("hole by XOR", "doubled ring", "island", "two holes", "hole at the rim", "side by side"),
+        *(
+            "hole by XOR",
+            "hole off its plane",
+            "doubled ring",
+            "island",
+            "two holes",
+            "hole at the rim",
+            "side by side",
+        ),
     ],
 )
 def test_outlines_on_one_plane(more, kind, count, contours):
@@ -171,7 +180,9 @@ def test_traced_outlines_keep_their_rim_their_specks_and_their_holes(contours):
 
 
 def test_traced_outlines_are_refused_on_other_voxels(contours):
-    outlines = [through_centres(plane, 5.3, 5, 14.3, 14) for plane in (4, 5, 6)]
+    corners = [(5, 7), (5, 14), (14, 14), (14, 5), (7, 5)]
+    outlines = [[(plane, row + 0.3, column) for row, column in corners] for plane in (4, 5, 6)]
+    assert voxels_of(contours(squares(), ManufacturerModelName="rt-utils")).sum() == 300
     with pytest.raises(RadstudyError, match="traced through the voxels of another scan"):
         voxels_of(contours(outlines, ManufacturerModelName="rt-utils"))
 
@@ -245,9 +256,16 @@ def test_numbers_serve_label_maps_and_names_the_other_masks(tmp_path):
         voxels_of(tmp_path / "1/mask.dcm", 1, 4, "Tumour*")
 
 
-@pytest.mark.parametrize("first", [labels, structures("GTV", "BODY")])
-def test_a_number_that_means_two_things_is_refused(first, tmp_path):
-    study = cohort(tmp_path, [first, structures("BODY", "GTV")], {"core": [1]})
+@pytest.mark.parametrize(
+    "masks",
+    [
+        [labels, structures("GTV", "BODY")],
+        [structures("GTV"), structures("BODY")],
+        [structures("BODY", "GTV")],
+    ],
+)
+def test_a_number_that_may_mean_another_structure_is_refused(masks, tmp_path):
+    study = cohort(tmp_path, masks, {"core": [1]})
     (problem,) = radstudy.check(study, jobs=1).problems
     assert 'core = [1, 4, "GTV*"]' in problem
 

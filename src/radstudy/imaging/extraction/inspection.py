@@ -15,8 +15,13 @@ from radstudy.imaging.extraction.marks import ScanMarks
 from radstudy.imaging.extraction.settings import CaseFiles, ImageRecipe
 from radstudy.imaging.images.grid import Grid, Image
 from radstudy.imaging.images.lesions import lesion_regions
-from radstudy.imaging.images.masks import ONLY_FILE, chosen_by_number, parts_of, require_inside
-from radstudy.imaging.images.names import structure_kind
+from radstudy.imaging.images.masks import (
+    NAME_THE_STRUCTURES,
+    ONLY_FILE,
+    meanings_of_numbers,
+    parts_of,
+    require_inside,
+)
 from radstudy.imaging.images.read import mask_digest, naming, open_image, read_mask
 from radstudy.imaging.images.space import Place, Space
 from radstudy.imaging.images.structures import Mask
@@ -61,7 +66,7 @@ class CaseRegions(Plain, kind="case-regions"):
     lesions: PackedMask  # all that the mask shows, measured or not
     labels: tuple[int, ...]  # all that a plain label map holds
     notes: tuple[str, ...]  # on the mask and the headers
-    numbered: dict[str, str]  # see `chosen_by_number`; each structure's kind stands for its name
+    meanings: dict[str, str]  # see `meanings_of_numbers`
 
     def digest(self) -> str:
         masks = (*self.regions.values(), self.lesions)
@@ -82,17 +87,14 @@ def inspect_cohort(
 
 def _require_one_meaning(cases: Mapping[str, CaseRegions]) -> None:
     """An RTSTRUCT or SEG numbers its structures as they come, so 1 may be anything in each case."""
-    label_map = next((case for case, found in cases.items() if found.labels), None)
     first: dict[str, tuple[str, str]] = {}
     for case, found in cases.items():
-        for number, kind in found.numbered.items():
-            other, its_kind = first.setdefault(number, (case, kind))
-            if label_map or kind != its_kind:
+        for number, meaning in found.meanings.items():
+            other, its_meaning = first.setdefault(number, (case, meaning))
+            if meaning != its_meaning:
                 raise RadstudyError(
                     f"mask.regions takes structure {number} by its number, which need not mean in "
-                    f"case {case} what it means in case {label_map or other}. "
-                    'Add each region\'s structure names, as in core = [1, 4, "GTV*"]: numbers '
-                    "then serve label maps, and names the other masks."
+                    f"case {case} what it means in case {other}. {NAME_THE_STRUCTURES}"
                 )
 
 
@@ -183,19 +185,13 @@ def _regions(case: CaseFiles, recipe: ImageRecipe, space: Space) -> CaseRegions:
         for region in regions.values():
             require_inside(region, scan.grid, sequence)
     notes = [f"{name}: {note}" for name, mask in masks.items() for note in mask.notes]
-    numbered = chosen_by_number(masks, recipe.regions)
     return CaseRegions(
         {name: PackedMask.of(region) for name, region in regions.items()},
         PackedMask.of(lesions),
         () if case.lesion is not None else _labels(masks.get(ONLY_FILE), recipe),
         tuple(dict.fromkeys(notes)),
-        {number: _kind_of(name) for number, name in numbered.items()},
+        meanings_of_numbers(masks, recipe.regions),
     )
-
-
-def _kind_of(structure: str) -> str:
-    kind = structure_kind(structure) or ""
-    return "tumour" if kind in ("gtv", "core") else kind
 
 
 def _labels(mask: Mask | None, recipe: ImageRecipe) -> tuple[int, ...]:

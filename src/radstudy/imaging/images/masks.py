@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Discriminator, Field, PositiveInt, Tag
 
 from radstudy.imaging.images.grid import Grid, Image, mapped
+from radstudy.imaging.images.names import structure_kind
 from radstudy.imaging.images.resample import coincide, resample_mask
 from radstudy.imaging.images.stored import require_within_limits
 from radstudy.imaging.images.structures import Mask, Structure, label_map
@@ -17,6 +18,10 @@ from radstudy.runtime.settings import Settings, Several
 
 DEFAULT_REGION = "tumour"
 ONLY_FILE = "mask"  # the name of a study's mask file, when it has one for each case
+NAME_THE_STRUCTURES = (
+    'Add each region\'s structure names, as in core = [1, 4, "GTV*"]: numbers then serve label '
+    "maps, and names the other masks."
+)
 
 Part: TypeAlias = int | str
 Parts = Annotated[Several[PositiveInt | str], Field(min_length=1)]
@@ -104,17 +109,32 @@ def parts_of(specs: Iterable[RegionSpec]) -> list[Part]:
     return list(dict.fromkeys(part for parts in lists for part in parts))
 
 
-def chosen_by_number(masks: Mapping[str, Mask], specs: Mapping[str, RegionSpec]) -> dict[str, str]:
-    """The name of each structure that a region takes by a number which only counts structures."""
-    found = {}
+def meanings_of_numbers(
+    masks: Mapping[str, Mask], specs: Mapping[str, RegionSpec]
+) -> dict[str, str]:
+    """What each number that a region goes by stands for: a label, or some kind of structure."""
+    meanings = {}
     for name, spec in specs.items():
         for parts in (spec.of, spec.minus) if isinstance(spec, Difference) else (spec,):
             own = [part for part in parts if not _is_region(part, specs, (*masks, name))]
             for file, wanted in _by_file(own, masks).items():
-                if masks[file].numbered_freely:
-                    numbered = masks[file].choose([part for part in wanted if part != ""])[1]
-                    found |= {f"{s.label} of {file}": s.name or "" for s in numbered}
-    return found
+                for structure in masks[file].choose([part for part in wanted if part != ""])[1]:
+                    kind = _kind_of(structure) if masks[file].numbered_freely else "label"
+                    meanings[f"{structure.label} of {file}"] = kind
+    kinds = {
+        _kind_of(s) for mask in masks.values() if mask.numbered_freely for s in mask.structures
+    }
+    if "other" in meanings.values() and "tumour" in kinds - set(meanings.values()):
+        raise RadstudyError(
+            "mask.regions takes another structure than the tumour by its number, as if the mask "
+            f"were a label map. {NAME_THE_STRUCTURES}"
+        )
+    return meanings
+
+
+def _kind_of(structure: Structure) -> str:
+    kind = structure_kind(structure.name or "") or "other"
+    return {"gtv": "tumour", "core": "tumour", "brain": "other"}.get(kind, kind)
 
 
 def _formula(

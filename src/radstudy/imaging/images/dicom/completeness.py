@@ -29,11 +29,13 @@ def require_all_slices(
     """
     traits, volumes = frames[0].traits, len(frames) // slices
     if file_count < (parts := header.number("InConcatenationTotalNumber") or 0):
-        raise _missing(f"it has {file_count} of the {parts:.0f} files that its header counts")
+        raise slices_missing(f"it has {file_count} of the {parts:.0f} files that its header counts")
     if _RESLICED.search(" ".join(traits.image_type)):
         return
     if len(frames) < (last := max(frame.place_in_stack for frame in frames)):
-        raise _missing(f"it has {slices} slices, but one of them is number {last} of its stack")
+        raise slices_missing(
+            f"it has {slices} slices, but one of them is number {last} of its stack"
+        )
     counts = [header.number(key) or 0 for key in _SLICE_COUNTS]
     if not traits.is_derived:
         counts.append(_siemens_slices(header))
@@ -48,7 +50,7 @@ def require_all_slices(
     counts.append(slices if images and has_other_volumes and not images % slices else 0)
     counts.append(images / volumes)
     if slices not in counts and (fewest := min((n for n in counts if n > slices), default=0)):
-        raise _missing(f"it has {slices} slices, but its header counts {fewest:.0f}")
+        raise slices_missing(f"it has {slices} slices, but its header counts {fewest:.0f}")
 
 
 def _siemens_slices(header: Header) -> int:
@@ -63,7 +65,7 @@ def _siemens_slices(header: Header) -> int:
     return count
 
 
-def _missing(evidence: str) -> RadstudyError:
+def slices_missing(evidence: str) -> RadstudyError:
     return RadstudyError(
         f"slices are missing: {evidence}. Export the series again, whole. If they were left out "
         "on purpose, convert it to NIfTI with dcm2niix."

@@ -26,10 +26,10 @@ def frame_heights(frames: Sequence[Frame]) -> tuple[Floats, Floats]:
     return normal, np.array([frame.position for frame in frames]) @ normal
 
 
-def distinct_planes(heights: Floats) -> tuple[Floats, Ints]:
+def distinct_planes(heights: Floats, within: float = SAME_PLANE) -> tuple[Floats, Ints]:
     """The different heights in rising order, and which of them each height is."""
     rising = np.sort(heights)
-    planes = rising[np.diff(rising, prepend=-np.inf) > SAME_PLANE]
+    planes = rising[np.diff(rising, prepend=-np.inf) > within]
     return planes, np.searchsorted(planes, heights, side="right") - 1
 
 

@@ -34,7 +34,7 @@ class Contours:
         for grid in grids:
             if (traced := self._through_centres(grid)) is not None:
                 return _filled(traced, grid, traced=True)
-        if self.by_tracing:
+        if self.by_tracing and _follows_a_lattice(self.polygons):
             raise RadstudyError(
                 "its contours were traced through the voxels of another scan, and would lose "
                 "their rim on this one. Convert them together with that scan, and give that mask."
@@ -81,7 +81,8 @@ class _Stack:
     def of(cls, contours: Contours, grid: Grid) -> "_Stack":
         polygons = contours.polygons
         normal = _normal(polygons, grid)
-        planes, plane_of = distinct_planes(np.array([(p @ normal).mean() for p in polygons]))
+        heights = np.array([(polygon @ normal).mean() for polygon in polygons])
+        planes, plane_of = distinct_planes(heights, min(_FLAT, grid.spacing.min() / 2))
         across = np.cross(normal, np.eye(3)[np.abs(normal).argmin()])
         across /= np.linalg.norm(across)
         axes = np.array([across, np.cross(normal, across)]).T
@@ -110,6 +111,16 @@ def _area(polygon: Floats) -> Floats:
     """A vector at right angles to the polygon, as long as twice its area (Newell's method)."""
     centred = polygon - polygon.mean(axis=0)
     return np.asarray(np.cross(centred, np.roll(centred, -1, axis=0)).sum(axis=0))
+
+
+def _follows_a_lattice(polygons: Sequence[Floats]) -> bool:
+    """Whether the edges run only along the rows, columns and diagonals of some grid."""
+    edges = np.concatenate([np.roll(polygon, -1, axis=0) - polygon for polygon in polygons])
+    lengths = np.linalg.norm(edges, axis=1)
+    directions = edges[lengths > 0] / lengths[lengths > 0, None]
+    cosines = np.sort(np.abs(directions @ directions[:1].T).ravel())
+    jumps = np.diff(cosines)
+    return np.count_nonzero(jumps > 0.02) in (2, 3) and bool(jumps[jumps <= 0.02].sum() < 0.1)
 
 
 def _has_area(polygon: Floats) -> bool:

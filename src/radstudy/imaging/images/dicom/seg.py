@@ -51,7 +51,7 @@ def read_seg(file: DicomFile, space: Space) -> Mask:
             space.grids,
             cache(partial(stored_pixels, file)),
             is_label_map=kind == "LABELMAP",
-            certain=(int(certain),) if certain and kind == "FRACTIONAL" else (1, 255),
+            certain=None if kind != "FRACTIONAL" else (int(certain),) if certain else (1, 255),
             states_spacing=bool(frames[0].number("SpacingBetweenSlices")),
         )
     notes = require_belonging(file, header, space)
@@ -84,7 +84,7 @@ class _Segments:
     images: Sequence[Grid]
     pixels: Callable[[], Array]
     is_label_map: bool
-    certain: tuple[int, ...]  # the values that stand for a whole voxel
+    certain: tuple[int, ...] | None  # of a fractional SEG, the values that mean a whole voxel
     states_spacing: bool  # and not only a thickness, which may differ from it
 
     def draw(self, number: int, frames: Sequence[Frame]) -> Image | None:
@@ -97,7 +97,7 @@ class _Segments:
             inside = values == number if self.is_label_map else values != 0
             voxels[place] |= inside
             levels.update(np.unique(values[inside]).tolist())
-        if not self.is_label_map and (len(levels) > 1 or not levels <= set(self.certain)):
+        if len(levels) > 1 or (self.certain and not levels <= set(self.certain)):
             raise RadstudyError(PROBABILITY_MAP)
         return tight(Image(voxels, grid))
 
