@@ -51,7 +51,7 @@ def assess(locked: LockedModel, cases: Cases) -> Assessment:
         *_far_features(locked, far, pull),
         *(
             (row, "a value is missing, and the model was made without the step 'impute'")
-            for row in np.flatnonzero(~np.isfinite(scores))
+            for row in np.flatnonzero(~np.isfinite(scores)).tolist()
         ),
     ):
         refusals[row] = refusals[row] or reason
@@ -122,7 +122,9 @@ def _other_scales(locked: LockedModel, values: Floats) -> Iterator[tuple[int, st
 
     Those of its values that happen to fall in the training range are as wrong as the rest.
     """
-    for place in np.flatnonzero(_clinical_numbers(locked) & (locked.highest > locked.lowest)):
+    for place in np.flatnonzero(
+        _clinical_numbers(locked) & (locked.highest > locked.lowest)
+    ).tolist():
         rows = np.flatnonzero(~np.isnan(values[:, place]))
         given, lowest, highest = values[rows, place], locked.lowest[place], locked.highest[place]
         if len(rows) >= _FEWEST_TO_SHOW_A_SCALE and any(
@@ -137,7 +139,7 @@ def _other_scales(locked: LockedModel, values: Floats) -> Iterator[tuple[int, st
                 f"this cohort, and from {_range(locked, place)} in training. Give it in the same "
                 "unit, or match its codes with cohort.recode."
             )
-            yield from ((row, reason) for row in rows)
+            yield from ((row, reason) for row in rows.tolist())
 
 
 def _range(locked: LockedModel, place: int) -> str:
@@ -154,7 +156,7 @@ def unfamiliar_gaps(locked: LockedModel, values: Floats) -> Iterator[tuple[int, 
         allowed = usual[name] + np.clip(4 / size, 0.2, 0.5)
         if name == "predictors":
             allowed = min(allowed, _NEARLY_BLANK)
-        for row in np.flatnonzero(lacking / size > allowed):
+        for row in np.flatnonzero(lacking / size > allowed).tolist():
             if _bear_on_the_score(locked, np.isnan(values[row]) & members):
                 count = "all" if lacking[row] == size else f"{lacking[row]:,} of the"
                 yield row, f"it lacks {count} {size:,} {name}, which the model needs"
@@ -197,7 +199,7 @@ def _far_features(locked: LockedModel, far: Bools, pull: Floats) -> Iterator[tup
     """Real tumours have a few extreme features. Those must not be many, or decide the score."""
     features = np.count_nonzero(~_clinical(locked))
     many = far.sum(axis=1) > _MOST_FAR_FEATURES * features
-    for row in np.flatnonzero(many | (pull > _PULL_TO_REFUSE)):
+    for row in np.flatnonzero(many | (pull > _PULL_TO_REFUSE)).tolist():
         yield (
             row,
             f"it lies far outside the training range in {far[row].sum():,} of {features:,} "

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from radstudy.cohort.predictors import table_paths, table_predictors, values_of
+from radstudy.cohort.predictors import table_predictors, values_of
 from radstudy.cohort.roster import Roster
+from radstudy.cohort.sources import table_paths
 from radstudy.cohort.table import Column, FeatureTable, join_tables
 from radstudy.imaging.extraction.cohort import Extraction
 from radstudy.imaging.extraction.settings import ImageRecipe

@@ -38,9 +38,10 @@ def predictor_groups(columns: Sequence[Column], known: Bools) -> dict[str, Bools
 
 def _usual_gaps(training: Dataset) -> dict[str, float]:
     missing = np.isnan(training.values)
+    known = np.asarray(~missing.all(axis=0))
     return {
         name: float(np.sort(missing[:, members].mean(axis=1))[-_CASES_TO_LEARN_A_GAP:][0])
-        for name, members in predictor_groups(training.columns, ~missing.all(axis=0)).items()
+        for name, members in predictor_groups(training.columns, known).items()
     }
 
 
