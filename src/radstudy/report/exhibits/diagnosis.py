@@ -34,6 +34,22 @@ show_table(
 )
 
 
+show_table(
+    "confusion_matrix",
+    "performance",
+    "Confusion matrix",
+    "Held-out cases, each called at a threshold that was fixed without it. A case counts once: if "
+    "several splits held it out, their calls share it, and the sums are rounded.",
+)
+show_table(
+    "predictive_values",
+    "performance",
+    "Predictive values",
+    "The share of positive calls, and of negative calls, that were right. They hold only where "
+    "positive cases are as common as in this cohort.",
+)
+
+
 @show_figure(
     "calibration",
     "performance",

@@ -16,6 +16,7 @@ from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.importance import out_of_100, own_importance
 from radstudy.statistics.models.pipeline import Entry, Grid, Pipeline
+from radstudy.statistics.protocols.development import record_leaderboard
 from radstudy.statistics.protocols.performance import COLUMNS
 from radstudy.statistics.protocols.protocol import Analysis, Design, Protocol
 from radstudy.statistics.stats.differences import benjamini_hochberg, standard_error, two_sided_p
@@ -70,6 +71,7 @@ class Leaderboard(Protocol):
             "paired tests that allow for overlapping training sets, with Benjamini-Hochberg "
             "correction."
         )
+        record_leaderboard(analysis)
         best, metric = table.iloc[0], HEADLINE[board.kind]
         remark = (
             f"the best of the {len(table)} combinations on the test splits ({entry_title(best)}) "

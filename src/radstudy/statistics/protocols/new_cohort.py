@@ -14,6 +14,7 @@ from radstudy.statistics.models.prognosis import Prognosis
 from radstudy.statistics.protocols import tables
 from radstudy.statistics.protocols.characteristics import add_characteristics, facts
 from radstudy.statistics.protocols.classification import add_classification
+from radstudy.statistics.protocols.development import headline_in_words
 from radstudy.statistics.protocols.findings import Findings
 from radstudy.statistics.protocols.performance import add_performance, add_roc
 from radstudy.statistics.protocols.standard import warn_if_small
@@ -60,3 +61,4 @@ def judge_on_new_cohort(
         "A locked model, with its preprocessing and thresholds, was applied unchanged to a new "
         f"cohort, which was checked by content against the training cases. {INTERVAL_METHODS}"
     )
+    findings.methods.append(headline_in_words(data))

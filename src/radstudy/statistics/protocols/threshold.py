@@ -13,6 +13,7 @@ from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model, Readout
 from radstudy.statistics.models.learners.trees.out_of_bag import has_bags
+from radstudy.statistics.protocols.confusion import add_confusion
 from radstudy.statistics.protocols.findings import Findings
 from radstudy.statistics.protocols.performance import COLUMNS
 from radstudy.statistics.protocols.protocol import Analysis, Design, Protocol
@@ -77,6 +78,7 @@ def add_error_rates(
     findings: Findings, evaluation: Evaluation, thresholds: Sequence[float], scheme: str
 ) -> None:
     """Add the table `error_rates` and its rows of `performance`, at each split's own threshold."""
+    add_confusion(findings, evaluation, thresholds)
     event = evaluation.data.outcome.event[tested_rows(evaluation)]
 
     def errors(test: HeldOut) -> Floats:
