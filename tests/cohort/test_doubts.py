@@ -160,11 +160,12 @@ def test_spellings_of_a_site_are_one_site_in_the_model_too(study_of, tmp_path):
     assert radstudy.predict(model, new).score.equals(radstudy.predict(model, study).score)
 
 
-def test_the_id_is_no_predictor(study_of):
-    (problem,) = radstudy.check(
-        study_of({"mrn": range(60)}, patient="mrn", clinical="mrn")
-    ).problems
-    assert "names the patient" in problem
+def test_a_patients_name_is_no_predictor_and_no_site(study_of):
+    for keys, message in (
+        ({"patient": "mrn", "clinical": "mrn"}, "names the patient"),
+        ({"site": "mrn"}, "forms no groups"),
+    ):
+        assert message in radstudy.check(study_of({"mrn": range(60)}, **keys)).problems[0]
 
 
 @pytest.mark.parametrize(

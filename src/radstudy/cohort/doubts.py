@@ -40,13 +40,23 @@ def training_doubts(
             yield from _category_doubts(sheet, column.name, patients)
         elif column.clinical or coded:
             yield from placeholder_doubts(sheet, column.name, values)
-    if settings.site is not None and settings.site in sheet:
-        pairs = combinations(commonest_first(sheet, settings.site), 2)
-        alike = [pair for pair in pairs if may_be_one(*pair) or extends(*pair)]
-        yield from _ask_if_one(sheet, settings.site, alike)
-    for name in filter(sheet.__contains__, settings.subgroups):
-        pairs = combinations(commonest_first(sheet, name), 2)
-        yield from _ask_if_one(sheet, name, [pair for pair in pairs if may_be_one(*pair)])
+    for name in dict.fromkeys(filter(None, [settings.site, *settings.subgroups])):
+        if name in sheet:
+            yield from _group_doubts(sheet, name, len(set(patients)), name == settings.site)
+
+
+def _group_doubts(sheet: Sheet, column: str, patient_count: int, is_site: bool) -> Iterator[str]:
+    groups = commonest_first(sheet, column)
+    if len(groups) > max(_FEW_TEXTS, 0.8 * patient_count):
+        yield (
+            f"{sheet.name}: column '{column}' has {len(groups)} different values for "
+            f"{patient_count} patients, so it forms no groups. Group its values with "
+            f"cohort.recode, or take it out of cohort.{'site' if is_site else 'subgroups'}."
+        )
+        return
+    pairs = combinations(groups, 2)
+    alike = [pair for pair in pairs if may_be_one(*pair) or (is_site and extends(*pair))]
+    yield from _ask_if_one(sheet, column, alike)
 
 
 def commonest_first(sheet: Sheet, column: str, rows: Bools | None = None) -> list[str]:
@@ -75,7 +85,7 @@ def _category_doubts(sheet: Sheet, column: str, patients: Sequence[str]) -> Iter
     alike = [pair for pair in combinations(categories, 2) if may_be_one(*pair)]
     known = [cell for cell in categories if not is_unknown(cell)]
     words = [cell for cell in known if cell.isalpha()]
-    codes = [cell for cell in known if cell.isdecimal()]
+    codes = [cell for cell in known if cell.isdecimal() and len(cell) == 1]
     if not alike and words and codes:  # two notations, such as 1 and 2 beside M and F
         alike = list(zip(words, codes, strict=False))
     if not alike and SEX_COLUMN.search(column):

@@ -47,8 +47,8 @@ def _continues_header(row: Sequence[str], header: Sequence[str]) -> bool:
     repeated = sum(
         bool(a) and name_key(a) == name_key(b) for a, b in zip(row, header, strict=False)
     )
-    tag = _TAG.match(row[0])
-    tagged = tag is not None and len(row) > 1 and all(cell.startswith(tag[0]) for cell in row)
+    tags = [tag[0] for tag in map(_TAG.match, row) if tag]
+    tagged = len(tags) > max(1, sum(map(bool, row)) / 2) and len(set(tags)) == 1
     return repeated > 1 or tagged
 
 

@@ -196,10 +196,12 @@ class Sheet:
                 doubtful.append(row)
         problems = Problems()
         if bad:
+            line = toml_line("missing", {column: sorted({cells[row] for row in bad})[:8]})
+            if np.isnan(values).all() and len(bad) > 1:
+                line = f"{toml_line('exclude', [column])}, if it is not needed"
             problems.add(
                 f"{self.name}: column '{column}' needs numbers, but has {self.quote(cells, bad)}. "
-                "Give such cells a number with cohort.recode, or add to [cohort]: "
-                + toml_line("missing", {column: sorted({cells[row] for row in bad})[:8]})
+                f"Give such cells a number with cohort.recode, or add to [cohort]: {line}"
             )
         if doubtful:
             problems.add(

@@ -19,7 +19,7 @@ from radstudy.study.drafting.writer import Writer
 
 _MOST_CLASSES = 8
 _AT_BASELINE = re.compile(r"^age([ _(]*years?\)?)?$|diagnos|scan|mri|surg|baseline", re.IGNORECASE)
-_LATER = re.compile(r"death|died|last|follow|recur|progress|relapse|censor", re.IGNORECASE)
+_LATER = re.compile(r"death|died|(?<!b)last|follow|recur|progress|relapse|censor", re.IGNORECASE)
 _OF_DEATH = re.compile(r"surviv|(?<![a-z])os(?![a-z])|death|vital", re.IGNORECASE)
 _OF_THE_LIVING = re.compile(r"censor|follow|contact|last|alive", re.IGNORECASE)
 _NOT_OVERALL = re.compile(r"free|specific|(?<![a-z])(pfs|dfs|dss|rfs)(?![a-z])", re.IGNORECASE)
@@ -195,7 +195,9 @@ def _time(writer: Writer, sheet: Sheet, columns: Sequence[str]) -> None:
         writer.comment(f"Other columns that look like times: {listing(others)}.")
     writer.key("time", [ranked[0], *second] if second else ranked[0])
     unit = next((unit for unit in DAYS_IN if unit[:-1] in ranked[0].casefold()), None)
-    writer.key("unit", unit or "days", "" if unit else "assumed; change it if need be")
+    if unit is None:
+        writer.ask(f"Is '{ranked[0]}' in days? If not, change the next line.")
+    writer.key("unit", unit or "days")
 
 
 def _event(writer: Writer, sheet: Sheet, statuses: Sequence[str]) -> None:
