@@ -40,7 +40,7 @@ def own_shapes(table: FeatureTable) -> dict[str, str]:
     if len(shapes.columns) < _FEWEST_VALUES:
         return {}
     ratios = shapes.values[:, [bool(_AXIS_RATIO.search(c.name)) for c in shapes.columns]]
-    is_round = np.isclose(ratios, 1).any(axis=1)
+    is_round = np.count_nonzero(np.isclose(ratios, 1), axis=1) > 0
     sampled = shapes.values[:, :: len(shapes.columns) // _MOST_COLUMNS + 1]
     texts = {
         case: text

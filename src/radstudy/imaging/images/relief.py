@@ -71,9 +71,8 @@ def _sampled(voxels: Array) -> Array:
     chance = np.frombuffer(shake_128(repr(shape).encode()).digest(4 + 16 * _LINES), "<u4")
     lines = _lines(shape, chance[1:].reshape(_LINES, 4).astype(np.int64))
     orders = [o for o in permutations(range(3)) if voxels.transpose(o).shape == shape]
-    views = [
-        voxels.transpose(order)[::a, ::b, ::c] for order, a, b, c in product(orders, *[(1, -1)] * 3)
-    ]
+    flips = list(product((1, -1), repeat=3))
+    views = [voxels.transpose(order)[::a, ::b, ::c] for order in orders for a, b, c in flips]
     values = np.array([view[tuple(lines)] for view in views])  # (view, voxel, line)
     before, after = values[:, :-1], values[:, 1:]
     counts = (before != 0) & (after != 0)  # a background may be 0 at any scale
