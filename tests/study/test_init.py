@@ -264,7 +264,7 @@ def test_convert_keeps_the_voxels_and_nothing_that_names_a_patient(export, tmp_p
     )
     radstudy.convert(export, out, jobs=1)
     (out / "cases.csv").write_text((out / "cases.csv").read_text().replace("visit", "outcome"))
-    with pytest.raises(radstudy.RadstudyError, match=r"other files already, such as cases\.csv"):
+    with pytest.raises(radstudy.RadstudyError, match=r"cases\.csv, which was changed"):
         radstudy.convert(export, out, jobs=1)
     radstudy.init(out, output=tmp_path / "study.toml")
     assert not radstudy.check(tmp_path / "study.toml", jobs=1).problems

@@ -28,14 +28,20 @@ def convert(
         Path | None, typer.Option(help="The secret behind the pseudonyms; by default OUTPUT.key.")
     ] = None,
     lookup: Annotated[
-        Path | None, typer.Option(help="A CSV to write that leads back to the patients.")
+        Path | None, typer.Option(help="A CSV that leads back to the patients, to make or add to.")
+    ] = None,
+    patients_by: Annotated[
+        str | None,
+        typer.Option(
+            help="Where an id has several names, what makes a patient: id or id-and-name."
+        ),
     ] = None,
     jobs: Jobs = None,
 ) -> None:
     """Convert a DICOM export to pseudonymised NIfTI. Faces are not removed."""
     from radstudy.study.convert import convert
 
-    done = convert(source, output, key=key, lookup=lookup, jobs=jobs)
+    done = convert(source, output, key=key, lookup=lookup, patients_by=patients_by, jobs=jobs)
     for row in done.series.dropna(subset="skipped").dropna(subset="id").itertuples():
         typer.echo(f"Skipped {row.kind} of {row.id}: {row.skipped}", err=True)
     written = done.series.dropna(subset="file")

@@ -1,9 +1,6 @@
 """`radstudy convert`: a DICOM export as NIfTI, without anything that names a patient."""
 
-import filecmp
-import hmac
 import json
-import secrets
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -20,11 +17,11 @@ from radstudy.imaging.images.dicom.files import (
     MASK_MODALITIES,
     DicomFile,
     dicom_files,
-    referenced_series,
 )
 from radstudy.imaging.images.dicom.grouping import by_series
+from radstudy.imaging.images.dicom.references import scan_drawn_on
 from radstudy.imaging.images.dicom.series import DicomSeries, scan_of
-from radstudy.imaging.images.grid import Grid, Image
+from radstudy.imaging.images.grid import Image
 from radstudy.imaging.images.masks import require_inside
 from radstudy.imaging.images.names import structure_kind
 from radstudy.imaging.images.nifti import write_nifti
@@ -33,12 +30,18 @@ from radstudy.imaging.images.resample import resample_mask
 from radstudy.imaging.images.sequence_kinds import sequence_kind
 from radstudy.imaging.images.space import Place, Space
 from radstudy.runtime.errors import RadstudyError
-from radstudy.runtime.files import AnyPath, read_bytes
+from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import TABLE, output_file, output_folder
 from radstudy.runtime.workers import Workers
+from radstudy.study.pseudonyms import (
+    added_to,
+    patient_pseudonyms,
+    pseudonym,
+    read_lookup,
+    read_secret,
+    written_person,
+)
 
-_LETTERS = "bcdfghjkmnpqrstvwxz"  # no digits and no vowels: a pseudonym is never a date or a word
-_SHORTEST_KEY = 16
 _COLUMNS = [
     "id",
     "patient",
@@ -49,6 +52,7 @@ _COLUMNS = [
     "source_patient",
     "source_name",
     "source_path",
+    "source_person",
 ]
 
 
@@ -65,38 +69,50 @@ def convert(
     *,
     key: AnyPath | None = None,
     lookup: AnyPath | None = None,
+    patients_by: str | None = None,
     jobs: int | None = None,
 ) -> Conversion:
     """Convert every series below `source`, into a folder for each visit of each patient.
 
     Pseudonyms follow from the secret in the file `key`, which is made if it does not exist; by
-    default it lies beside `output`. `lookup` names a CSV to write that leads back to the patients.
-    Neither may lie in `output`.
+    default it lies beside `output`. `lookup` names a CSV that leads back to the patients, which is
+    made or added to. Neither may lie in `output`. Where one patient id has several names,
+    `patients_by` must say whether the `"id"` alone makes a patient, or `"id-and-name"`.
     """
     export, folder = Path(source), Path(output).resolve()
     key_file = folder.with_name(f"{folder.name}.key") if key is None else Path(key)
-    for private in (key_file, export, *([] if lookup is None else [Path(lookup)])):
+    lookup_file = None if lookup is None else Path(lookup)
+    for private in filter(None, (key_file, export, lookup_file)):
         if private.resolve().is_relative_to(folder):
             raise RadstudyError(
                 f"{private} leads back to the patients, so it must not lie in {output}"
             )
+    if lookup_file is not None and lookup_file.resolve() == key_file.resolve():
+        raise RadstudyError(f"the lookup would overwrite the key, {key_file}. Name another file.")
     if not export.exists():
         raise RadstudyError(f"{export} does not exist")
     files = dicom_files(export)
     if not files:
         raise RadstudyError(f"{export} holds no DICOM files")
-    secret, is_new = _secret(key_file)
-    patients: dict[str, list[DicomFile]] = {}
-    for file in files:
-        if not file.damaged and file.series:
-            patients.setdefault(_pseudonym(secret, file.patient or file.study, 12), []).append(file)
-    damaged = [file for file in files if file.damaged]
-    with ExitStack() as stack:
-        staged = stack.enter_context(output_folder("convert", folder, keeps_earlier=True))
-        if lookup is not None:
+    with ExitStack() as stack:  # left in reverse: no file is placed before the key behind its name
+        if lookup_file is not None:
             staged_lookup = stack.enter_context(
-                output_file("convert", lookup, TABLE, reads=[key_file])
+                output_file("convert", lookup_file, TABLE, reads=[key_file], adds_to=True)
             )
+        staged = stack.enter_context(
+            output_folder("convert", folder, ["series.csv", "cases.csv"], keeps_earlier=True)
+        )
+        secret, earlier = read_secret(key_file), read_lookup(lookup_file)
+        if not key_file.exists():
+            staged_key = stack.enter_context(output_file("convert", key_file, [""]))
+            staged_key.touch(0o600)
+            staged_key.write_bytes(secret + b"\n")
+        series = by_series(file for file in files if file.series or file.frames)
+        names = patient_pseudonyms((own[0] for own in series), secret, patients_by, earlier)
+        patients: dict[str, list[list[DicomFile]]] = {}
+        for own in series:
+            patients.setdefault(names[own[0]], []).append(own)
+        damaged = [file for file in files if file.damaged]
         work = partial(_convert_patient, staged, secret, damaged)
         done = Workers(jobs).map(work, sorted(patients.items()), "Converting")
         rows = [row for patient in done for row in patient]
@@ -112,44 +128,22 @@ def convert(
             public.dropna(subset="file")[["id", "patient", "visit"]].drop_duplicates(),
             staged / "cases.csv",
         )
-        _refuse_overwriting(folder, staged)
-        if is_new:
-            key_file.parent.mkdir(parents=True, exist_ok=True)
-            key_file.touch(0o600)
-            key_file.write_bytes(secret + b"\n")
-        if lookup is not None:
+        _require_nothing_else(folder, staged)
+        if lookup_file is not None:
             staged_lookup.touch(0o600)
-            write_sheet(table, staged_lookup)
+            write_sheet(added_to(earlier, table), staged_lookup)
     return Conversion(folder, key_file, public)
 
 
-def _refuse_overwriting(folder: Path, staged: Path) -> None:
-    """A conversion may be repeated into its folder, as long as no file there would change."""
+def _require_nothing_else(folder: Path, staged: Path) -> None:
+    """The folder is fit to share only if `series.csv` accounts for every file in it."""
     for old in folder.rglob("[!.]*"):
-        if old.is_file() and not old.relative_to(folder).parts[0].startswith("."):
-            new = staged / old.relative_to(folder)
-            if not (new.is_file() and filecmp.cmp(old, new, shallow=False)):
-                raise RadstudyError(
-                    f"{folder} holds other files already, such as {old.name}. Name a new or empty "
-                    "folder."
-                )
-
-
-def _secret(key_file: Path) -> tuple[bytes, bool]:
-    """The key, and whether it is new."""
-    if not key_file.exists():
-        return secrets.token_hex(32).encode(), True
-    secret = read_bytes(key_file).strip()
-    if len(secret) < _SHORTEST_KEY:
-        raise RadstudyError(
-            f"the key in {key_file} could be guessed: it needs {_SHORTEST_KEY} characters"
-        )
-    return secret, False
-
-
-def _pseudonym(secret: bytes, identifier: str, length: int) -> str:
-    signature = hmac.digest(secret, identifier.encode(), "sha256")
-    return "".join(_LETTERS[byte % len(_LETTERS)] for byte in signature[:length])
+        name = old.relative_to(folder)
+        if old.is_file() and not name.parts[0].startswith(".") and not (staged / name).is_file():
+            raise RadstudyError(
+                f"{folder} holds other files already, such as {old.name}. Name a new or empty "
+                "folder."
+            )
 
 
 class _Visit:
@@ -166,6 +160,7 @@ class _Visit:
             "source_patient": source.patient,
             "source_name": name,
             "source_path": str(source.path),
+            "source_person": written_person(source.person),
         }
         self.rows.append(self._identity | private | facts)
 
@@ -180,37 +175,39 @@ class _Visit:
 
 
 def _convert_patient(
-    staged: Path, secret: bytes, damaged: Sequence[DicomFile], item: tuple[str, list[DicomFile]]
+    staged: Path,
+    secret: bytes,
+    damaged: Sequence[DicomFile],
+    item: tuple[str, list[list[DicomFile]]],
 ) -> list[dict[str, object]]:
-    patient, files = item
+    patient, all_series = item
     visits: dict[str, _Visit] = {}
-    scans: dict[str, tuple[Grid, _Visit]] = {}  # by series
+    scans: dict[Place, _Visit] = {}
 
     def visit_of(file: DicomFile) -> _Visit:
-        folder = staged / f"{patient}-{_pseudonym(secret, file.study, 5)}"
+        folder = staged / f"{patient}-{pseudonym(secret, file.study, 5)}"
         return visits.setdefault(file.study, _Visit(folder, patient, len(visits) + 1))
 
-    for series in by_series(file for file in files if file.modality not in MASK_MODALITIES):
-        first, visit = series[0], visit_of(series[0])
-        kind = sequence_kind(first.description) or "other"
+    for series in all_series:
+        if (first := series[0]).modality in MASK_MODALITIES:
+            continue
+        visit, kind = visit_of(first), sequence_kind(first.description) or "other"
         try:
             if kind == "localiser":
                 raise RadstudyError("it is a localiser")
             scan = scan_of(series, damaged)
             _write_scan(scan, visit)
-            scans[first.series] = scan.grid, visit
+            scans[Place.of(scan)] = visit
+            for file in scan.left_out:
+                why = "a picture in the series is not among its slices"
+                visit.record(file, file.description, kind="other", skipped=why)
         except RadstudyError as error:
             visit.record(first, first.description, kind=kind, skipped=without_asides(str(error)))
-    for file in sorted(
-        (f for f in files if f.modality in MASK_MODALITIES),
-        key=lambda f: (f.when, f.number, f.instance),
-    ):
+    masks = [file for series in all_series for file in series if file.modality in MASK_MODALITIES]
+    for file in sorted(masks, key=lambda file: (file.when, file.number, file.instance)):
         try:
-            drawn_on = [series for series in referenced_series(file) if series in scans]
-            drawn_on = drawn_on or (list(scans) if len(scans) == 1 else [])
-            if not drawn_on:
-                raise RadstudyError("the scan that this mask was drawn on was not converted")
-            _write_masks(file, *scans[drawn_on[0]])
+            place = scan_drawn_on(file, scans)
+            _write_masks(file, place, scans[place])
         except RadstudyError as error:
             visit_of(file).record(
                 file, file.description, kind="mask", skipped=without_asides(str(error))
@@ -228,8 +225,9 @@ def _write_scan(scan: DicomSeries, visit: _Visit) -> None:
         sidecar.write_text(json.dumps(facts, indent=2) + "\n", "utf-8")
 
 
-def _write_masks(file: DicomFile, grid: Grid, visit: _Visit) -> None:
-    for structure in read_mask(file.path, Space({"its scan": Place(grid)})).structures:
+def _write_masks(file: DicomFile, scan: Place, visit: _Visit) -> None:
+    grid = scan.grid
+    for structure in read_mask(file.path, Space({"its scan": scan})).structures:
         name = structure.name or ""
         kind = f"mask-{structure_kind(name) or 'other'}"
         try:

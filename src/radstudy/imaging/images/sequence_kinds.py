@@ -31,7 +31,10 @@ def _word(pattern: str) -> str:
 _COMPUTED = ""  # a picture made from a sequence, which is none of them itself
 _BY_WORDS = [  # the first that fits
     ("localiser", r"locali[sz]|scout|survey|3.?plane"),
-    (_COMPUTED, _word(r"e ?adc|exp\w*|m(in)?ip|mnip|sub|subtr\w*|pha(se)?|ph|ratio|col(or)? ?fa")),
+    (
+        _COMPUTED,
+        _word(r"e ?adc|exp|exponential|m(in)?ip|mnip|sub|subtr\w*|pha(se)?|ph|ratio|col(or)? ?fa"),
+    ),
     ("adc", r"adc|apparent diff"),
     ("fa", _word("fa") + r"(?! ?\d)"),  # with a number, it is a flip angle
     ("cbv", r"cbv(?![a-z])"),
@@ -39,7 +42,7 @@ _BY_WORDS = [  # the first that fits
     ("perfusion", r"perf|" + _word("dsc|dce|p?c?asl|pwi")),
     ("dwi", r"dwi|dti|diff|trace"),
     ("swi", r"(?<![a-z])swi|swan|t2 ?(\*|star)"),
-    ("t1", r"(?<![a-z])t1(?![0-9])|mp ?rage|spgr|bravo"),
+    ("t1", r"(?<![a-z])(3d|[cse]|ce|gd|pre|post|ax|sag|cor)?t1(?![0-9])|mp ?rage|spgr|bravo"),
     ("flair", r"flair|t2f(?![a-z])|da(rk)?.?fl(uid)?(?![a-z])|tirm"),
     ("t2", r"(?<![a-z])t2(?![0-9])"),
 ]
@@ -72,7 +75,9 @@ _LONG_ECHO = 50  # ms: T1 weighting needs a shorter one, and T2 weighting by spi
 _FLUID_NULLED = 1400  # ms: the shortest inversion time of a T2-weighted FLAIR
 
 _ENTITY = re.compile(r"(?<![^\W_])(sub|ses|task|run|space|ce|part|echo)-([a-z0-9]*)", re.IGNORECASE)
-_BIDS_NAME = re.compile(r"(?<![^\W_])[a-z]+-[A-Za-z0-9 ]*_([A-Za-z0-9]+)$")
+_BIDS_NAME = re.compile(
+    r"(?<![^\W_])(?:sub|ses|task|run|space|ce|part|echo|acq|rec|desc)-[A-Za-z0-9 ]*_([A-Za-z0-9]+)$"
+)
 
 # "Post", "pre", "no" and "with" speak of contrast only if that is their object, or they have none.
 _AGENT = (
@@ -82,9 +87,10 @@ _AGENT = (
 _AFTER, _BEFORE, _WITH = "post|pst|after|apres|nach", "pre|prae|before|vor", "with|mit|avec"
 _WITHOUT = "no|non|un|wo|without|sans|ohne|sin|sem|senza|zonder"
 _NATIVE = r"nativ\w*|plain|nc|t1n"
+_PLANE = r"ax\w*|tra|trans\w*|sag\w*|cor|coron\w*|obl\w*"
 _TECHNIQUE = (
-    r"\d+|[a-z]|t1w?|ax\w*|tra\w*|sag\w*|cor\w*|obl\w*|fs|fat\w*|sat|sp[ai]+r|[tf]?se|[tf]fe|gre|ir"
-    r"|mp|rage|mprage|f?spgr|bravo|space|cube|vibe|fl|flair|mpr|iso|mm|thin|nd|brain|head|volume|and"
+    r"\d+|[a-z]|t1w?|fs|fat\w*|sat|sp[ai]+r|[tf]?se|[tf]fe|gre|ir"
+    r"|mp|rage|mprage|f?spgr|bravo|space|cube|vibe|fl|flair|mpr|iso|mm|thin|nd|brain|head|volume"
     r"|bias|reg|rfmt|reformat\w*|sense"
 )
 _NOT_CONTRAST = (
@@ -135,8 +141,9 @@ def names_a_sequence(name: str) -> bool:
 
 def names_an_agent(text: str) -> bool:
     """Whether a header's field for the contrast agent holds one, and not a way to say 'none'."""
-    is_denial = re.match(rf"({_WITHOUT}|{_NATIVE}|n|na|none|nil|off|false|kein\w*)\b", text.lower())
-    return re.search(r"[^\W\d_]|[1-9]", text) is not None and is_denial is None
+    text = text.casefold()
+    is_denial = re.match(rf"({_WITHOUT}|{_NATIVE}|n|na|none|nil|off|false|kein\w*)\b", text)
+    return not is_denial and not re.fullmatch(r"[\W0]*(ml|cc)?", text)
 
 
 def stated_in_sidecar(sidecar: Mapping[str, Any]) -> Stated:
@@ -189,9 +196,12 @@ def _contrast_claims(name: str) -> set[bool | None]:
     words, claims = _words(name), set[bool | None]()
     qualifiers = f"{_AFTER}|{_BEFORE}|{_WITH}|{_WITHOUT}"
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
-        stands_alone = re.fullmatch(f"|{qualifiers}", after)
-        if re.fullmatch(_AGENT, word):
-            claims.add(not re.fullmatch(f"{_BEFORE}|{_WITHOUT}", before))
+        stands_alone = re.fullmatch(f"|and|{qualifiers}|{_PLANE}", after)
+        if word == "c" and not re.fullmatch(f"t1w?|{qualifiers}", before):
+            claims.add(None)
+        elif re.fullmatch(_AGENT, word):
+            if not re.fullmatch(_AGENT, before):  # as in "without IV contrast"
+                claims.add(not re.fullmatch(f"{_BEFORE}|{_WITHOUT}", before))
         elif re.fullmatch(_NATIVE, word):
             claims.add(False)
         elif re.fullmatch(f"{_AGENT}|{_NOT_CONTRAST}", after):
@@ -211,13 +221,12 @@ def _words(name: str) -> list[str]:
     """The words of a name, with signs spelled out and words that were run together parted."""
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).casefold()
     for sign, spelled in (
-        (r"\bw[/_ ]?o(?![a-z])", " wo "),
-        (r"(?<![a-z0-9])(?<!t1[ _])w(?![a-z])|w/", " with "),
-        (
-            rf"(?<![a-z])({_AGENT}) ?-(?![ ]?[^\W_])|(?<![^\W_])-({_AGENT})(?![a-z])",
-            " no contrast ",
-        ),
-        (r"\+[ _]*$", " with "),
+        (r"(?<![a-z])c.?spine|(?<![a-z\d])\d+ ?cm", " "),
+        (r"(?<![a-z])w[/_ ]?o(?![a-z])", " wo "),
+        (r"(?<![a-z0-9])(?<!t1[ _])w(?![a-z])|w/|(?<=[ _])w(?=[ _]+wo )", " with "),
+        (r"\+[ _]*(c(?![a-z])|$)|(?<![a-z])c ?\+", " with contrast "),
+        (rf"(?<![a-z])({_AGENT})-(?![^\W_])|(?<![^\W_])-({_AGENT})(?![a-z])", " no contrast "),
+        (r"(?=t1)", " "),
     ):
         text = re.sub(sign, spelled, text)
     words: list[str] = []

@@ -37,6 +37,8 @@ MASK = "mask"
 CASE = "{id}"
 
 _WORD = re.compile(r"[^\W_]+")
+# With the "sub" or hyphens beside it, which would read as a subtraction or as "minus contrast".
+_CASE_IN_PATH = re.compile(rf"(?i)((?<![a-z])sub[-_ .]|-)?{re.escape(CASE)}-?")
 _LONGEST_ID = 12  # words
 _ID_COLUMN = re.compile(r"id(?![a-z])|case|subject|patient|name", re.IGNORECASE)
 _NO_TUMOUR = re.compile(r"brain|parenchyma|skull|bet(?![a-z])|deface")
@@ -153,7 +155,7 @@ def _roles(
     template: str, channels: Mapping[int, str], files: Iterable[Path], doubts: dict[str, str]
 ) -> list[tuple[str, int | None]]:
     """What the files of a template are, each with its channel if they are 4D."""
-    folders, _, file = template.replace(CASE, " ").rpartition("/")
+    folders, _, file = _CASE_IN_PATH.sub(" ", template).rpartition("/")
     name = re.sub(r"(?i)\.[a-z]+(\.gz)?$", "", file).strip(" _-.")
     if (
         is_mask_name(name)

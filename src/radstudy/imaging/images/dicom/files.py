@@ -265,14 +265,3 @@ def frame_headers(file: DicomFile) -> list[Header]:
     """The header as each frame sees it. Headers are large, so they are read again, not kept."""
     with parsing():
         return read_header(file.path)[0].frames()
-
-
-def referenced_series(mask: DicomFile) -> list[str]:
-    """The series that a mask says it was drawn on."""
-    with parsing():
-        header = read_dataset(mask.path, with_pixels=False)
-        items = list(header.get("ReferencedSeriesSequence", ()))
-        for frame in header.get("ReferencedFrameOfReferenceSequence", ()):
-            for study in frame.get("RTReferencedStudySequence", ()):
-                items += study.get("RTReferencedSeriesSequence", ())
-        return [str(item.get("SeriesInstanceUID")) for item in items]

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 
 from radstudy.imaging.images.dicom.completeness import slices_missing
 from radstudy.imaging.images.dicom.files import DicomFile, parsing
-from radstudy.imaging.images.dicom.header import Header
+from radstudy.imaging.images.dicom.header import Header, read_header
 from radstudy.imaging.images.grid import DicomIdentity
-from radstudy.imaging.images.space import SAME_SPACE, Space, require_one_form
+from radstudy.imaging.images.space import SAME_SPACE, Place, Space, require_one_form
 from radstudy.runtime.errors import RadstudyError
 
 
@@ -56,6 +56,24 @@ def require_belonging(mask: DicomFile, header: Header, space: Space) -> list[str
             f"it was drawn on another series than {next(iter(scans))}. {SAME_SPACE}"
         )
     return []
+
+
+def scan_drawn_on(mask: DicomFile, scans: Collection[Place]) -> Place:
+    """The scan that a mask refers to, or else the only one in its frame of reference."""
+    with parsing():
+        header = read_header(mask.path)[0]
+        frames, listed = _frames(header), _listed_images(header)
+        named = set(listed).union(*listed.values(), *_used_images(header))
+    known = {scan: scan.identity for scan in scans if scan.identity}
+    for scan, identity in known.items():
+        if named & (identity.series | identity.instances):
+            return scan
+    in_frame = [scan for scan, identity in known.items() if identity.frame_of_reference in frames]
+    if len(in_frame) == 1:
+        return in_frame[0]
+    if not named and (in_frame or not frames):
+        raise RadstudyError("it does not say which scan it was drawn on")
+    raise RadstudyError("the scan that this mask was drawn on was not converted")
 
 
 def require_frame(frames: Collection[str], space: Space) -> None:

@@ -34,7 +34,7 @@ class DicomSeries(StoredImage):
     """Slices in the order of their positions. Several at every position are several volumes."""
 
     def __init__(self, files: Sequence[DicomFile]) -> None:
-        stack, left_out = main_stack(files)
+        stack, self.left_out = main_stack(files)
         frames, first = [frame for _, frame in stack], stack[0].file
         normal, heights = frame_heights(frames)
         planes, slices = distinct_planes(heights)
@@ -63,8 +63,8 @@ class DicomSeries(StoredImage):
         self._is_lossy = any(file.is_lossy for file in self._files)
         if self._is_lossy:
             self.notes += ("it was compressed with loss, which alters its texture",)
-        if left_out:
-            names = "".join(f"{ASIDE}{file.path.name}" for file in left_out)
+        if self.left_out:
+            names = "".join(f"{ASIDE}{file.path.name}" for file in self.left_out)
             self.notes += (f"pictures that are not among its slices were left out{names}",)
         self.identity = DicomIdentity(
             first.patient,
