@@ -17,6 +17,7 @@ from pydicom.uid import (
     generate_uid,
 )
 
+import radstudy
 from radstudy import RadstudyError
 from radstudy.imaging.images.dicom.header import read_header
 from radstudy.imaging.images.read import as_image, open_image
@@ -82,6 +83,7 @@ CLASSIC = {
     "component": each("ImageType", *typed("M ND", "P ND")),
     "Philips component": each("ImageType", *typed("M_FFE M FFE", "I_FFE I FFE", "R_FFE R FFE")),
     "GE component": each_private("GEMS_PARM_01", 0x43, 0x2F, "SS", 0, 1, 2),
+    "no creator": [{"Manufacturer": "GE", (0x43, 0x102F): ("SS", code)} for code in (0, 1)],
     "Dixon": each("ImageType", *typed("F F DERIVED", "W W DERIVED")),
     "b-value": each("DiffusionBValue", 0, 500, 1000),
     "Siemens b-value": each_private("SIEMENS MR HEADER", 0x19, 0x0C, "IS", 0, 500, 1000),
@@ -213,6 +215,26 @@ def test_series_whose_uids_are_broken_stay_whole_and_apart(broken, tmp_path):
         edit(paths, **broken)
     np.testing.assert_array_equal(as_image(tmp_path, series=4).voxels, VOLUMES[0])
     np.testing.assert_array_equal(as_image(paths[2]).voxels, VOLUMES[1])
+
+
+def test_a_single_slice_needs_a_thickness(tmp_path):
+    edit(write_series(tmp_path, VOXELS[:1], AFFINE), SliceThickness=None)
+    with pytest.raises(RadstudyError, match="no voxel size"):
+        as_image(tmp_path)
+
+
+def test_check_names_a_file_that_is_left_out_but_no_result_does(shared, tmp_path):
+    (tmp_path / "cases.csv").write_text("id\nreference-slice\n")
+    folder = (shared / "cases/{id}").as_posix()
+    (study := tmp_path / "study.toml").write_text(
+        f"""cohort = {{ table = "cases.csv", id = "id" }}
+        images = {{ t1ce = "{folder}/series" }}
+        mask = {{ path = "{folder}/mask.nii.gz" }}
+        preprocess = {{ normalize = "none" }}"""
+    )
+    assert "000.dcm" in radstudy.check(study, jobs=1).warnings[0]
+    notes = " ".join(radstudy.extract(study, jobs=1).attrs["notes"])
+    assert "left out" in notes and "000.dcm" not in notes
 
 
 def siemens(text):

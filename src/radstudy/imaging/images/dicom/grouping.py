@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from radstudy.cohort.problems import ASIDE
-from radstudy.imaging.images.dicom.files import NO_GEOMETRY, DicomFile, Frame
+from radstudy.imaging.images.dicom.files import MASK_MODALITIES, NO_GEOMETRY, DicomFile, Frame
 from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.errors import RadstudyError
 
@@ -85,7 +85,8 @@ def main_stack(files: Sequence[DicomFile]) -> tuple[list[Slice], list[DicomFile]
             "its slices differ in size, orientation or pixel size, as a localiser's do. Remove "
             f"those that do not belong.{_named(odd)}"
         )
-    return stack, odd + [file for file in files if file.no_scan]
+    images = [file for file in files if file.shape and file.modality not in MASK_MODALITIES]
+    return stack, odd + [file for file in images if file.no_scan]
 
 
 def _by_layout(slices: Sequence[Slice]) -> list[list[Slice]]:

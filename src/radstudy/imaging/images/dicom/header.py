@@ -7,7 +7,7 @@ is asked for. The encoding is that of DICOM PS3.5, section 7; the dictionary is 
 
 import struct
 import zlib
-from functools import cache
+from functools import cache, cached_property
 from math import isfinite
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
@@ -22,6 +22,7 @@ _Elements: TypeAlias = dict[int, tuple[bytes, Any]]
 _INTEGER_PIXELS = 0x7FE00010
 _PIXEL_TAGS = {0x7FE00008, 0x7FE00009, _INTEGER_PIXELS}
 _ITEM, _END_OF_ITEM, _END_OF_SEQUENCE = 0xFFFEE000, 0xFFFEE00D, 0xFFFEE0DD
+_FIRST_BLOCK = 0x10  # of a private group
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 _FIRST_AFTER_META, _BEYOND_ALL_TAGS = 0x00030000, 1 << 32
 _LONG_VRS = frozenset(b"OB OD OF OL OV OW SQ SV UC UN UR UT UV".split())  # with a 32-bit length
@@ -145,14 +146,25 @@ class Header:
         return (usual_vr, element[1]) if element[0] in (b"", b"UN") else element
 
     def _tag_of(self, key: Private) -> int:
-        group, creator = key.group << 16, key.creator.upper().encode()
-        for block in range(0x10, 0x100):
-            reserved = self._elements.get(group | block)
-            if reserved is None:  # an anonymiser may take the creator and leave its block
-                return group | 0x1000 | key.offset if block == 0x10 else -1
-            if reserved[1].strip(b" \0").upper() == creator:
-                return group | block << 8 | key.offset
-        return -1
+        block = self._blocks.get((key.group, key.creator.upper()))
+        if block is None:  # an anonymiser may take the creator and leave the maker's first block
+            is_own = self._maker == key.creator[:2].upper()
+            if not is_own or key.group << 16 | _FIRST_BLOCK in self._elements:
+                return -1
+        return key.group << 16 | (block or _FIRST_BLOCK) << 8 | key.offset
+
+    @cached_property
+    def _blocks(self) -> dict[tuple[int, str], int]:
+        """By group and creator. Elements 0010 to 00FF of the odd groups name the creators."""
+        return {
+            (tag >> 16, name.strip(b" \0").decode("latin-1").upper()): tag & 0xFF
+            for tag, (_, name) in self._elements.items()
+            if tag & 0x1FF00 == 0x10000 and tag & 0xF0 and isinstance(name, bytes)
+        }
+
+    @cached_property
+    def _maker(self) -> str:
+        return self.text("Manufacturer")[:2].upper()
 
 
 @cache

@@ -22,7 +22,7 @@ from radstudy.imaging.images.dicom.planes import (
 from radstudy.imaging.images.dicom.values import AS_STORED, real_values
 from radstudy.imaging.images.dicom.volumes import deal_volumes, described
 from radstudy.imaging.images.grid import DicomIdentity
-from radstudy.imaging.images.stored import DAMAGED, StoredImage
+from radstudy.imaging.images.stored import DAMAGED, StoredImage, no_voxel_size
 from radstudy.imaging.images.structures import name_matches
 from radstudy.runtime.arrays import Array, Floats
 from radstudy.runtime.cache import digest
@@ -47,9 +47,12 @@ class DicomSeries(StoredImage):
 
         positions = np.array([frame.position for frame in frames])
         lowest, highest = order[0], order[len(planes) - 1]
-        step = normal * (first.slice_spacing or 1.0)
         if len(planes) > 1:
             step = (positions[highest] - positions[lowest]) / (len(planes) - 1)
+        elif first.slice_spacing:
+            step = normal * first.slice_spacing
+        else:
+            raise no_voxel_size("its only slice has no thickness")
         grid = frame_grid(frames[lowest], step, len(planes), first.shape)
         astray = positions - positions[lowest] - np.outer(slices, step)
         sideways = np.linalg.norm(astray - np.outer(astray @ normal, normal), axis=1)
