@@ -9,7 +9,7 @@ import struct
 import zlib
 from functools import cache, cached_property
 from math import isfinite
-from mmap import ACCESS_READ, mmap
+from mmap import ACCESS_COPY, mmap
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -184,7 +184,8 @@ class PixelPlace(NamedTuple):
 
 def read_header(path: Path) -> tuple[Header, PixelPlace | None]:
     """All that comes before the pixels, with the file's meta information."""
-    with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as mapped:
+    # Only the pages that are read are fetched. Some cloud drives allow no map but a private one.
+    with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_COPY) as mapped:
         start = 132 if mapped[128:132] == b"DICM" else 0
         meta, start, _ = _read_elements(mapped, start, len(mapped), "<", False, _FIRST_AFTER_META)
         syntax = Header(meta, "<").text("TransferSyntaxUID")
