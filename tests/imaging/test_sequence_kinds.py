@@ -62,6 +62,8 @@ def test_the_header_comes_before_the_name(name, stated, kind):
         ("T1 W WO", Stated()),
         ("T1 with and without contrast", Stated()),
         ("CT1", Stated()),
+        ("T1 post 3 months", Stated()),
+        ("6wk post T1", Stated()),
         ("T1 post stealth", Stated()),
         ("T1", Stated(weighting="T2")),
         ("FLAIR", Stated(echo_time=20, inversion_time=860)),

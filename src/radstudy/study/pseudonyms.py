@@ -50,7 +50,7 @@ def patient_pseudonyms(
     earlier: dict[str, set[Person]] = {}
     for patient, written in zip(lookup["patient"], lookup["source_person"], strict=True):
         earlier.setdefault(patient, set()).add(_person_from(written))
-    found = {}
+    found: dict[DicomFile, str] = {}
     for own_id, own in sharing.items():
         patient, people = pseudonym(secret, own_id, 12), {file.person for file in own}
         if by is None:

@@ -122,7 +122,7 @@ def judge_sequence(name: str, stated: Stated = Stated()) -> Verdict:  # noqa: B0
         label = entities["ce"]
         given = names_an_agent(label) and False not in _contrast_claims(label)
     claims = _contrast_claims(name)
-    plain = claims - {None} | {given} - {None}
+    plain = (claims | {given}) - {None}
     if len(plain) > 1:
         return Verdict(doubt="it is said both to have contrast and to have none")
     if not plain and claims:
@@ -201,14 +201,14 @@ def _contrast_claims(name: str) -> set[bool | None]:
             claims.add(None)
         elif re.fullmatch(_AGENT, word):
             if not re.fullmatch(_AGENT, before):  # as in "without IV contrast"
-                claims.add(not re.fullmatch(f"{_BEFORE}|{_WITHOUT}", before))
+                claims.add(after != "none" and not re.fullmatch(f"{_BEFORE}|{_WITHOUT}", before))
         elif re.fullmatch(_NATIVE, word):
             claims.add(False)
         elif re.fullmatch(f"{_AGENT}|{_NOT_CONTRAST}", after):
             continue
         elif re.fullmatch(f"{_AFTER}|{_BEFORE}", word):
             says_after = bool(re.fullmatch(_AFTER, word))
-            if stands_alone or re.fullmatch(_TECHNIQUE, after):
+            if before != "interval" and (stands_alone or re.fullmatch(_TECHNIQUE, after)):
                 claims.add(says_after)
             elif says_after:
                 claims.add(None)
@@ -222,6 +222,7 @@ def _words(name: str) -> list[str]:
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).casefold()
     for sign, spelled in (
         (r"(?<![a-z])c.?spine|(?<![a-z\d])\d+ ?cm", " "),
+        (r"(?<![a-z\d])\d+[ _]?(h|hrs?|hours?|days?|w(ee)?ks?|mo|months?)(?![a-z])", " interval "),
         (r"(?<![a-z])w[/_ ]?o(?![a-z])", " wo "),
         (r"(?<![a-z0-9])(?<!t1[ _])w(?![a-z])|w/|(?<=[ _])w(?=[ _]+wo )", " with "),
         (r"\+[ _]*(c(?![a-z])|$)|(?<![a-z])c ?\+", " with contrast "),

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from radstudy.imaging.images.dicom.header import (
     Header,
@@ -112,7 +112,7 @@ class DicomFile:
 
 @contextmanager
 def parsing() -> Iterator[None]:
-    """pydicom parses values on first use, and warns of harmless slips in words that quote them."""
+    """Values are parsed on first use, and pydicom warns of harmless slips by quoting them."""
     from pydicom.errors import BytesLengthException, InvalidDicomError
 
     malformed = (ValueError, TypeError, LookupError, AttributeError, NotImplementedError)
@@ -130,18 +130,6 @@ def parsing() -> Iterator[None]:
             yield
     except (*malformed, *cut_short) as error:
         raise RadstudyError(DAMAGED) from error
-
-
-def read_dataset(path: Path, with_pixels: bool = True) -> Any:
-    from pydicom import dcmread
-    from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
-
-    dataset = dcmread(path, stop_before_pixels=not with_pixels, force=True)
-    if "TransferSyntaxUID" not in dataset.file_meta:  # an old file without a preamble
-        implicit = dataset.original_encoding[0]
-        syntax = ImplicitVRLittleEndian if implicit else ExplicitVRLittleEndian
-        dataset.file_meta.TransferSyntaxUID = syntax
-    return dataset
 
 
 def is_dicom(path: Path) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from radstudy.imaging.images.dicom.files import DicomFile, parsing, read_dataset
+from radstudy.imaging.images.dicom.files import DicomFile, parsing
 from radstudy.imaging.images.dicom.packed import is_packed, unpacked
 from radstudy.imaging.images.stored import DAMAGED
 from radstudy.runtime.arrays import Array
@@ -29,7 +29,7 @@ def stored_pixels(file: DicomFile) -> Array:
         with parsing():
             if (plain := _uncompressed(file)) is not None:
                 return plain
-            dataset = read_dataset(file.path)
+            dataset = _read_dataset(file.path)
             if is_packed(dataset):
                 return unpacked(dataset).reshape(len(file.frames), *file.shape)
             decoder = get_decoder(dataset.file_meta.TransferSyntaxUID)
@@ -56,6 +56,18 @@ def _uncompressed(file: DicomFile) -> Array | None:
         pixels <<= unused
         pixels >>= unused
     return pixels
+
+
+def _read_dataset(path: Path) -> Any:
+    from pydicom import dcmread
+    from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
+
+    dataset = dcmread(path, force=True)
+    if "TransferSyntaxUID" not in dataset.file_meta:  # an old file without a preamble
+        implicit = dataset.original_encoding[0]
+        syntax = ImplicitVRLittleEndian if implicit else ExplicitVRLittleEndian
+        dataset.file_meta.TransferSyntaxUID = syntax
+    return dataset
 
 
 def _by_itk(dataset: Any) -> Array:
