@@ -18,8 +18,9 @@ import radstudy
 from radstudy import RadstudyError
 from radstudy.cli.features import app
 from radstudy.imaging.images.grid import Grid, Image
-from radstudy.imaging.images.read import as_image, as_regions, open_image
+from radstudy.imaging.images.read import as_image, as_regions, open_image, read_mask
 from radstudy.imaging.images.resample import resample_mask
+from radstudy.imaging.images.space import Place, Space
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*its contours")
 
@@ -422,6 +423,16 @@ def test_references_show_that_end_slices_are_missing(kind, uid, series, tmp_path
         path.unlink()
     with pytest.raises(RadstudyError, match="missing: it lists 12 of the image, which lacks 4"):
         voxels_of(mask, scan=as_image(series[1]))
+
+
+def test_contours_of_a_sequence_that_registration_moves_must_be_declared(series, tmp_path):
+    write_slices(tmp_path / "flair", VOXELS[:12], AFFINE, FrameOfReferenceUID=FRAME)
+    t1, flair = ({n: Place.of(open_image(tmp_path / n))} for n in ("0/t1", "flair"))
+    mask = dicom_mask("RTSTRUCT", tmp_path / "mask.dcm", series=SERIES)
+    with pytest.raises(RadstudyError, match='Add drawn_on = "0/t1"'):
+        read_mask(mask, Space(flair, moved=t1))
+    for space in (Space(t1, moved=flair), Space(flair | t1)):
+        assert read_mask(mask, space).only()[0].draw().voxels.sum() == 300
 
 
 def two_forms(path, voxels, qform):
