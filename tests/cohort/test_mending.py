@@ -125,3 +125,23 @@ def test_only_punctuation_is_ignored():
 def test_a_model_that_knows_two_spellings_keeps_them_apart():
     known = ("Wild-type", "wildtype")
     assert [spelled_as(known, cell) for cell in ("WILDTYPE", "wild-type")] == [*known[::-1]]
+
+
+def test_validate_adapt_and_extract_mend_too(study_of, tmp_path):
+    model = radstudy.run(
+        study_of({"site": ["a", "b"]}, site="site"), tmp_path / "out", jobs=1
+    ).model
+    mends = {"rename": {"Centre": "site", "F zero": "f0"}, "recode": {"y": {"yes": 1, "no": 0}}}
+    study = study_of(
+        {"Centre": ["c"], "y": ["yes", "no"]}, None, "new", site="site", missing=-999, **mends
+    )
+    table = pd.read_csv(tmp_path / "new.csv").rename(columns={"f0": "F zero"})
+    table[["f1", "f2"]] = table[["f2", "f1"]]
+    table.loc[0, "f3"] = -999
+    table.to_csv(tmp_path / "new.csv", index=False)
+    features = radstudy.extract(study)
+    assert features["f0"].tolist() == table["F zero"].tolist()
+    assert features["f3"].isna().sum() == 1
+    assert radstudy.adapt(model, study, tmp_path / "c.radstudy").patients == {"c": 60}
+    radstudy.validate(model, study, tmp_path / "tested", jobs=1)
+    assert len(pd.read_csv(tmp_path / "tested/predictions.csv")) == 60

@@ -128,6 +128,10 @@ def sites_of(locked: LockedModel, study: Study, roster: Roster) -> Array:
             'site_name = "NAME".'
             + (f" The model knows {listing(map(repr, known))}." if known else "")
         )
+    if (column := study.settings.cohort.site) is not None:
+        # An older model may know two spellings of one site, which `named` has merged.
+        written = [as_spelled_in(known, site) for site in roster.sheet.text(column)]
+        named = [own if own in known else site for own, site in zip(written, named, strict=True)]
     return np.array([as_spelled_in(known, site) for site in named])
 
 
