@@ -13,7 +13,7 @@ from radstudy.runtime.errors import RadstudyError
 def require_belonging(mask: DicomFile, header: Header, space: Space) -> list[str]:
     """Refuse a mask that says it is another scan's, or shows a scan to be cut short. Gives notes.
 
-    Only what both headers state is compared, so nothing is for a scan that is not DICOM.
+    Only what both headers state is compared, and only a DICOM scan states whose it is.
     """
     require_one_form(space)
     scans, moved = (
