@@ -1,6 +1,7 @@
 """Which points of a plane lie within a structure's outlines on that plane."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -54,8 +55,8 @@ def _nested(
         depths[inner] = depths[lies_in[inner]].max(initial=-1) + 1
     is_hole = depths % 2 == 1
     return [
-        ([polygons[outer]], [polygons[n] for n in np.flatnonzero(lies_in[:, outer] & is_hole)])
-        for outer in np.flatnonzero(~is_hole)
+        ([polygons[outer]], list(compress(polygons, lies_in[:, outer] & is_hole)))
+        for outer in np.flatnonzero(~is_hole).tolist()
     ]
 
 
