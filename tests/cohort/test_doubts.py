@@ -147,6 +147,8 @@ def test_a_value_that_is_left_aside_may_be_a_named_one(study_of):
     cells = {"x": ["mutant", "wildtype", "mutated", "other"]}
     label = {"column": "x", "positive": "mutant", "negative": "rest"}
     assert_asks(study_of(cells, {"label": label}), "'mutant' and 'mutated'")
+    label["negative"] = "wildtype"
+    assert_asks(study_of(cells, {"label": label}), "'mutant' and 'mutated'")
     assert_asks(study_of(cells, include={"x": ["mutant", "wildtype"]}), "'mutant' and 'mutated'")
 
 

@@ -37,15 +37,27 @@ def read_outcome(sheet: Sheet, settings: OutcomeSettings) -> Outcome:
     return Survival(follow_up.time, follow_up.event)
 
 
-def _in_no_class(sheet: Sheet, coded: Label | Event) -> dict[int, str]:
-    """By row, why its value gives it no class. With one list, the other values are a class."""
+def _in_no_class(sheet: Sheet, coded: Label | Event, without_any: str) -> dict[int, str]:
+    """By row, why its value gives it no class. With one list, the other values are a class.
+
+    `without_any` says what it means if no row has a value of the first list.
+    """
     column, classes = coded.column, coded.classes
-    require_named(sheet, column, classes)
-    counts = np.sum([holding(sheet, column, values) for values in classes.values()], axis=0)
+    held = [holding(sheet, column, values) for values in classes.values()]
+    try:
+        require_named(sheet, column, classes)
+    except RadstudyError as error:
+        if held[0].any():
+            raise
+        raise RadstudyError(f"{without_any}: {error}") from error
+    counts = np.sum(held, axis=0)
     cells, unknown = sheet.categories(column), unknown_rows(sheet, column)
     if (counts > 1).any():
         both = sheet.quote(cells, np.flatnonzero(counts > 1)[:3])
         raise RadstudyError(f"{both} of column '{column}' is in both {' and '.join(classes)}")
+    if len(classes) > 1 and not any(comparisons(sheet, column, one) for one in classes.values()):
+        named = counts > 0
+        Problems(left_aside_doubts(sheet, column, named, ~named & ~unknown)).stop_if_any()
     return {
         row: f"no {column}" if unknown[row] else f"{column} is in neither class: {cells[row]}"
         for row in np.flatnonzero((counts == 0) & (unknown | (len(classes) > 1))).tolist()
@@ -59,7 +71,7 @@ def _unlabelled(sheet: Sheet, label: Label) -> dict[int, str]:
             f"outcome.label needs 'positive': which class of column '{column}' is it? "
             f"The column holds {sheet.tally(column)}."
         )
-    reasons = _in_no_class(sheet, label)
+    reasons = _in_no_class(sheet, label, "the outcome has a single class")
     if len(label.classes) == 1 and not comparisons(sheet, column, label.positive):
         positive = holding(sheet, column, label.positive)
         rest = ~positive & ~unknown_rows(sheet, column)
@@ -98,7 +110,7 @@ def _without_status(sheet: Sheet, event: Event | None) -> dict[int, str]:
             f"outcome.event needs 'value': which value of column '{event.column}' means that the "
             f"event happened? The column holds {sheet.tally(event.column)}."
         )
-    return _in_no_class(sheet, event)
+    return _in_no_class(sheet, event, "there are no events")
 
 
 def _diagnosis(sheet: Sheet, label: Label) -> Binary:
