@@ -11,7 +11,7 @@ from radstudy.report.exhibit import EXHIBITS, FigureExhibit
 from radstudy.report.page import make_report
 from radstudy.runtime.discovery import import_modules
 from radstudy.statistics.protocols.findings import Findings
-from radstudy.study.checklists import add_checklists
+from radstudy.study.checklists import Run, checklists
 from radstudy.study.description import describe_cohort, describe_methods
 from radstudy.study.resolved import resolved_settings
 from radstudy.study.schema import Study
@@ -62,7 +62,8 @@ def write_findings(
     findings.warnings += roster.warnings(study.settings.cohort)
     describe_cohort(findings, roster, table, measured)
     describe_methods(findings, study, settings, locked_elsewhere)
-    add_checklists(findings, study.settings, locked_elsewhere)
+    scans = [case.acquisition for case in measured.values()]
+    findings.tables |= checklists(Run.of(findings, study.settings, table, scans))
     (folder / "tables").mkdir()
     for name, result in findings.tables.items():
         write_sheet(result, folder / ("" if name in MAIN_TABLES else "tables") / f"{name}.csv")
