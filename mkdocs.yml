@@ -30,6 +30,8 @@ nav:
       - concepts/models.md
       - concepts/trees.md
       - concepts/survival.md
+      - concepts/cohort-tests.md
+      - concepts/checklists.md
   - Reference:
       - reference/study-file.md
       - reference/parts.md

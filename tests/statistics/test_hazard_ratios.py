@@ -8,11 +8,18 @@ from statsmodels.duration.api import PHReg
 
 from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.predictors import categorical_column
+from radstudy.cohort.settings import OutcomeSettings
 from radstudy.cohort.table import Column
+from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.protocols import hazards
 from radstudy.statistics.protocols.hazards import clinical_hazards, hazards_alone, hazards_together
+from radstudy.statistics.protocols.protocol import Design
+from radstudy.statistics.protocols.signature import Signature
+from radstudy.statistics.protocols.standard import analyse
 from radstudy.statistics.stats.cox import fit_cox
+from radstudy.statistics.tuning.settings import ModelSettings
+from radstudy.statistics.validation.settings import ValidationSettings
 
 
 def cohort(patients=150, lesions=False, seed=0, effect=1.0):
@@ -143,3 +150,29 @@ def test_upenn_mgmt_is_judged_among_the_tested(shared):
     values = np.column_stack([*levels, tested["age"], tested["sex"] == "F"])
     theirs = PHReg(tested["time"], values, tested["event"], ties="efron").fit()
     assert_allclose(row["hazard_ratio"], np.exp(theirs.params[0]), rtol=1e-6)
+
+
+def test_ucsf_biopsy_has_one_ratio_in_every_table(shared):
+    table = pd.read_csv(shared / "data/tables/ucsf-pdgm/UCSF-PDGM-metadata_v2.csv")
+    table = table.rename(columns={"OS": "time", "1-dead 0-alive": "event", "Age at MRI": "age"})
+    table = table[table["WHO CNS Grade"] == 4].dropna(subset="time").reset_index()
+    table.loc[::9, "EOR"] = np.nan
+    data = dataset(table, ["age", "EOR"])
+    settings = (
+        OutcomeSettings(time="time", event="all"),
+        ModelSettings(steps=["impute", "standardize"]),
+        ValidationSettings(scheme="holdout"),
+    )
+    design = Design(data, list(map(str, table.index)), None, {}, *settings, 0)
+    analysis = analyse(design, [Signature()], Workers(1))
+    signature = analysis.findings.tables["signature_hazards"].query("term == 'EOR = biopsy'")
+    signature = signature.set_index(["cohort", "analysis"])
+    usual = analysis.findings.tables["hazard_ratios"].query("term == 'EOR = biopsy'")
+    figures = ["hazard_ratio", "low", "high", "patients", "events"]
+    assert_allclose(signature.loc["validation", figures], usual[figures])
+    known = table.iloc[analysis.plan[0].train].dropna(subset="EOR")
+    values = np.column_stack([known["EOR"] == "biopsy", known["EOR"] == "STR", known["age"]])
+    theirs = PHReg(known["time"], values, known["event"], ties="efron").fit()
+    row = signature.loc["training", "multivariate"]
+    assert_allclose(row["hazard_ratio"], np.exp(theirs.params[0]), rtol=1e-6)
+    assert (row["reference"], row["patients"]) == ("GTR", len(known))

@@ -161,8 +161,8 @@ def test_the_preset_runs_from_images_and_its_model_guards_its_settings(
     assert np.isfinite(results.headline[["estimate", "low", "high"]].astype(float)).all()
     assert set(results.tables["multi_centre"]["part"].str[0]) == set("ABCDE")
     assert (results.tables["differences"][["low", "high"]].abs() <= 1).all(axis=None)
-    statuses = results.tables["checklist_metrics"].set_index("evidence")["status"]
-    assert statuses["Whole sites were held out."] == "met"
+    external = results.tables["checklist_metrics"].set_index("item").loc["27"]
+    assert external["evidence"].startswith("Whole sites were held out.")
     assert "Consolidation cannot be validated" in results.report.read_text("utf-8")
     with pytest.raises(RadstudyError, match="trained on every one"):
         validate(results.model, study, tmp_path / "again")

@@ -59,7 +59,9 @@ class Run:
             findings.facts,
             scans,
             " ".join(findings.tables["scheme"]["description"]),
-            *map(int, cohort.iloc[0][["patients", "cases", "events"]]),
+            patients=int(cohort["patients"].iloc[0]),
+            cases=int(cohort["cases"].iloc[0]),
+            events=int(cohort["events"].iloc[0]),
             sites=len(cohort) - 1,
             scored_sites=int(estimates["subset"].str.startswith("site=").sum()),
             columns=Counter(column.source for column in table.columns),
@@ -88,7 +90,7 @@ def checklists(run: Run) -> dict[str, pd.DataFrame]:
     verdicts |= _of_the_testing(run) | _of_the_comparisons(run)
     lists = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
     return {
-        f"checklist_{name}": pd.DataFrame([_row(*item, verdicts) for item in items.items()])
+        f"checklist_{name}": pd.DataFrame([_row(n, item, verdicts) for n, item in items.items()])
         for name, items in lists.items()
     }
 

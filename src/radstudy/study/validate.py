@@ -141,6 +141,7 @@ def _add_remarks(findings: Findings, locked: LockedModel) -> None:
             "too few measurements to be recognised. Check yourself that none is in this cohort."
         )
     if locked.adapted_sites:
+        findings.facts.adapted = True
         findings.notes.append(
             f"The model was adapted to {listing(locked.adapted_sites)} by ComBat, without outcomes."
         )

@@ -94,7 +94,7 @@ def _development(analysis: Analysis, tested_patients: int) -> Development:
 
 def _selectors(model: Model) -> tuple[str, ...]:
     """The steps, and the learner, that drop features on their merits, before any PCA."""
-    names = []
+    names: list[str] = []
     for step, transform in zip(model.settings["steps"], model.transforms, strict=True):
         if isinstance(transform, Projection):
             return tuple(names)
