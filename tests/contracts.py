@@ -15,8 +15,8 @@ from radstudy.statistics.validation.summary import per_split
 # `plan_for(data, seed)` gives the splits.
 
 
-def _fitted(recipe, data, split):
-    return evaluate(recipe, data, (split,), keep=lambda model, _: model).results[0]
+def _fitted(recipe, data, split, keep=None):
+    return evaluate(recipe, data, (split,), keep=keep or (lambda model, _: model)).results[0]
 
 
 def _corrupted(data, rows):
@@ -35,12 +35,14 @@ def _corrupted(data, rows):
     return replace(data, cases=Cases(values, data.site), outcome=outcome, perturbed=perturbed)
 
 
-def check_held_out_rows_change_nothing(recipe_for, plan_for, data):
+def check_held_out_rows_change_nothing(recipe_for, plan_for, data, keep=None):
+    """`keep` gives all that a split locks; by default the model, with its calibration."""
     split = plan_for(data, 0)[0]
     stored = []
     for version in (data, _corrupted(data, split.test)):
         arrays = []
-        stored.append((to_plain(_fitted(recipe_for(version), version, split).kept, arrays), arrays))
+        kept = _fitted(recipe_for(version), version, split, keep).kept
+        stored.append((to_plain(kept, arrays), arrays))
     np.testing.assert_equal(stored[0], stored[1])
 
 

@@ -12,6 +12,7 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 from radstudy.cohort.outcomes import Binary
+from radstudy.statistics.models.dataset import Cases
 from radstudy.statistics.models.learners.elastic_net import ElasticNet, Ridge
 from radstudy.statistics.models.learners.kernel import PolynomialSvm, RadialSvm
 from radstudy.statistics.models.learners.nets import Mlp, NeuralNet
@@ -61,14 +62,14 @@ def test_svm_grids_match_scikit_learn(learner):
         kernel = {"kernel": "poly", "degree": d[0]} if (d := dict(candidate).get("degree")) else {}
         theirs = SVC(C=candidate.cost[0], gamma=candidate.scale[0] / 30, coef0=1, **kernel)
         expected = theirs.fit(data.values, data.outcome.event).decision_function(new)
-        np.testing.assert_allclose(ours, expected, atol=0.01)
+        np.testing.assert_allclose(logit(ours), expected, atol=0.01)
 
 
 def test_a_chosen_svm_gives_probabilities_in_the_same_order():
     (data, new, label), learner = _problem(), RadialSvm(cost=1, scale=0.3)
-    fitted = learner.fit_grid([learner], data, 0)
-    probability = fitted.members[0].score(new)
-    np.testing.assert_array_equal(probability.argsort(), fitted.scores(new)[:, 0].argsort())
+    model = ModelSettings(steps=(), learner=learner).recipe("binary").fit(data, 0)
+    probability = model.score(Cases(new))
+    np.testing.assert_array_equal(probability.argsort(), _fit(learner, data).score(new).argsort())
     assert log_loss(label, probability) < 0.8 * log_loss(label, np.full(len(new), label.mean()))
 
 

@@ -134,7 +134,8 @@ def test_an_external_survival_study_locks_the_model_that_it_tested(tmp_path, che
 
 
 def test_a_site_that_gives_the_outcome_away_is_on_the_first_screen(tmp_path):
-    study = write_cohort(tmp_path, "old", {"A": 0, "B": 2}, model=QUICK)
+    learns_the_site = {"learner": QUICK["learner"] | {"site_term": False}}
+    study = write_cohort(tmp_path, "old", {"A": 0, "B": 2}, model=learns_the_site)
     table = pd.read_csv(tmp_path / "old.csv")
     table["y"] = ((table.index % 10 == 0) ^ (table["site"] == "B")) * 1
     table.to_csv(tmp_path / "old.csv", index=False)

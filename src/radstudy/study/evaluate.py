@@ -16,6 +16,7 @@ from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.protocols import tables
 from radstudy.statistics.protocols.classification import add_classification
 from radstudy.statistics.protocols.findings import Findings
+from radstudy.statistics.protocols.miscalibration import warn_if_miscalibrated
 from radstudy.statistics.protocols.performance import add_performance
 from radstudy.statistics.protocols.standard import warn_if_small
 from radstudy.statistics.stats.copies import outcome_copies
@@ -78,7 +79,9 @@ def evaluate(
     add_performance(findings, {"main": main}, scheme.scheme)
     findings.add("predictions", tables.predictions("main", main, frame.index.tolist()))
     if outcome.kind == "binary" and (hasattr(model, "predict_proba") or not hasattr(model, "fit")):
-        add_classification(findings, {"main": main}, scheme.scheme)
+        prevalences = [outcome.event[result.split.train].mean() for result in main.results]
+        add_classification(findings, {"main": main}, scheme.scheme, prevalences)
+        warn_if_miscalibrated(findings, main)
     return findings
 
 

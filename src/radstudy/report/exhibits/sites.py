@@ -46,8 +46,7 @@ show_table(
     "threshold",
     "model",
     "Threshold",
-    "A score from here up is called positive. It is the point nearest the top left of the "
-    "training ROC curve.",
+    "A score from here up is called positive. The rule was applied to the training cases.",
     scores="Training scores",
 )
 show_table(

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -42,6 +42,18 @@ class Predictor(Plain, ABC):
     def score(self, values: Floats) -> Floats:
         """The probability of the positive class, or a score that rises with risk."""
 
+    @abstractmethod
+    def rescaled(self, slope: float, shift: float) -> Self:
+        """A predictor of the probability whose log odds are `slope * x + shift`.
+
+        x is this one's score before its link: its log odds, if it `gives_probabilities`.
+        """
+
+    @property
+    def gives_probabilities(self) -> bool:
+        """Whether its score is the logistic function of a sum."""
+        return getattr(self, "link", None) == "logistic"
+
     @property
     def patient_rows(self) -> int:
         """How many training rows it holds."""
@@ -77,12 +89,23 @@ class Predictors:
         return np.column_stack([member.score(values) for member in self.members])
 
 
+@dataclass(frozen=True)
+class Calibration(Plain, kind="calibration"):
+    """The record of `Predictor.rescaled`, from which the learner's own score can be had again."""
+
+    slope: float
+    shift: float
+    of_log_odds: bool  # or else of a share of votes
+
+
 @dataclass(frozen=True, eq=False)
 class Model(Plain, kind="model"):
     transforms: tuple[Transform, ...]
     predictor: Predictor
     settings: dict[str, Any] = field(default_factory=dict)  # the steps and learner that were fitted
     tuning_scores: Floats | None = None  # each candidate's estimate on the training rows
+    needs_calibration: bool = False  # its scale was not set by a likelihood
+    calibration: Calibration | None = None  # which the predictor already includes
 
     def score(self, cases: Cases) -> Floats:
         for transform in self.transforms:

@@ -11,6 +11,7 @@ from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import Field
 
+from radstudy.cohort.table import Column
 from radstudy.runtime.arrays import Ints
 from radstudy.runtime.settings import Settings, Several
 from radstudy.statistics.models.dataset import Dataset
@@ -86,6 +87,10 @@ class Learner(Part):
 
     known: ClassVar[dict[str, type["Learner"]]] = {}
     has_likelihood: ClassVar[bool] = True  # its scores are probabilities or log hazard ratios
+
+    def suited_to(self, columns: tuple[Column, ...]) -> Self:
+        """The learner, with any defaults that depend on the cohort's columns filled in."""
+        return self
 
     def handicap(self, data: Dataset) -> float:
         """The log-likelihood that tuning charges this candidate, for adding to a baseline."""

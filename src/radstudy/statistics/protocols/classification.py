@@ -14,6 +14,7 @@ from radstudy.runtime.workers import Workers
 from radstudy.statistics.protocols.findings import Findings
 from radstudy.statistics.protocols.performance import COLUMNS
 from radstudy.statistics.protocols.protocol import Analysis, Design, Protocol
+from radstudy.statistics.protocols.threshold import split_thresholds
 from radstudy.statistics.stats.calibration import calibration_line, net_benefit
 from radstudy.statistics.stats.intervals import wilson_interval
 from radstudy.statistics.stats.metrics import BRIER, CLASSIFICATION
@@ -36,27 +37,27 @@ class Classification(Protocol):
         return True
 
     def run(self, analysis: Analysis, workers: Workers) -> None:
-        add_classification(
-            analysis.findings, analysis.evaluations, analysis.design.validation.scheme
-        )
+        evaluations, scheme = analysis.evaluations, analysis.design.validation.scheme
+        thresholds = split_thresholds(evaluations["main"])
+        add_classification(analysis.findings, evaluations, scheme, thresholds)
 
 
 def add_classification(
     findings: Findings,
     evaluations: Mapping[str, Evaluation],
     scheme: str,
-    thresholds: Sequence[float] | None = None,
+    thresholds: Sequence[float],
 ) -> None:
     """Judge the held-out probabilities of `main`. The decision curve also shows the baselines.
 
-    Calls are made from each split's threshold, or from 0.5.
+    Calls are made from each split's own threshold.
     """
     main = evaluations["main"]
     outcome, probability, patients = _stacked(main)
     estimates = summarise_means(main, _squared_errors)
     estimates += summarise_means(main, partial(_called_right, thresholds), calls=True)
     rows = [
-        (m.name, m.title if m is BRIER else f"{m.title} at 0.5", *astuple(e))
+        (m.name, m.title if m is BRIER else f"{m.title} at the threshold", *astuple(e))
         for m, e in zip(CLASSIFICATION, estimates, strict=True)
     ]
     inflation = len(probability) / patients
@@ -76,9 +77,9 @@ def add_classification(
         curve = {"threshold": _THRESHOLDS, "net_benefit": net_benefit(outcome, scores, _THRESHOLDS)}
         findings.add("decision_curve", pd.DataFrame({"model": name, **curve}))
     findings.methods.append(
-        "Accuracy, sensitivity and specificity were taken at a probability of 0.5. The calibration "
-        "slope, the intercept in the large and the net benefit came from all held-out predictions "
-        "together, with intervals that count each patient once."
+        "Accuracy, sensitivity and specificity were taken at a threshold fixed on the training "
+        "side. The calibration slope, the intercept in the large and the net benefit came from all "
+        "held-out predictions together, with intervals that count each patient once."
     )
 
 
@@ -86,9 +87,9 @@ def _squared_errors(test: HeldOut) -> Floats:
     return np.asarray((test.scores[:, :1] - test.outcome.event[:, None]) ** 2)
 
 
-def _called_right(thresholds: Sequence[float] | None, test: HeldOut) -> Floats:
+def _called_right(thresholds: Sequence[float], test: HeldOut) -> Floats:
     """Whether each call is right: for every case, for the positives, and for the negatives."""
-    event, threshold = test.outcome.event, 0.5 if thresholds is None else thresholds[test.split]
+    event, threshold = test.outcome.event, thresholds[test.split]
     counted = np.column_stack([np.ones(len(event), dtype=bool), event, ~event])
     return np.where(counted, ((test.scores[:, 0] >= threshold) == event)[:, None], np.nan)
 

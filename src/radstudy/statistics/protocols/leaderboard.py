@@ -126,7 +126,7 @@ class _Board:
             (split, _tuned(candidates, members, scores, data.outcome.kind))
             for split, scores in zip(analysis.plan, tuning, strict=True)
         ]
-        scores = workers.map(partial(_score_entries, data, seed), work, "Leaderboard")
+        scores = workers.map(partial(_score_entries, candidates, data, seed), work, "Leaderboard")
         results = [SplitResult(*pair) for pair in zip(analysis.plan, scores, strict=True)]
         return cls(candidates, list(groups), members, tuning, Evaluation(data, results))
 
@@ -180,7 +180,7 @@ class _Board:
         tuned = _tuned(self.candidates, self.members, analysis.model.tuning_scores, self.kind)
         columns: dict[str, dict[str, float]] = {}
         leading = ranking[: 2 * _WITH_IMPORTANCE]
-        fitted = _Entries([tuned[place] for place in leading]).fit(training, seed)
+        fitted = _Entries(self.candidates, [tuned[place] for place in leading]).fit(training, seed)
         for place, model in zip(leading, fitted.models, strict=True):
             if (weights := own_importance(model, training)) is not None:
                 columns[entry_title(pd.Series(self.entries[place]._asdict()))] = out_of_100(weights)
@@ -224,17 +224,21 @@ def _tuned(
 class _Entries:
     """A recipe, and then its fit: tuned pipelines that score just as they would if locked."""
 
+    candidates: Candidates
     pipelines: Sequence[Pipeline]
     models: Sequence[Model] = ()
 
     def fit(self, data: Dataset, seed: int) -> "_Entries":
         fitted = Grid(self.pipelines).fit(data, seed)
-        return replace(self, models=[fitted.model(place) for place in range(len(self.pipelines))])
+        models = [fitted.model(place) for place in range(len(self.pipelines))]
+        return replace(self, models=self.candidates.calibrated(models, data, seed))
 
     def score(self, cases: Cases) -> Floats:
         return np.column_stack([model.score(cases) for model in self.models])
 
 
-def _score_entries(data: Dataset, seed: int, work: tuple[Split, Sequence[Pipeline]]) -> Floats:
+def _score_entries(
+    candidates: Candidates, data: Dataset, seed: int, work: tuple[Split, Sequence[Pipeline]]
+) -> Floats:
     split, pipelines = work
-    return evaluate(_Entries(pipelines), data, (split,), seed).results[0].scores
+    return evaluate(_Entries(candidates, pipelines), data, (split,), seed).results[0].scores

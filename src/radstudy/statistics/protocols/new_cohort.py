@@ -16,6 +16,7 @@ from radstudy.statistics.protocols.characteristics import add_characteristics, f
 from radstudy.statistics.protocols.classification import add_classification
 from radstudy.statistics.protocols.development import headline_in_words
 from radstudy.statistics.protocols.findings import Findings
+from radstudy.statistics.protocols.miscalibration import warn_if_miscalibrated
 from radstudy.statistics.protocols.performance import add_performance, add_roc
 from radstudy.statistics.protocols.standard import warn_if_small
 from radstudy.statistics.protocols.subsets import add_subsets
@@ -51,12 +52,13 @@ def judge_on_new_cohort(
     add_subsets(findings, evaluation, subgroups, _SCHEME)
     if data.outcome.kind == "binary":
         add_roc(findings, {"main": evaluation})
-        add_classification(findings, {"main": evaluation}, _SCHEME)
     for readout in readouts:
         if isinstance(readout, Prognosis):
             add_survival_findings(findings, {"main": evaluation}, [readout], _SCHEME, outcome.unit)
         elif isinstance(readout, Threshold):
+            add_classification(findings, {"main": evaluation}, _SCHEME, [readout.threshold])
             add_error_rates(findings, evaluation, [readout.threshold], _SCHEME)
+    warn_if_miscalibrated(findings, evaluation)
     findings.methods.append(
         "A locked model, with its preprocessing and thresholds, was applied unchanged to a new "
         f"cohort, which was checked by content against the training cases. {INTERVAL_METHODS}"

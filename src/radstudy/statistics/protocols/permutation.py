@@ -37,7 +37,8 @@ class PermutationTest(Protocol):
     def run(self, analysis: Analysis, workers: Workers) -> None:
         design, findings = analysis.design, analysis.findings
         data, validation = design.data, design.validation
-        recipe, metric = design.model.recipe(data.outcome.kind), HEADLINE[data.outcome.kind]
+        model = design.model.model_copy(update={"calibrate": False})  # it cannot change the order
+        recipe, metric = model.recipe(data.outcome.kind), HEADLINE[data.outcome.kind]
         real = analysis.evaluations["main"]
         if self.repeats is not None and self.repeats < validation.repeats:
             validation = validation.model_copy(update={"repeats": self.repeats})

@@ -41,7 +41,7 @@ class PrognosisReport(Protocol):
         fits = [(r.kept.model, r.split.train) for r in analysis.evaluations["main"].results]
         if len(fits) > 1:
             fits.append((analysis.model, analysis.training_rows))
-        linear = all(isinstance(model.predictor, Linear) for model, _ in fits)
+        linear = all(_is_log_hazard_ratio(model) for model, _ in fits)
         prognoses = list(map(fit, fits)) if linear else workers.map(fit, fits, "Calibrating")
         add_survival_findings(
             findings,
@@ -53,6 +53,10 @@ class PrognosisReport(Protocol):
         )
         analysis.readouts.append(prognoses[-1])
         _describe(analysis, prognoses[-1], linear)
+
+
+def _is_log_hazard_ratio(model: Model) -> bool:
+    return isinstance(model.predictor, Linear) and not model.needs_calibration
 
 
 def threshold_of(model: Model, training_scores: Floats) -> float:
@@ -70,7 +74,7 @@ def prognosis_of(
     assert isinstance(training.outcome, Survival)
     scores, slope = model.score(training.cases), 1.0
     threshold = threshold_of(model, scores)
-    if not isinstance(model.predictor, Linear):
+    if not _is_log_hazard_ratio(model):
         # Such a score is no log hazard ratio, and on its own training rows it looks too sure.
         if scarcest_count(training) >= _FEWEST_TO_REFIT:
             scores = unseen_scores(model, training, seed)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -43,15 +43,29 @@ class SplitFit(Plain, kind="split-fit"):
 
     model: Model
     training_scores: Floats
+    readouts: tuple[Readout, ...] = ()
 
     @classmethod
     def of(cls, model: Model, training: Dataset) -> "SplitFit":
         return cls(model, model.score(training.cases))
 
+    @classmethod
+    def with_readouts(
+        cls,
+        protocols: Sequence["Protocol"],
+        settings: ModelSettings,
+        seed: int,
+        model: Model,
+        training: Dataset,
+    ) -> "SplitFit":
+        """All that would be locked, had the study only these training rows."""
+        readouts = (r for one in protocols for r in one.readouts(settings, model, training, seed))
+        return replace(cls.of(model, training), readouts=tuple(readouts))
+
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """The validated study. Protocols add to `findings`, and to the `readouts` that are locked."""
+    """The validated study. Protocols add to `findings`. The model and `readouts` are locked."""
 
     design: Design
     plan: Plan
@@ -80,6 +94,12 @@ class Protocol(Part):
     def is_automatic(cls, design: Design) -> bool:
         """Whether it runs, with its defaults, in a study that does not ask for it."""
         return False
+
+    def readouts(
+        self, settings: ModelSettings, model: Model, training: Dataset, seed: int
+    ) -> list[Readout]:
+        """What it learns after the model. This runs in every split, and again for the lock."""
+        return []
 
     @abstractmethod
     def run(self, analysis: Analysis, workers: Workers) -> None: ...

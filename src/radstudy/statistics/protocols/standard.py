@@ -9,6 +9,7 @@ import pandas as pd
 from radstudy.cohort.table import Column
 from radstudy.runtime.seeds import derive_seed
 from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.protocols import tables
 from radstudy.statistics.protocols.baselines import (
@@ -18,6 +19,7 @@ from radstudy.statistics.protocols.baselines import (
 )
 from radstudy.statistics.protocols.development import record_development
 from radstudy.statistics.protocols.findings import Findings
+from radstudy.statistics.protocols.miscalibration import warn_if_miscalibrated
 from radstudy.statistics.protocols.performance import add_632, add_performance, add_roc
 from radstudy.statistics.protocols.protocol import (
     Analysis,
@@ -26,7 +28,7 @@ from radstudy.statistics.protocols.protocol import (
     SplitFit,
     protocols_for,
 )
-from radstudy.statistics.validation.engine import Evaluation, evaluate
+from radstudy.statistics.validation.engine import Evaluation, Inspection, Recipe, evaluate
 from radstudy.statistics.validation.plans import scarcest_count
 
 # With fewer in the rarer class, or fewer events, even a fixed model's score is uncertain by ±0.1.
@@ -39,16 +41,20 @@ def analyse(design: Design, asked: Sequence[Protocol], workers: Workers) -> Anal
     data, ids, seed = design.data, design.ids, design.seed
     kind = data.outcome.kind
     recipe, plan = design.model.recipe(kind), design.validation.plan(data, seed)
-    main = evaluate(recipe, data, plan, seed, keep=SplitFit.of, workers=workers)
+    protocols = protocols_for(design, asked)
+    keep = partial(SplitFit.with_readouts, protocols, design.model, seed)
+    main = evaluate(recipe, data, plan, seed, keep=keep, workers=workers)
     evaluations = {"main": main}
     baselines = baseline_datasets(data, design.volume)
     recipes = {name: baseline_recipe(name, kind) for name in baselines}
     for name, columns in baselines.items():
         evaluations[name] = evaluate(recipes[name], columns, plan, seed, keep=SplitFit.of)
     if len(plan) == 1:
-        final = main.results[0].kept.model
+        locked: SplitFit = main.results[0].kept
     else:
-        (final,) = workers.map(partial(recipe.fit, data), [derive_seed(seed, "final")], "Locking")
+        fit = partial(_fit_on_all, recipe, keep, data)
+        (locked,) = workers.map(fit, [derive_seed(seed, "final")], "Locking")
+    final = locked.model
 
     findings = Findings()
     warn_if_small(findings, main)
@@ -69,11 +75,17 @@ def analyse(design: Design, asked: Sequence[Protocol], workers: Workers) -> Anal
         findings.add("coefficients", terms)
     if kind == "binary":
         add_roc(findings, evaluations)
-    analysis = Analysis(design, plan, evaluations, final, findings)
+    analysis = Analysis(design, plan, evaluations, final, findings, list(locked.readouts))
     record_development(analysis)
-    for protocol in protocols_for(design, asked):
+    for protocol in protocols:
         protocol.run(analysis, workers)
+    warn_if_miscalibrated(findings, main)
     return analysis
+
+
+def _fit_on_all(recipe: Recipe, keep: Inspection, data: Dataset, seed: int) -> SplitFit:
+    locked: SplitFit = keep(recipe.fit(data, seed), data)
+    return locked
 
 
 def warn_if_small(findings: Findings, evaluation: Evaluation) -> None:

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
-from functools import partial
 from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 
-from radstudy.runtime.arrays import Array, Floats, Ints
+from radstudy.runtime.arrays import Array, Floats
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model, Readout
@@ -18,11 +17,11 @@ from radstudy.statistics.protocols.findings import Findings
 from radstudy.statistics.protocols.performance import COLUMNS
 from radstudy.statistics.protocols.protocol import Analysis, Design, Protocol
 from radstudy.statistics.stats.operating_point import RATES, nearest_top_left
+from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.tuning.unseen import unseen_scores
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.summary import (
     HeldOut,
-    has_fixed_test_sets,
     summarise_means,
     tested_rows,
 )
@@ -39,39 +38,53 @@ class Threshold(Readout, kind="threshold"):
 
 
 class OperatingPoint(Protocol):
-    """Locks the threshold nearest the top left of the training ROC curve, and tests the rule."""
+    """Locks the threshold for a positive call. Every split fits the same rule, and tests it."""
 
     name: Literal["operating-point"] = "operating-point"
     outcomes: ClassVar[tuple[str, ...]] = ("binary",)
-    every_split: bool = False
-    """Test the rule in every split, even where that takes five more fits in each."""
+    rule: Literal["prevalence", "top-left"] | None = None
+    """By default the training share of positives; without `model.calibrate`, the top left."""
+    every_split: bool = True
+    """Has no effect: the rule is always tested in every split."""
 
     @classmethod
     def is_automatic(cls, design: Design) -> bool:
         return True
 
+    def _by_prevalence(self, settings: ModelSettings) -> bool:
+        return self.rule == "prevalence" if self.rule else settings.calibrate
+
+    def readouts(
+        self, settings: ModelSettings, model: Model, training: Dataset, seed: int
+    ) -> list[Readout]:
+        event = training.outcome.event
+        if self._by_prevalence(settings):
+            # Of calibrated probabilities, this gives the most sensitivity plus specificity.
+            return [Threshold(float(event.mean()))]
+        return [Threshold(nearest_top_left(event, unseen_scores(model, training, seed)))]
+
     def run(self, analysis: Analysis, workers: Workers) -> None:
-        design, main, findings = analysis.design, analysis.evaluations["main"], analysis.findings
-        cheap = has_fixed_test_sets(main) or all(has_bags(r.kept.model) for r in main.results)
-        tested = main.results if cheap or self.every_split else []
-        fits = [(result.kept.model, result.split.train) for result in tested]
-        if len(analysis.plan) > 1:
-            fits.append((analysis.model, analysis.training_rows))
-        thresholds = workers.map(partial(_threshold, design.data, design.seed), fits, "Thresholds")
-        analysis.readouts.append(Threshold(thresholds[-1]))
-        source = "out-of-bag" if has_bags(analysis.model) else "cross-validated"
-        findings.add("threshold", pd.DataFrame({"threshold": thresholds[-1:], "scores": source}))
+        findings, main = analysis.findings, analysis.evaluations["main"]
+        source, rule = "none", "the share of positive cases"
+        if not self._by_prevalence(analysis.design.model):
+            source = "out-of-bag" if has_bags(analysis.model) else "cross-validated"
+            rule = f"the point nearest the top left of the ROC curve of {source} scores"
+        locked = {"threshold": [threshold_among(analysis.readouts)], "rule": rule, "scores": source}
+        findings.add("threshold", pd.DataFrame(locked))
         findings.methods.append(
-            "The threshold for a positive call was the point nearest the top left of the ROC curve "
-            f"of {source} training scores."
+            f"The threshold for a positive call was {rule} in each training set; the locked "
+            "model's was set by the same rule."
         )
-        if tested:
-            add_error_rates(findings, main, thresholds, design.validation.scheme)
+        add_error_rates(findings, main, split_thresholds(main), analysis.design.validation.scheme)
 
 
-def _threshold(data: Dataset, seed: int, fit: tuple[Model, Ints]) -> float:
-    training = data.rows(fit[1])
-    return nearest_top_left(training.outcome.event, unseen_scores(fit[0], training, seed))
+def threshold_among(readouts: Sequence[Readout]) -> float:
+    return next(readout.threshold for readout in readouts if isinstance(readout, Threshold))
+
+
+def split_thresholds(main: Evaluation) -> list[float]:
+    """What each split fixed on its training rows."""
+    return [threshold_among(result.kept.readouts) for result in main.results]
 
 
 def add_error_rates(

@@ -40,14 +40,15 @@ def _logistic_fit(
 def platt_scaling(outcome: Binary, decisions: Floats) -> tuple[float, float]:
     """The slope and shift that turn held-out decision values into log odds (Platt 1999).
 
-    The slope stays above 0, so that the order of the cases is kept.
+    The slope stays above 0, so that the order of the cases is kept. The shift makes the mean
+    probability the share of positives.
     """
     positives, negatives = outcome.event.sum(), (~outcome.event).sum()
     target = np.where(outcome.event, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     spread, ones = float(decisions.std()) or 1.0, np.ones((len(target), 1))
     slope = _logistic_fit(np.column_stack([ones, decisions / spread]), target)[0][1]
     slope = max(float(slope), _FLATTEST) / spread
-    return slope, float(_logistic_fit(ones, target, slope * decisions)[0][0])
+    return slope, float(_logistic_fit(ones, outcome.event * 1.0, slope * decisions)[0][0])
 
 
 def calibration_line(

@@ -106,7 +106,8 @@ class Consolidate(Step):
         features = data.select(data.feature_positions)
         if not features.columns:
             return data.feature_positions
-        recipe = ModelSettings(steps=(), learner=(self.learner,)).recipe(data.outcome.kind)
+        model = ModelSettings(steps=(), learner=(self.learner,), calibrate=False)
+        recipe = model.recipe(data.outcome.kind)
         groups = map(np.flatnonzero, sites_that_stand_alone(data).values())
         by_site = []
         for place, own in enumerate([features.rows(rows) for rows in groups] or [features]):

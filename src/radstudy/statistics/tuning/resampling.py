@@ -26,6 +26,8 @@ class TuningSettings(Settings):
     """Try at most this many candidates of each learner and reducer, drawn at random."""
     tuning_refits_steps: bool = True
     """If false, steps are fitted once per training set, not again in each tuning split."""
+    calibrate: bool = True
+    """Calibrate, on the training rows, a model that was not fitted and tuned by likelihood."""
 
     def tuning_plan(self, data: Dataset, seed: int) -> Plan:
         if self.tuning_bootstraps is not None:

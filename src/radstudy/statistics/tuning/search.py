@@ -12,8 +12,11 @@ from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model
+from radstudy.statistics.models.parts import Learner
 from radstudy.statistics.models.pipeline import Grid, Leaf, Pipeline
-from radstudy.statistics.stats.metrics import LIKELIHOOD, Metric
+from radstudy.statistics.models.refitting import learner_of
+from radstudy.statistics.stats.metrics import HEADLINE, LIKELIHOOD, Metric
+from radstudy.statistics.tuning.calibration import calibrated
 from radstudy.statistics.tuning.resampling import TuningSettings
 from radstudy.statistics.validation.engine import Evaluation, evaluate
 from radstudy.statistics.validation.summary import per_split
@@ -109,7 +112,24 @@ class Candidates:
                 leading = leaf
         return scores, leading
 
+    def needs_calibration(self, learner: Learner, outcome: str) -> bool:
+        """Whether nothing sets the scale of its scores. AUC and C see only their order."""
+        by_order = len(self.pipelines) > 1 and self.metric(outcome) is HEADLINE[outcome]
+        return self.tuning.calibrate and (by_order or not learner.has_likelihood)
+
+    def calibrated(self, models: Sequence[Model], data: Dataset, seed: int) -> list[Model]:
+        """Fits of some of the candidates on `data`, as they would be locked."""
+        outcome = data.outcome.kind
+        marked = [
+            replace(model, needs_calibration=self.needs_calibration(learner_of(model), outcome))
+            for model in models
+        ]
+        return calibrated(marked, data, seed)
+
     def fit(self, data: Dataset, seed: int) -> Model:
+        return self.calibrated([self._fit_best(data, seed)], data, seed)[0]
+
+    def _fit_best(self, data: Dataset, seed: int) -> Model:
         if len(self.pipelines) == 1:
             return Grid(self.pipelines).fit(data, seed).model(0)
         scores, head = self.tune(data, seed)

@@ -16,6 +16,7 @@ from radstudy.statistics.models.pipeline import Entry, Pipeline
 from radstudy.statistics.models.steps.encode import Encode
 from radstudy.statistics.models.steps.select import Keep
 from radstudy.statistics.tuning.alternatives import FeatureSet, Reducer, WrittenReducer
+from radstudy.statistics.tuning.calibration import CALIBRATION_IN_WORDS
 from radstudy.statistics.tuning.naming import NamedLearner, NamedStep
 from radstudy.statistics.tuning.naming import load_parts as load_parts
 from radstudy.statistics.tuning.naming import named_part as named_part
@@ -71,7 +72,7 @@ class ModelSettings(TuningSettings):
     def pipelines(self, columns: tuple[Column, ...]) -> list[Pipeline]:
         """One for each entry of the leaderboard."""
         sets, reducers = self._sets_for(columns), self.reducers or (Reducer(),)
-        pipelines = []
+        learners, pipelines = [learner.suited_to(columns) for learner in self.learner], []
         for set_title, feature_set in zip(_distinct([s.title for s in sets]), sets, strict=True):
             keep = () if feature_set.keep == Keep() else (feature_set.keep,)
             for title, reducer in zip(
@@ -82,7 +83,7 @@ class ModelSettings(TuningSettings):
                 names = _distinct([learner.name for learner in self.learner])
                 pipelines += [
                     Pipeline(steps, learner, Entry(set_title, title, name))
-                    for name, learner in zip(names, self.learner, strict=True)
+                    for name, learner in zip(names, learners, strict=True)
                     if learner.name not in reducer.without
                 ]
         return pipelines
@@ -126,16 +127,20 @@ class ModelSettings(TuningSettings):
         for one in sets:
             changed = [one.adjusted(s).methods() for s in self._all_steps() if s.name in one.adjust]
             sentences += [f"For {one.title}: {text[:1].lower()}{text[1:]}" for text in changed]
-        sentences += [text for learner in self.learner for text in learner.methods_for(data)]
+        for learner in self.learner:
+            sentences += learner.suited_to(data.columns).methods_for(data)
         pipelines = self.pipelines(data.columns)
-        if len(pipelines) > 1 or len(pipelines[0].candidates()) > 1:
+        candidates, outcome = Candidates(pipelines, self), data.outcome.kind
+        if len(candidates.pipelines) > 1:
             chosen = f" and the best of the {len(pipelines)} combinations" * (len(pipelines) > 1)
             sentences.append(
                 f"Tuned values{chosen} were chosen by {self.tuning_in_words()} within each "
-                f"training set (criterion: {self.metric(data.outcome.kind, self.learner).title})."
+                f"training set (criterion: {candidates.metric(outcome).title})."
             )
-            if Candidates(pipelines, self).handicaps(data).any():
+            if candidates.handicaps(data).any():
                 sentences.append(HANDICAP_IN_WORDS)
+        if any(candidates.needs_calibration(learner, outcome) for learner in self.learner):
+            sentences.append(CALIBRATION_IN_WORDS.get(outcome, ""))
         return list(dict.fromkeys(filter(None, sentences)))
 
 

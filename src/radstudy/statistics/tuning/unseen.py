@@ -1,14 +1,19 @@
 """Scores for a model's own training rows that are as honest as those of new cases."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
+from scipy.special import expit
 
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.learners.trees.out_of_bag import has_bags, out_of_bag_scores
-from radstudy.statistics.models.parts import Learner, Step
+from radstudy.statistics.models.parts import Step
 from radstudy.statistics.models.pipeline import Grid, Pipeline
+from radstudy.statistics.models.refitting import learner_of
+from radstudy.statistics.stats.calibration import log_odds
 from radstudy.statistics.validation.engine import evaluate
 from radstudy.statistics.validation.plans import cross_validation, scarcest_count
 
@@ -17,14 +22,33 @@ _FOLDS = 5
 
 def unseen_scores(model: Model, training: Dataset, seed: int) -> Floats:
     """Out of bag for a forest; otherwise by cross-validating the settings that were chosen."""
-    if has_bags(model):
-        return out_of_bag_scores(model, training)
+    (scores,) = unseen_raw_scores([model], training, seed, has_bags)
+    if (line := model.calibration) is None:
+        return scores
+    return expit(line.slope * (log_odds(scores) if line.of_log_odds else scores) + line.shift)
+
+
+def bags_hide_the_outcome(model: Model) -> bool:
+    """Whether it is a forest, after no step that may have seen its out-of-bag rows' outcomes."""
+    return has_bags(model) and all(step.is_columnwise for step in _pipeline_of(model).steps)
+
+
+def unseen_raw_scores(
+    models: Sequence[Model], training: Dataset, seed: int, by_bags: Callable[[Model], bool]
+) -> list[Floats]:
+    """Each model's, before any calibration. Steps that the models share are fitted once a fold."""
+    refitted = [model for model in models if not by_bags(model)]
+    scores = np.empty((len(training), len(refitted)))
+    if refitted:
+        seed = derive_seed(seed, "unseen")
+        plan = cross_validation(training, max(min(_FOLDS, scarcest_count(training)), 2), 1, seed)
+        grid = Grid([_pipeline_of(model) for model in refitted])
+        for result in evaluate(grid, training, plan, seed).results:
+            scores[result.split.test] = result.scores
+    columns = iter(scores.T)
+    return [out_of_bag_scores(m, training) if by_bags(m) else next(columns) for m in models]
+
+
+def _pipeline_of(model: Model) -> Pipeline:
     steps = (Step.known[step["name"]].model_validate(step) for step in model.settings["steps"])
-    learner = model.settings["learner"]
-    chosen = Pipeline(tuple(steps), Learner.known[learner["name"]].model_validate(learner))
-    seed = derive_seed(seed, "unseen")
-    plan = cross_validation(training, max(min(_FOLDS, scarcest_count(training)), 2), 1, seed)
-    scores = np.empty(len(training))
-    for result in evaluate(Grid([chosen]), training, plan, seed).results:
-        scores[result.split.test] = result.scores[:, 0]
-    return scores
+    return Pipeline(tuple(steps), learner_of(model))

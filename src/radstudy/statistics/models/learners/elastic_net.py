@@ -12,6 +12,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from radstudy.cohort.table import Column
 from radstudy.runtime.arrays import Bools, Floats, Ints
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Predictors
@@ -23,6 +24,7 @@ from radstudy.statistics.models.sites import site_names
 
 _MOST_TERMS = 150
 _BASELINE_GUESS = 0.25  # of the variance of the log odds or log hazard from all baseline predictors
+_NEARLY_BASELINE = 0.9  # a penalty at which a few features have small coefficients
 _CAUTION = 3.0  # tuning's prior for a penalty is the penalty to this power
 HANDICAP_IN_WORDS = (
     "So that chance features did not dilute the baseline predictors, each halving of the penalty "
@@ -32,6 +34,9 @@ HANDICAP_IN_WORDS = (
 
 def _shares(largest: float, smallest: float, count: int) -> tuple[float, ...]:
     return tuple(float(f"{share:.3g}") for share in np.geomspace(largest, smallest, count))
+
+
+_USUAL_PENALTIES = _shares(0.7, 0.02, 16)
 
 
 class Penalised(Learner):
@@ -184,8 +189,8 @@ class ElasticNet(_Sparse):
     name: Literal["elastic-net"] = "elastic-net"
     mixing: Tuned[Annotated[float, Field(ge=0, le=1)]] = (0.2,)
     """From 0 (ridge) to 1 (LASSO)."""
-    penalty: Tuned[PositiveFloat] = (0.9, *_shares(0.7, 0.02, 16))
-    """As a share of the least penalty that leaves every feature out."""
+    penalty: Tuned[PositiveFloat] = _USUAL_PENALTIES
+    """As a share of lambda-max, which leaves every feature out. A baseline adds 0.9 to these."""
     most_terms: PositiveInt | None = None
     """Tuning stops at models with more features; by default 150, or a third of the cases."""
 
@@ -194,6 +199,13 @@ class ElasticNet(_Sparse):
 
     def term_limit(self, cases: int) -> int | None:
         return self.most_terms or max(_MOST_TERMS, cases // 3)
+
+    def suited_to(self, columns: tuple[Column, ...]) -> Self:
+        """Tuning must be able to stay close to the baseline, if there is one."""
+        has_baseline = any(c.clinical or (c.is_volume and self.volume_as_clinical) for c in columns)
+        if self.penalty != _USUAL_PENALTIES or not has_baseline:
+            return self
+        return self.model_copy(update={"penalty": (_NEARLY_BASELINE, *self.penalty)})
 
     def methods(self) -> str:
         penalty = f"penalty {spoken(self.penalty)} times the least that removes every feature"

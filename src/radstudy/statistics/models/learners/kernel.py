@@ -8,7 +8,6 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
-from radstudy.cohort.outcomes import Binary
 from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.plain import Plain
 from radstudy.statistics.models.dataset import Dataset
@@ -16,9 +15,7 @@ from radstudy.statistics.models.fitted import Deferred, Predictor, Predictors
 from radstudy.statistics.models.learners.linear import Link, linked
 from radstudy.statistics.models.parts import Learner, Tuned, spoken
 from radstudy.statistics.models.steps.standardize import Scaling
-from radstudy.statistics.stats.calibration import platt_scaling
 
-_CALIBRATION_FOLDS = 5
 _MOST_ITERATIONS = 10_000  # for each case; only a hopeless candidate gets that far
 
 
@@ -59,6 +56,10 @@ class KernelExpansion(Predictor, kind="kernel-expansion"):
     def score(self, values: Floats) -> Floats:
         similarity = self.kernel.of(*geometry(self.scaling.of(values), self.support))
         return linked(np.vecdot(similarity, self.weights) + self.intercept, self.link)
+
+    def rescaled(self, slope: float, shift: float) -> Self:
+        intercept = slope * self.intercept + shift
+        return replace(self, weights=slope * self.weights, intercept=intercept, link="logistic")
 
 
 Solver = Callable[[Floats, int], tuple[Floats, float]]
@@ -135,7 +136,7 @@ def _classify(matrix: Floats, label: Ints, cost: float) -> tuple[Floats, float]:
 
 
 class Svm(Learner):
-    """Tuning sees decision values. A chosen fit gets probabilities, by Platt's scaling."""
+    """Its decision values stand in for log odds, until the chosen fit is calibrated."""
 
     outcomes = ("binary",)
     has_likelihood = False
@@ -163,32 +164,7 @@ class Svm(Learner):
                 slack[kernel] = fit
             return fit
 
-        grid = KernelGrid.fit(data.values, kernels, solve, "identity")
-
-        def calibrated(position: int) -> Predictor:
-            raw = grid.members[position]
-            assert isinstance(raw, KernelExpansion)
-            matrix = raw.kernel.of(*geometry(grid.rows, grid.rows))
-            held_out = _held_out_decisions(matrix, data, candidates[position].cost[0], seed)
-            slope, shift = platt_scaling(Binary(data.outcome.event), held_out)
-            intercept = slope * raw.intercept + shift
-            return replace(raw, weights=slope * raw.weights, intercept=intercept, link="logistic")
-
-        return replace(grid, members=Deferred(len(candidates), calibrated))
-
-
-def _held_out_decisions(matrix: Floats, data: Dataset, cost: float, seed: int) -> Floats:
-    """Each row's decision value from a machine that never saw its patient."""
-    label = data.outcome.event.astype(np.intp)
-    _, first_row, patient = np.unique(data.patient, return_index=True, return_inverse=True)
-    order = np.lexsort([np.random.default_rng(seed).permutation(len(first_row)), label[first_row]])
-    fold = (np.argsort(order) % _CALIBRATION_FOLDS)[patient]
-    decisions = np.empty(len(label))
-    with _without_checks():
-        for held_out in (fold == number for number in np.unique(fold)):
-            weights, intercept = _classify(matrix[~held_out][:, ~held_out], label[~held_out], cost)
-            decisions[held_out] = matrix[held_out][:, ~held_out] @ weights + intercept
-    return decisions
+        return KernelGrid.fit(data.values, kernels, solve, "logistic")
 
 
 class RadialSvm(Svm):
@@ -199,7 +175,7 @@ class RadialSvm(Svm):
     def methods(self) -> str:
         return (
             f"A support vector machine with a radial kernel (cost {spoken(self.cost)}; gamma "
-            f"{spoken(self.scale)} over the number of predictors) was fitted, with Platt scaling."
+            f"{spoken(self.scale)} over the number of predictors) was fitted."
         )
 
 
@@ -217,5 +193,5 @@ class PolynomialSvm(Svm):
         return (
             f"A support vector machine with a polynomial kernel (cost {spoken(self.cost)}; degree "
             f"{spoken(self.degree)}; gamma {spoken(self.scale)} over the number of predictors) "
-            "was fitted, with Platt scaling."
+            "was fitted."
         )

@@ -1,6 +1,6 @@
 """The linear predictor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
@@ -27,6 +27,10 @@ class Linear(Predictor, kind="linear"):
         used = np.flatnonzero(self.coefficients)
         terms = np.multiply(values[:, used], self.coefficients[used], order="C")
         return linked(terms.sum(axis=1) + self.intercept, self.link)
+
+    def rescaled(self, slope: float, shift: float) -> Self:
+        terms, intercept = slope * self.coefficients, slope * self.intercept + shift
+        return replace(self, coefficients=terms, intercept=intercept, link="logistic")
 
     def importance(self, values: Floats) -> Floats:
         """The size of each coefficient for a standardised column."""

@@ -1,7 +1,7 @@
 """Networks with one hidden layer of logistic units, and two ways to train them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -32,6 +32,10 @@ class DenseNet(Predictor, kind="dense-net"):
         activate = expit if self.activation == "logistic" else np.cos
         units = activate(self.scaling.of(values) @ self.hidden[:-1] + self.hidden[-1])
         return linked(np.vecdot(units, self.output[:-1]) + self.output[-1], self.link)
+
+    def rescaled(self, slope: float, shift: float) -> Self:
+        output = np.append(slope * self.output[:-1], slope * self.output[-1] + shift)
+        return replace(self, output=output, link="logistic")
 
 
 class NetProblem:

@@ -18,8 +18,8 @@ _FINITE_RIDGE = 1e-5
 class LeastSquares(Learner):
     """Linear regression on the 0/1 label.
 
-    The score is the logistic curve that touches the fitted value at 0.5, so it stays within 0 to 1
-    and gives the same order and the same calls.
+    The score is a logistic curve of the fitted value, so it stays within 0 to 1 and gives the same
+    order. Before calibration, the two touch at 0.5.
     """
 
     outcomes = ("binary",)

@@ -47,6 +47,10 @@ class Trees(Predictor, kind="trees"):
         linear = self.intercept + self.leaf_sums(values, np.empty((0, 0))) / self.divisor
         return expit(linear) if self.link == "logistic" else linear
 
+    def rescaled(self, slope: float, shift: float) -> Self:
+        intercept = slope * self.intercept + shift
+        return replace(self, intercept=intercept, divisor=self.divisor / slope, link="logistic")
+
     def leaf_sums(self, values: Floats, bags: Floats, splits: int = NO_LIMIT) -> Floats:
         """For each row, the sum over the trees whose bag, if any are given, does not hold it."""
         columns = np.ascontiguousarray(values.T, np.float64)

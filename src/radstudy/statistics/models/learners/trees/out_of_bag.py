@@ -19,7 +19,7 @@ def has_bags(model: Model) -> bool:
 
 
 def out_of_bag_scores(model: Model, training: Dataset) -> Floats:
-    """The score of each row that the model was fitted on, from the trees that never saw it."""
+    """Each training row's mean leaf value, before calibration, in the trees that never saw it."""
     return mean_out_of_bag(*_as_grown(model, training))
 
 
