@@ -51,7 +51,7 @@ def _analysis(data, model=None, asked=(), **validation):
         TIMID_LASSO,
         {"learner": SVM},
         {"learner": {"name": "adaboost", "trees": 25, "depth": 1}},
-        {"learner": {"name": "forest", "leaf_size": 40, "features_per_split": 1}},
+        {"learner": {"name": "forest", "leaf_size": 40}},
         {"learner": {"name": "neural-net", "size": 1, "decay": [3, 4]}, "tuning_metric": "auc"},
     ],
 )
