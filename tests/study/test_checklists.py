@@ -41,7 +41,6 @@ def _settings(kind="binary", cohort=(), sequences=("t1ce", "flair"), **sections)
         "mask": {"path": "mask.nii"},
         "preprocess": {"register": "t1ce"},
         "validation": {"folds": 3, "repeats": 1},
-        "analyses": [{"name": "operating-point", "every_split": True}] * (kind == "binary"),
     }
     return StudySettings.model_validate(given | sections)
 

@@ -303,7 +303,7 @@ def _of_the_testing(run: Run) -> dict[str, Verdict]:
         metrics = _either(
             facts.confusion_matrix,
             "AUC, sensitivity, specificity and the confusion matrix; see Performance.",
-            "Add { name = 'operating-point', every_split = true } to analyses.",
+            "The model has no threshold, and so no confusion matrix.",
         )
     one_site = (NOT_APPLICABLE, "The study does not name two sites.")
     by_site = _either(run.scored_sites > 1, "See Sites.", "Fewer than two sites have a score.")

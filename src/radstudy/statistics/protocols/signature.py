@@ -106,12 +106,14 @@ def _add_hazards(
     alone = {column: values for column, values in terms.items() if column.clinical}
     if radiomic is not None:
         alone[Column("Radiomic score", "table")] = radiomic
+    has_lesions = len(np.unique(final.patient)) < len(final)
+    unshown = ["proportional_p"] + ([] if has_lesions else ["cases"])  # to fit the page
     for cohort, rows in cohorts.rows.items():
         tables = {"univariate": hazards_alone(final.with_columns(alone), rows)}
         if len(final.columns) <= _MOST_TERMS:
             tables["multivariate"] = hazards_together(final.with_columns(terms), rows)
         for kind, table in tables.items():
-            shown = ["cohort", "analysis", *table.columns.drop("proportional_p")]
+            shown = ["cohort", "analysis", *table.columns.drop(unshown)]
             findings.add("signature_hazards", table.assign(cohort=cohort, analysis=kind)[shown])
 
 
