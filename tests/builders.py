@@ -1,11 +1,13 @@
 """Makes small datasets and study files for the tests."""
 
 import tomllib
+from dataclasses import replace
 
 import numpy as np
 import tomli_w
 
 from radstudy.cohort.outcomes import Binary, Survival
+from radstudy.cohort.supervoxels import Supervoxels
 from radstudy.cohort.table import Column
 from radstudy.statistics.models.dataset import Cases, Dataset
 
@@ -37,6 +39,20 @@ def make_dataset(kind, patients=60, features=12, signal=1.0, seed=0):
     perturbed[:, :, :2] = np.nan
     site = np.array(["north", "south"])[patient % 2]
     return Dataset(Cases(values, site), columns, outcome, patient, perturbed)
+
+
+def with_reader_and_supervoxels(data):
+    """Two cases in three have a second reader, and the first has an empty region."""
+    rng = np.random.default_rng(0)
+    second = data.values + 0.05 * rng.normal(size=data.values.shape)
+    second[:, data.clinical] = second[::3] = np.nan
+    shares = rng.dirichlet(np.ones(6), len(data))
+    shares[0] = 0
+    means = rng.normal(size=(len(data), 6, 2))
+    supervoxels = Supervoxels(
+        "core", ("t1ce", "flair"), means, shares, shares[:, None] * shares[:, :, None]
+    )
+    return replace(data, cases=replace(data.cases, supervoxels=supervoxels), second_reader=second)
 
 
 def write_study(path, **sections):

@@ -1,5 +1,6 @@
 """The three promises of every recipe under every plan, checked through `evaluate`."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -32,7 +33,13 @@ def _corrupted(data, rows):
         outcome = Survival(time, event)
     perturbed = data.perturbed.copy()
     perturbed[:, rows] *= -3
-    return replace(data, cases=Cases(values, data.site), outcome=outcome, perturbed=perturbed)
+    second, supervoxels = deepcopy((data.second_reader, data.cases.supervoxels))
+    if second is not None:
+        second[rows] *= -3
+    if supervoxels is not None:
+        supervoxels.means[rows] += 50
+    cases = Cases(values, data.site, supervoxels)
+    return replace(data, cases=cases, outcome=outcome, perturbed=perturbed, second_reader=second)
 
 
 def check_held_out_rows_change_nothing(recipe_for, plan_for, data, keep=None):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from builders import make_dataset
+from builders import make_dataset, with_reader_and_supervoxels
 from contracts import CONTRACTS
 
 from radstudy.runtime.plain import load_plain, save_plain
@@ -51,12 +51,13 @@ def _recipe(kind, steps, learner):
 @pytest.mark.parametrize("contract", CONTRACTS)
 @pytest.mark.parametrize(("kind", "steps", "learner"), RECIPES)
 def test_contract(contract, kind, steps, learner):
-    contract(lambda _: _recipe(kind, steps, learner), _plan, make_dataset(kind))
+    data = with_reader_and_supervoxels(make_dataset(kind))
+    contract(lambda _: _recipe(kind, steps, learner), _plan, data)
 
 
 @pytest.mark.parametrize(("kind", "steps", "learner"), RECIPES)
 def test_a_stored_model_scores_the_same(kind, steps, learner, tmp_path):
-    data = make_dataset(kind)
+    data = with_reader_and_supervoxels(make_dataset(kind))
     model = _recipe(kind, steps, learner).fit(data, 0)
     save_plain(model, tmp_path / "model")
     np.testing.assert_array_equal(

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from radstudy.cohort.supervoxels import Supervoxels
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.plain import Plain
@@ -42,6 +43,8 @@ class FeatureTable:
     columns: tuple[Column, ...]
     values: Floats
     perturbed: Floats | None = None  # (perturbation, case, column); NaN where not measured
+    second_reader: Floats | None = None  # (case, column), from another's masks; NaN likewise
+    supervoxels: Supervoxels | None = None
 
     def rows(self, ids: Sequence[str]) -> "FeatureTable":
         """The rows of these cases, in this order."""
@@ -49,17 +52,27 @@ class FeatureTable:
             return self
         position = {case: row for row, case in enumerate(self.ids)}
         rows = [position[case] for case in ids]
-        perturbed = None if self.perturbed is None else self.perturbed[:, rows]
-        return FeatureTable(tuple(ids), self.columns, self.values[rows], perturbed)
+        return FeatureTable(
+            tuple(ids),
+            self.columns,
+            self.values[rows],
+            None if self.perturbed is None else self.perturbed[:, rows],
+            None if self.second_reader is None else self.second_reader[rows],
+            None if self.supervoxels is None else self.supervoxels[rows],
+        )
 
     def select(self, chosen: Sequence[int] | Sequence[bool]) -> "FeatureTable":
         """Some of the columns, by position or by a flag for each."""
         places = np.arange(len(self.columns))[list(chosen)]
         if np.array_equal(places, np.arange(len(self.columns))):
             return self
-        perturbed = None if self.perturbed is None else self.perturbed[:, :, places]
-        columns = tuple(self.columns[place] for place in places)
-        return FeatureTable(self.ids, columns, self.values[:, places], perturbed)
+        return replace(
+            self,
+            columns=tuple(self.columns[place] for place in places),
+            values=self.values[:, places],
+            perturbed=None if self.perturbed is None else self.perturbed[:, :, places],
+            second_reader=None if self.second_reader is None else self.second_reader[:, places],
+        )
 
     def without_clinical(self) -> "FeatureTable":
         return self.select([not column.clinical for column in self.columns])
@@ -83,15 +96,29 @@ def join_tables(ids: Sequence[str], tables: Sequence[FeatureTable]) -> FeatureTa
             f"more than one column is named {listing(repeated)}. Rename them, or leave them out "
             "with cohort.exclude."
         )
+    summaries = [part.supervoxels for part in parts if part.supervoxels is not None]
+    if len(summaries) > 1:
+        raise RadstudyError("more than one source of features brings habitats. Keep one of them.")
+    supervoxels = next(iter(summaries), None)
     parts = [part for part in parts if part.columns]
     if len(parts) == 1:
-        return parts[0]
-    values = np.hstack([np.empty((len(ids), 0)), *(part.values for part in parts)])
-    copies = max((len(part.perturbed) for part in parts if part.perturbed is not None), default=0)
-    if not copies:
-        return FeatureTable(tuple(ids), columns, values)
-    perturbed = [
-        np.full((copies, *part.values.shape), np.nan) if part.perturbed is None else part.perturbed
-        for part in parts
+        return replace(parts[0], supervoxels=supervoxels)
+    return FeatureTable(
+        tuple(ids),
+        columns,
+        np.hstack([np.empty((len(ids), 0)), *(part.values for part in parts)]),
+        _side_by_side(parts, [part.perturbed for part in parts]),
+        _side_by_side(parts, [part.second_reader for part in parts]),
+        supervoxels,
+    )
+
+
+def _side_by_side(parts: Sequence[FeatureTable], copies: Sequence[Floats | None]) -> Floats | None:
+    """Other measurements of the parts' values, with NaN for a part that has none."""
+    if (given := next((copy for copy in copies if copy is not None), None)) is None:
+        return None
+    filled = [
+        np.full((*given.shape[:-1], len(part.columns)), np.nan) if copy is None else copy
+        for part, copy in zip(parts, copies, strict=True)
     ]
-    return FeatureTable(tuple(ids), columns, values, np.concatenate(perturbed, axis=2))
+    return np.concatenate(filled, axis=-1)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from radstudy.cohort.outcomes import Outcome
+from radstudy.cohort.supervoxels import Supervoxels
 from radstudy.cohort.table import Column
 from radstudy.runtime.arrays import Array, Bools, Floats, Ints
 
@@ -17,6 +18,7 @@ class Cases:
 
     values: Floats
     site: Array | None = None  # the site's name
+    supervoxels: Supervoxels | None = None  # for the step 'habitats', which comes first
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "values", np.asfortranarray(self.values, dtype=np.float64))
@@ -31,6 +33,7 @@ class Dataset:
     outcome: Outcome
     patient: Ints  # equal for the lesions, scans and bootstrap copies of one patient
     perturbed: Floats | None = None  # (perturbation, case, column)
+    second_reader: Floats | None = None  # (case, column); all NaN in a case that had none
 
     def __len__(self) -> int:
         return len(self.patient)
@@ -66,28 +69,46 @@ class Dataset:
     def feature_values(self) -> Floats:
         return self.values.T[self.feature_positions].T if self.clinical.any() else self.values
 
+    @cached_property
+    def read_twice(self) -> Ints:
+        """The rows that a second reader outlined."""
+        if self.second_reader is None:
+            return np.empty(0, dtype=np.intp)
+        return np.flatnonzero(~np.isnan(self.second_reader).all(axis=1))
+
     def cases_at(self, rows: Ints) -> Cases:
+        supervoxels = self.cases.supervoxels
         return Cases(
-            self.values.T.take(rows, axis=1).T, None if self.site is None else self.site[rows]
+            self.values.T.take(rows, axis=1).T,
+            None if self.site is None else self.site[rows],
+            None if supervoxels is None else supervoxels[rows],
         )
 
     def rows(self, rows: Ints) -> "Dataset":
-        perturbed = None if self.perturbed is None else self.perturbed[:, rows]
         return Dataset(
-            self.cases_at(rows), self.columns, self.outcome[rows], self.patient[rows], perturbed
+            self.cases_at(rows),
+            self.columns,
+            self.outcome[rows],
+            self.patient[rows],
+            None if self.perturbed is None else self.perturbed[:, rows],
+            None if self.second_reader is None else self.second_reader[rows],
         )
 
     def select(self, positions: Sequence[int] | Ints) -> "Dataset":
-        """Only these columns."""
+        """Only these columns. The supervoxels stay as long as any feature does."""
         positions = np.asarray(positions, dtype=np.intp)
+        supervoxels = self.cases.supervoxels
+        if supervoxels is not None and self.clinical[positions].all():
+            supervoxels = None
         return replace(
             self,
-            cases=Cases(self.values[:, positions], self.site),
+            cases=Cases(self.values[:, positions], self.site, supervoxels),
             columns=tuple(self.columns[position] for position in positions),
             perturbed=None if self.perturbed is None else self.perturbed[:, :, positions],
+            second_reader=None if self.second_reader is None else self.second_reader[:, positions],
         )
 
     def with_columns(self, columns: dict[Column, Floats]) -> "Dataset":
         """The same cases, with these columns in place of their own."""
         cases = Cases(np.column_stack([*columns.values()]), self.site)
-        return replace(self, cases=cases, columns=tuple(columns), perturbed=None)
+        return Dataset(cases, tuple(columns), self.outcome, self.patient)

@@ -31,8 +31,15 @@ class Transform(Plain, ABC):
         perturbed = data.perturbed
         if perturbed is not None:
             perturbed = np.array([self.apply(Cases(copy, data.site)) for copy in perturbed])
+        cases, second = self.on_cases(data.cases), data.second_reader
+        if second is not None:  # a case that had no second reader must not be filled in
+            read = self.apply(Cases(second, data.site))[data.read_twice]
+            second = np.full(cases.values.shape, np.nan)
+            second[data.read_twice] = read
         columns = self.columns_from(data.columns)
-        return replace(data, cases=self.on_cases(data.cases), columns=columns, perturbed=perturbed)
+        return replace(
+            data, cases=cases, columns=columns, perturbed=perturbed, second_reader=second
+        )
 
 
 class Predictor(Plain, ABC):

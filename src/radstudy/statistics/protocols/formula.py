@@ -17,6 +17,7 @@ from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.learners.linear import Linear
+from radstudy.statistics.models.steps.habitats import after_habitats
 from radstudy.statistics.models.steps.impute import Filling
 from radstudy.statistics.protocols.protocol import Analysis, Design, Protocol
 
@@ -41,6 +42,7 @@ class Formula(Protocol):
 
 def formula_table(model: Model, training: Dataset) -> pd.DataFrame | None:
     """Rows of `term`, `value` and `points`. A patient's points, one for each term, are added."""
+    _, model, training = after_habitats(model, training)
     predictor = model.predictor
     if not isinstance(predictor, Linear) or np.count_nonzero(predictor.coefficients) > _MOST_TERMS:
         return None

@@ -5,7 +5,7 @@ from typing import Literal
 import pandas as pd
 
 from radstudy.runtime.workers import Workers
-from radstudy.statistics.models.steps.icc_filter import IccFilter, stability
+from radstudy.statistics.models.steps.icc_filter import IccFilter, has_perturbations, stability
 from radstudy.statistics.protocols.protocol import Analysis, Design, Protocol
 
 
@@ -16,11 +16,11 @@ class FeatureStability(Protocol):
 
     @classmethod
     def is_automatic(cls, design: Design) -> bool:
-        return IccFilter().lacks(design.data) is None
+        return has_perturbations(design.data)
 
     def run(self, analysis: Analysis, workers: Workers) -> None:
         training, findings = analysis.training, analysis.findings
-        if why := IccFilter().lacks(training):
+        if why := IccFilter(over=("perturbations",)).lacks(training):
             findings.went_without("feature stability", why)
             return
         filters = (part for part in analysis.design.model.parts() if isinstance(part, IccFilter))

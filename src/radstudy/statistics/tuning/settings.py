@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -14,6 +15,7 @@ from radstudy.statistics.models.learners.elastic_net import HANDICAP_IN_WORDS
 from radstudy.statistics.models.parts import Learner, Part, Step
 from radstudy.statistics.models.pipeline import Entry, Pipeline
 from radstudy.statistics.models.steps.encode import Encode
+from radstudy.statistics.models.steps.habitats import Habitats, habitat_columns
 from radstudy.statistics.models.steps.select import Keep
 from radstudy.statistics.tuning.alternatives import FeatureSet, Reducer, WrittenReducer
 from radstudy.statistics.tuning.calibration import CALIBRATION_IN_WORDS
@@ -52,6 +54,9 @@ class ModelSettings(TuningSettings):
                 raise ValueError(f"there is no step '{name}'. {suggestion(name, Step.known)}")
             for step in self._all_steps():
                 feature_set.adjusted(step)
+        for reducer in self.reducers or [Reducer()]:
+            if sum(isinstance(step, Habitats) for step in (*self.steps, *reducer.steps)) > 1:
+                raise ValueError("list 'habitats' once; to tune it, give several counts")
         if all(one.name in r.without for one in self.learner for r in self.reducers or [Reducer()]):
             raise ValueError("every learner is in every reducer's `without`")
         return self
@@ -80,6 +85,7 @@ class ModelSettings(TuningSettings):
             ):
                 own = (Encode(), *map(feature_set.adjusted, (*self.steps, *reducer.steps)))
                 steps = (*keep, *sorted(own, key=lambda step: not step.reads_categories))
+                steps = tuple(sorted(steps, key=lambda step: not isinstance(step, Habitats)))
                 names = _distinct([learner.name for learner in self.learner])
                 pipelines += [
                     Pipeline(steps, learner, Entry(set_title, title, name))
@@ -91,13 +97,20 @@ class ModelSettings(TuningSettings):
     def _sets_for(self, columns: tuple[Column, ...]) -> list[FeatureSet]:
         """Of sets that hold the same columns, the first. If none can be had, all features."""
         distinct: dict[tuple[bool, ...], FeatureSet] = {}
+        columns = self._with_habitats(columns)
         for written in self.feature_sets:
             for feature_set in written.expanded(columns):
                 distinct.setdefault(tuple(map(feature_set.keep.matches, columns)), feature_set)
         return [*distinct.values()] or [FeatureSet()]
 
+    def _with_habitats(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
+        """The columns that feature sets and `keep` choose from, as habitats are made first."""
+        counts = [min(step.count) for step in self._all_steps() if isinstance(step, Habitats)]
+        return (*columns, *habitat_columns(min(counts))) if counts else columns
+
     def for_cohort(self, data: Dataset) -> tuple[Self, list[tuple[str, str]]]:
         """These settings less what the cohort cannot support; and what that was, with why."""
+        data = replace(data, columns=self._with_habitats(data.columns))
         steps = {step: why for step in self._all_steps() if (why := step.lacks(data))}
         sets = [(one, one.lacks(data.columns)) for one in self.feature_sets]
         reducers = tuple(
@@ -123,7 +136,7 @@ class ModelSettings(TuningSettings):
             titles = ", ".join(reducer.title for reducer in self.reducers)
             sentences.append(f"The alternative feature reductions were: {titles}.")
         for step in self._all_steps()[len(self.steps) :]:
-            sentences.append(step.methods())
+            sentences += step.methods_for(data)
         for one in sets:
             changed = [one.adjusted(s).methods() for s in self._all_steps() if s.name in one.adjust]
             sentences += [f"For {one.title}: {text[:1].lower()}{text[1:]}" for text in changed]
