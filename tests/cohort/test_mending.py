@@ -50,6 +50,7 @@ def test_feature_tables_are_mended_too(width, tmp_path):
     table = pd.DataFrame(np.full((2, width), 1.5), dtype=object).add_prefix("f")
     table.iloc[0, width // 2], table.iloc[1, width // 2 - 1] = -999, "failed"
     table.iloc[1, width // 2 + 1] = "<LOD"
+    table.iloc[0, 0] = -999
     table.insert(1, "Subject", ["-999", "b"])
     table.to_csv(tmp_path / "f.csv", index=False)
     (tmp_path / "s.csv").write_text("id,y\n-999,1\nb,0\n")
@@ -63,6 +64,7 @@ def test_feature_tables_are_mended_too(width, tmp_path):
     )
     (read,), _ = table_predictors(read_roster(cohort, tmp_path).ids, cohort, tmp_path)
     assert read.columns[0].name == "volume"
+    assert np.isnan(read.values[0, 0])
     np.testing.assert_array_equal(
         read.values[:, width // 2 - 1 : width // 2 + 2], [[1.5, np.nan, 1.5], [np.nan, 1.5, 0.125]]
     )
@@ -99,6 +101,7 @@ def test_named_values_find_their_cells(mends, cells, result, tmp_path):
         ({"missing": ["<0"]}, ["1"], "To compare, name the column"),
         ({"recode": {"x": {"mael": "M"}}}, ["male", "M"], "'mael' .* Did you mean 'male'"),
         ({"include": {"x": ["GBM", "mets"]}}, ["GBM", "met"], "'mets' .* Did you mean 'met'"),
+        ({"recode": {"x": {">=65": "old"}}}, ["40", "70", "999"], "has 999, apart"),
         ({"include": {"x": ">90"}}, ["95", ">89"], "does not settle '>89' in row 3"),
         ({"include": {"x": ">9"}}, ["95", "high"], r'missing = \{ x = \["high"\] \}'),
         ({"include": {"x": [">=18", "<65"]}}, ["20", "70"], '">=18 and <65"'),

@@ -124,7 +124,8 @@ def placeholder_doubts(sheet: Sheet, column: str, values: Floats) -> Iterator[st
     spread = (rest[-1] - rest[0]) * np.where(distinct < 100, 2, 1)  # 9 and 99 are often real
     below = (distinct < 0) & ((rest[0] >= 0) | (distinct < rest[0] - spread))
     apart = is_code & (below | ((distinct > 0) & (distinct > rest[-1] + spread)))
-    if AGE_COLUMN.search(column) and np.median(rest) < _OLDEST:
+    in_years = not re.search("(?i)month|week|day", column)
+    if AGE_COLUMN.search(column) and in_years and np.median(rest) < _OLDEST:
         apart |= distinct > _OLDEST
     texts = [f"{value:.12g}" for value in distinct[apart]]
     if texts := [text for text in texts if not sheet.is_vouched_for(column, text)][:8]:

@@ -18,19 +18,29 @@ from radstudy.cohort.cells import (
 from radstudy.cohort.problems import Problems
 from radstudy.cohort.settings import Cell, CohortSettings
 from radstudy.cohort.sheet import Sheet
-from radstudy.cohort.values import comparison, holding, literally_holding, require_present
+from radstudy.cohort.values import (
+    codes_among_compared,
+    comparison,
+    comparisons,
+    holding,
+    literally_holding,
+    require_present,
+)
 from radstudy.runtime.errors import RadstudyError, suggestion
 from radstudy.runtime.toml import toml_line
 
 _EVERY_COLUMN = "*"
 
 
-def mended(sheet: Sheet, settings: CohortSettings, ids: Collection[str]) -> Sheet:
-    """A freshly read table as the study sees it. In the columns `ids`, 999 is a patient."""
+def mended(sheet: Sheet, settings: CohortSettings, first_may_be_id: bool = False) -> Sheet:
+    """A freshly read table as the study sees it."""
     renamed = _renamed(sheet, settings.rename)
     missing = _missing(settings)
     if codes := missing.pop(_EVERY_COLUMN, ()):
-        renamed = _blanked(renamed, codes, {renamed.position(n) for n in ids if n in renamed})
+        ids = {renamed.position(name) for name in settings.identity_columns if name in renamed}
+        if first_may_be_id and not (settings.id and settings.id in renamed):
+            ids.add(0)
+        renamed = _blanked(renamed, codes, spared=ids)  # a patient may be number 999
     changes: list[tuple[str, Mapping[Any, Cell]]] = [
         (name, dict.fromkeys(values, "")) for name, values in missing.items()
     ]
@@ -72,15 +82,13 @@ def _renamed(sheet: Sheet, new_names: Mapping[str, str]) -> Sheet:
 def _blanked(sheet: Sheet, codes: Sequence[Cell], spared: Collection[int]) -> Sheet:
     """Empty the cells that hold one of `codes`. The numbers of a wide table change in place."""
 
-    def blank(texts: Sequence[str]) -> list[str]:
+    def blank(texts: Sequence[str]) -> Sequence[str]:
         is_code = literally_holding([cleaned(text) for text in texts], codes)
         return ["" if gone else text for text, gone in zip(texts, is_code, strict=True)]
 
     cells = sheet.cells
-    texts = {place: cells.column(place) for place in spared}
-    texts = {
-        p: column if p in spared else blank(column) for p, column in cells.texts.items()
-    } | texts
+    texts = {place: blank(column) for place, column in cells.texts.items()}
+    texts |= {place: cells.column(place) for place in spared}
     oddities = {
         place: {row: text for row, text in zip(odd, blank([*odd.values()]), strict=True) if text}
         for place, odd in cells.oddities.items()
@@ -102,6 +110,9 @@ def _recoded(sheet: Sheet, column: str, new_values: Mapping[Any, Cell]) -> Sheet
     cells = [
         spelled.get("" if is_missing(c) and "" in spelled else category_key(c)) for c in written
     ]
+    if any(texts[old] for old in comparisons(sheet, column, list(texts))):
+        unspelled = sheet.where(np.array([cell is None for cell in cells]))
+        Problems(codes_among_compared(unspelled, column)).stop_if_any()
     for old in filter(comparison, texts):
         for row in np.flatnonzero(holding(sheet, column, [old])).tolist():
             cells[row] = texts[old] if cells[row] is None else cells[row]

@@ -29,14 +29,12 @@ def cohort_sheet(
         Problems(absent_columns(settings, columns)).stop_if_any()
     if outcome_columns:  # a few new patients need not show every value
         problems.add(*absent_values(sheet, settings))
-    return mended(sheet, settings, settings.identity_columns)
+    return mended(sheet, settings)
 
 
 def feature_sheet(path: Path, settings: CohortSettings) -> tuple[Sheet, str]:
     """A feature table, and its id column: the study's own if it has that, and else its first."""
-    sheet = read_sheet(path)
-    first = settings.rename.get(sheet.columns[0], sheet.columns[0])
-    sheet = mended(sheet, settings, [*settings.identity_columns, first])
+    sheet = mended(read_sheet(path), settings, first_may_be_id=True)
     return sheet, settings.id if settings.id and settings.id in sheet else sheet.columns[0]
 
 

@@ -1,7 +1,7 @@
 """Finds the rows that hold the values which a study names: categories, numbers or comparisons."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import inf, nextafter
 from typing import TypeAlias
 
@@ -103,6 +103,12 @@ def _extents(sheet: Sheet, column: str, cells: Sequence[str]) -> Floats:
     return extents
 
 
+def codes_among_compared(sheet: Sheet, column: str) -> Iterator[str]:
+    """Asks about a code such as 999, which a comparison would take for a number."""
+    low, high = _extents(sheet, column, sheet.written(column)).T
+    return placeholder_doubts(sheet, column, np.where(low == high, low, np.nan))
+
+
 def unknown_rows(sheet: Sheet, column: str) -> Bools:
     return np.array([is_unknown(cell) for cell in sheet.written(column)], dtype=bool)
 
@@ -113,8 +119,7 @@ def require_named(sheet: Sheet, column: str, lists: Mapping[str, Sequence[Cell]]
     judged = {key: _judged(sheet, column, values) for key, values in lists.items()}
     named = np.any([held for held, _ in judged.values()], axis=0)
     if any(comparisons(sheet, column, values) for values in lists.values()):
-        low, high = _extents(sheet, column, sheet.written(column)).T
-        problems.add(*placeholder_doubts(sheet, column, np.where(low == high, low, np.nan)))
+        problems.add(*codes_among_compared(sheet, column))
     cells = sheet.written(column)
     for key, values in lists.items():
         if len(rows := np.flatnonzero(judged[key][1] & ~named)):
