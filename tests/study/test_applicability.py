@@ -134,6 +134,19 @@ def test_validate_does_not_test_on_cases_that_the_model_cannot_judge(model, tmp_
     assert list(results.tables["exclusions"].id) == ["case-1-3"]
 
 
+def test_validate_takes_another_coding_of_the_classes_but_not_the_opposite(model, tmp_path):
+    def validate(table, positive):
+        study = study_of(tmp_path, table)
+        study.write_text(study.read_text().replace("positive = 1", f"positive = {positive}"))
+        return radstudy.validate(model, study, tmp_path / "out")
+
+    table = cohort(60, 1)
+    with pytest.raises(RadstudyError, match=r"60 cases in the other class. Set positive = \[1\]"):
+        validate(table, 0)
+    worded = table.assign(y=table.y.map({0: "benign", 1: "malignant"}))
+    assert validate(worded, '"malignant"').headline.estimate > 0.7
+
+
 def test_adapt_needs_the_name_of_the_site_and_shifts_no_other_cohort(model, predict, tmp_path):
     shifted, adapted = cohort(40, 1), tmp_path / "adapted.radstudy"
     shifted[FEATURES] += 2

@@ -18,6 +18,7 @@ from radstudy.study.locked import LockedModel
 
 _NEARLY_BLANK = 0.9  # the share of missing predictors that no training cohort excuses
 _MOST_FAR_FEATURES = 1 / 3
+_WIDTHS_OF_A_GROSS_VALUE = 5  # the long tail of a real feature seldom reaches so far
 # How far such features move a score, as a share of the 5-95% span of the training scores:
 _PULL_TO_WARN, _PULL_TO_REFUSE = 0.05, 1 / 3
 _FEWEST_TO_SHOW_A_SCALE = 5
@@ -42,13 +43,13 @@ def assess(locked: LockedModel, cases: Cases) -> Assessment:
     """Score the cases that the model can judge, and say what is unlike its training cohort."""
     values, scores = locked.as_in_training(cases), locked.model.score(cases)
     far = _far_outside(locked, values) & ~_clinical(locked)
-    pull = _pull(locked, values, far)
+    gross = _far_outside(locked, values, _WIDTHS_OF_A_GROSS_VALUE) & far
     refusals = [""] * len(values)
     for row, reason in (
         *_far_clinical_values(locked, values),
         *_other_scales(locked, values),
         *unfamiliar_gaps(locked, cases.values),
-        *_far_features(locked, far, pull),
+        *_far_features(locked, far, _pull(locked, values, gross)),
         *(
             (row, "a value is missing, and the model was made without the step 'impute'")
             for row in np.flatnonzero(~np.isfinite(scores)).tolist()
@@ -57,7 +58,8 @@ def assess(locked: LockedModel, cases: Cases) -> Assessment:
         refusals[row] = refusals[row] or reason
     outside = (values < locked.lowest) | (values > locked.highest)
     unusual = outside.mean(axis=1) > locked.profile.usual_outside
-    unusual |= outside[:, _clinical(locked)].any(axis=1) | (pull > _PULL_TO_WARN)
+    unusual |= outside[:, _clinical(locked)].any(axis=1)
+    unusual |= _pull(locked, values, far) > _PULL_TO_WARN
     missing = np.isnan(cases.values) & ~np.isnan(locked.lowest)
     warnings = [
         "" if refusal else _warning(locked, outside[row] & unusual[row], missing[row])
@@ -92,14 +94,14 @@ def _clinical_numbers(locked: LockedModel) -> Bools:
     return _clinical(locked) & [not column.categories for column in locked.columns]
 
 
-def _far_outside(locked: LockedModel, values: Floats) -> Bools:
-    """Beyond the training range by its whole width, or a small fraction of its lowest value.
+def _far_outside(locked: LockedModel, values: Floats, widths: float = 1) -> Bools:
+    """Beyond the training range by so many widths of it, or a small fraction of its lowest value.
 
     The second is how a positive quantity looks in too large a unit, such as a fraction for a
     percentage. A column that never varied has no say.
     """
     lowest, highest = locked.lowest, locked.highest
-    beyond = np.maximum(lowest - values, values - highest) >= highest - lowest
+    beyond = np.maximum(lowest - values, values - highest) >= widths * (highest - lowest)
     with np.errstate(divide="ignore", invalid="ignore"):
         floor = np.where(lowest > 0, lowest / np.maximum(5, np.sqrt(highest / lowest)), -np.inf)
     return np.asarray((beyond | ((values < floor) & (values != 0))) & (highest > lowest))
@@ -196,7 +198,7 @@ def _pull(locked: LockedModel, values: Floats, features: Bools) -> Floats:
 
 
 def _far_features(locked: LockedModel, far: Bools, pull: Floats) -> Iterator[tuple[int, str]]:
-    """Real tumours have a few extreme features. Those must not be many, or decide the score."""
+    """Real tumours have a few extreme features. They must not be many, nor gross and decisive."""
     features = np.count_nonzero(~_clinical(locked))
     many = far.sum(axis=1) > _MOST_FAR_FEATURES * features
     for row in np.flatnonzero(many | (pull > _PULL_TO_REFUSE)).tolist():

@@ -8,10 +8,13 @@ import pandas as pd
 from radstudy.cohort.endpoints import with_known_outcome
 from radstudy.cohort.roster import Roster, read_roster
 from radstudy.cohort.settings import OutcomeSettings
+from radstudy.cohort.sheet import Sheet
+from radstudy.cohort.values import holding
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import output_folder
+from radstudy.runtime.toml import toml_line
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases
 from radstudy.statistics.protocols.findings import Findings
@@ -44,6 +47,7 @@ def validate(
     outcome = _matching_outcome(locked, loaded, findings)
     with output_folder("validate", folder, FINDINGS_FILES, reads=loaded.sheets) as staged:
         roster = with_known_outcome(read_roster(cohort, loaded.folder, outcome.columns), outcome)
+        _require_the_models_classes(locked, outcome, roster.sheet)
         scoring_sites(locked, loaded, roster)  # before the long work
         new = new_cases(locked, loaded, roster, Workers(jobs, scheduler), loaded.cache(cache))
         roster = _without_training_cases(locked, loaded, new)
@@ -79,11 +83,28 @@ def _matching_outcome(locked: LockedModel, study: Study, findings: Findings) -> 
         if "horizons" in theirs.model_fields_set and set(theirs.horizons) != set(ours.horizons):
             findings.notes.append("Survival is judged at the model's horizons, not the study's.")
     elif set(map(str, ours.label.positive)) != set(map(str, theirs.label.positive)):
-        findings.warnings.append(
-            f"The model's positive class is {listing(ours.label.positive)}, and this cohort's is "
-            f"{listing(theirs.label.positive)}. Check that they mean the same."
+        findings.notes.append(
+            f"The model's positive class, {listing(ours.label.positive)}, is written "
+            f"{listing(theirs.label.positive)} in this cohort."
         )
     return theirs
+
+
+def _require_the_models_classes(locked: LockedModel, theirs: OutcomeSettings, sheet: Sheet) -> None:
+    """A cohort may code the positive class in its own way, but not contradict the model's."""
+    ours = OutcomeSettings.parse(locked.outcome, "the model").label
+    if ours is None or theirs.label is None:
+        return
+    by_model, by_study = (
+        holding(sheet, theirs.label.column, label.positive) for label in (ours, theirs.label)
+    )
+    if by_model.any() and (differ := np.count_nonzero(by_model != by_study)):
+        raise RadstudyError(
+            f"the model predicts {listing(ours.positive)}, but outcome.label.positive is "
+            f"{listing(theirs.label.positive)}, which puts {differ} cases in the other class. Set "
+            f"{toml_line('positive', list(ours.positive))}. If this sheet uses those values in "
+            "another sense, first change them with cohort.recode."
+        )
 
 
 def _without_training_cases(locked: LockedModel, study: Study, new: NewCases) -> Roster:
