@@ -74,6 +74,15 @@ def test_noise_features_do_not_spoil_a_baseline(baseline, kind, offset):
     assert np.mean(gaps) > -0.01
 
 
+def test_tuning_seldom_leaves_a_baseline_for_noise():
+    penalties = []
+    for rng in map(np.random.default_rng, range(30)):
+        values = rng.normal(size=(60, 100))
+        model = _fit(_cohort(rng, values, values[:, 0], clinical=1))
+        penalties += model.settings["learner"]["penalty"]
+    assert np.mean(np.array(penalties) < 0.5) < 0.1
+
+
 def test_real_features_still_join_a_baseline():
     def draw(rng, patients):
         values = rng.normal(size=(patients, 50))

@@ -25,7 +25,8 @@ def unseen_scores(model: Model, training: Dataset, seed: int) -> Floats:
     (scores,) = unseen_raw_scores([model], training, seed, has_bags)
     if (line := model.calibration) is None:
         return scores
-    return expit(line.slope * (log_odds(scores) if line.of_log_odds else scores) + line.shift)
+    raw = log_odds(scores) if line.of_log_odds else scores
+    return np.asarray(expit(line.slope * raw + line.shift))
 
 
 def bags_hide_the_outcome(model: Model) -> bool:
