@@ -101,7 +101,7 @@ class Penalised(Learner):
         if self.site_term and len(site_names(data)) > 1:
             sentences.append(
                 "Each training site had an intercept of its own, shrunk by empirical Bayes; these "
-                "were averaged out for scoring, so a score does not depend on the site."
+                "were averaged out for scoring."
             )
         return sentences
 
