@@ -53,7 +53,8 @@ def _record_baselines(findings: Findings, metric: str) -> None:
     findings.methods.append(
         f"The model was compared with regression on {' and on '.join(words)}, fitted on the same "
         f"splits. Each paired difference in the {metric} has a 95% interval, and counts as shown "
-        "if that excludes 0, without correction for multiple comparisons."
+        "if that excludes 0, without correction for multiple comparisons. These baselines had "
+        "rank-normalised predictors, with a ridge penalty estimated by empirical Bayes."
     )
 
 
