@@ -5,14 +5,14 @@
 
 import numpy as np
 
-from radstudy.cohort.outcomes import Binary, Survival
-from radstudy.cohort.table import Column
-from radstudy.statistics.models.dataset import Cases, Dataset
-from radstudy.statistics.protocols.baselines import (
+from radstudy.analyses.core.baselines import (
     baseline_datasets,
     baseline_recipe,
     with_volume_marked,
 )
+from radstudy.cohort.outcomes import Binary, Survival
+from radstudy.cohort.table import Column
+from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.stats.concordance import concordance
 from radstudy.statistics.tuning.settings import ModelSettings
 

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 from harness import ask_peer, cpu_seconds, data_folder, print_ratio, r_peer
 
+from radstudy.analyses.comparison.split_variability.draws import draw
 from radstudy.cohort.outcomes import Binary
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.pipeline import Grid
-from radstudy.statistics.protocols.lottery.draws import draw
 from radstudy.statistics.stats.metrics import AUC
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.engine import evaluate
 from radstudy.statistics.validation.plans import cross_validation, holdout
 from radstudy.statistics.validation.summary import per_split
-from radstudy.study.frames import dataset_of_frame
-from radstudy.study.preset import with_preset
+from radstudy.study.file.preset import with_preset
+from radstudy.study.python.frames import dataset_of_frame
 
 TABLES = data_folder() / "data/tables"
 

@@ -17,7 +17,7 @@ from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.learners.score_search import ScoreSearch, cox_seed
 from radstudy.statistics.tuning.settings import ModelSettings
 
-PRESET = files("radstudy.study") / "presets" / "duman-2024.toml"
+PRESET = files("radstudy.study.file") / "presets" / "duman-2024.toml"
 
 
 def upenn(patients: int, features: int) -> Dataset:

@@ -10,13 +10,13 @@ import typer.main
 from pydantic_core import to_jsonable_python
 
 import radstudy
+from radstudy.analyses.base import Analysis, load_analyses
 from radstudy.cli.shared import app
 from radstudy.runtime.discovery import import_modules
 from radstudy.runtime.settings import Settings
 from radstudy.statistics.models.parts import Learner, Part, Step
-from radstudy.statistics.protocols.protocol import Protocol, load_protocols
-from radstudy.study.preset import preset_names
-from radstudy.study.schema import StudySettings
+from radstudy.study.file.preset import preset_names
+from radstudy.study.file.schema import StudySettings
 
 NOTICE = "<!-- Made by docs/make_reference.py. Change the docstrings, not this page. -->"
 
@@ -97,14 +97,14 @@ def study_file():
 
 
 def parts():
-    load_protocols()
+    load_analyses()
     lines = ["# Steps, learners and analyses", "", NOTICE, ""]
     lines += [
         'Write a part as its name, `"rank"`, or as a table, `{ name = "top-k", k = [5, 10] }`.',
         "A list of values for a step or a learner is tuned on the training rows.",
         "",
     ]
-    for title, kind in (("Steps", Step), ("Learners", Learner), ("Analyses", Protocol)):
+    for title, kind in (("Steps", Step), ("Learners", Learner), ("Analyses", Analysis)):
         lines += [f"## {title}", ""]
         for name, part in sorted(kind.known.items()):
             only = "" if len(part.outcomes) > 1 else f"\n\nFor {part.outcomes[0]} outcomes only."

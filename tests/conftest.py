@@ -32,7 +32,7 @@ def expected(shared):
 @pytest.fixture(scope="session")
 def demo_cohort(tmp_path_factory):
     """The study file of a small demo cohort. Tests must not change its folder's files."""
-    from radstudy.study.demo import write_demo_cohort
+    from radstudy.study.commands.demo import write_demo_cohort
 
     return write_demo_cohort(tmp_path_factory.mktemp("demo"), patients=24)
 

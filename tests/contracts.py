@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from radstudy.cohort.outcomes import Binary, Survival
-from radstudy.runtime.plain import to_plain
+from radstudy.runtime.storable import to_plain
 from radstudy.statistics.models.dataset import Cases
 from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.validation.engine import evaluate

@@ -7,7 +7,7 @@ from importlib.resources import files
 def quick_preset(name):
     """The preset's `model`, `validation` and `analyses`, as sections of a study file."""
     preset = tomllib.loads(
-        (files("radstudy.study") / "presets" / f"{name}.toml").read_text("utf-8")
+        (files("radstudy.study.file") / "presets" / f"{name}.toml").read_text("utf-8")
     )
     model, analyses = preset["model"], preset["analyses"]
     if name == "duman-2024":

@@ -7,42 +7,42 @@ from radstudy.runtime.version import __version__ as __version__
 
 # Each name is imported on first use, so that a command loads only the libraries it needs.
 _HOMES = {
-    "Classifier": "radstudy.study.estimators",
+    "Classifier": "radstudy.study.python.estimators",
     "RadstudyError": "radstudy.runtime.errors",
-    "Transformer": "radstudy.study.estimators",
-    "adapt": "radstudy.study.adapt",
-    "check": "radstudy.study.check",
-    "convert": "radstudy.study.convert",
-    "demo": "radstudy.study.demo",
-    "evaluate": "radstudy.study.evaluate",
-    "extract": "radstudy.study.extract",
-    "init": "radstudy.study.init",
-    "predict": "radstudy.study.predict",
-    "preprocess": "radstudy.study.preprocess",
+    "Transformer": "radstudy.study.python.estimators",
+    "adapt": "radstudy.study.commands.adapt",
+    "check": "radstudy.study.commands.check",
+    "convert": "radstudy.study.commands.convert",
+    "demo": "radstudy.study.commands.demo",
+    "evaluate": "radstudy.study.python.evaluate",
+    "extract": "radstudy.study.commands.extract",
+    "init": "radstudy.study.commands.init",
+    "predict": "radstudy.study.commands.predict",
+    "preprocess": "radstudy.study.commands.preprocess",
     "progressed": "radstudy.cohort.progression",
-    "run": "radstudy.study.run",
-    "segment": "radstudy.study.segment",
-    "validate": "radstudy.study.validate",
+    "run": "radstudy.study.commands.run",
+    "segment": "radstudy.study.commands.segment",
+    "validate": "radstudy.study.commands.validate",
 }
 __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
     from radstudy.cohort.progression import progressed as progressed
     from radstudy.runtime.errors import RadstudyError as RadstudyError
-    from radstudy.study.adapt import adapt as adapt
-    from radstudy.study.check import check as check
-    from radstudy.study.convert import convert as convert
-    from radstudy.study.demo import demo as demo
-    from radstudy.study.estimators import Classifier as Classifier
-    from radstudy.study.estimators import Transformer as Transformer
-    from radstudy.study.evaluate import evaluate as evaluate
-    from radstudy.study.extract import extract as extract
-    from radstudy.study.init import init as init
-    from radstudy.study.predict import predict as predict
-    from radstudy.study.preprocess import preprocess as preprocess
-    from radstudy.study.run import run as run
-    from radstudy.study.segment import segment as segment
-    from radstudy.study.validate import validate as validate
+    from radstudy.study.commands.adapt import adapt as adapt
+    from radstudy.study.commands.check import check as check
+    from radstudy.study.commands.convert import convert as convert
+    from radstudy.study.commands.demo import demo as demo
+    from radstudy.study.commands.extract import extract as extract
+    from radstudy.study.commands.init import init as init
+    from radstudy.study.commands.predict import predict as predict
+    from radstudy.study.commands.preprocess import preprocess as preprocess
+    from radstudy.study.commands.run import run as run
+    from radstudy.study.commands.segment import segment as segment
+    from radstudy.study.commands.validate import validate as validate
+    from radstudy.study.python.estimators import Classifier as Classifier
+    from radstudy.study.python.estimators import Transformer as Transformer
+    from radstudy.study.python.evaluate import evaluate as evaluate
 
 
 def __getattr__(name: str) -> Any:

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import radstudy
+from radstudy.cohort.case_list import read_case_list
 from radstudy.cohort.cells import category_key, spelled_as
 from radstudy.cohort.predictors import table_predictors
-from radstudy.cohort.roster import read_roster
 from radstudy.cohort.settings import CohortSettings
 
 AGES = [41, 55, 62, 70, 48, 66, 59]
@@ -15,7 +15,7 @@ AGES = [41, 55, 62, 70, 48, 66, 59]
 
 def roster_of(folder, cells, **cohort):
     pd.DataFrame({"id": range(len(cells)), "x": cells}).to_csv(folder / "s.csv", index=False)
-    return read_roster(CohortSettings(table="s.csv", id="id", **cohort), folder, ["x"])
+    return read_case_list(CohortSettings(table="s.csv", id="id", **cohort), folder, ["x"])
 
 
 def test_a_mended_external_sheet_scores_as_the_clean_one(study_of, tmp_path):
@@ -62,7 +62,7 @@ def test_feature_tables_are_mended_too(width, tmp_path):
         missing=[-999, "failed"],
         recode={f"f{width // 2 + 1}": {"<LOD": 0.125}},
     )
-    (read,), _ = table_predictors(read_roster(cohort, tmp_path).ids, cohort, tmp_path)
+    (read,), _ = table_predictors(read_case_list(cohort, tmp_path).ids, cohort, tmp_path)
     assert read.columns[0].name == "volume"
     assert np.isnan(read.values[0, 0])
     np.testing.assert_array_equal(

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from radstudy import RadstudyError
+from radstudy.cohort.case_list import read_case_list
 from radstudy.cohort.endpoints import read_outcome, with_known_outcome
 from radstudy.cohort.outcomes import Binary, Survival
 from radstudy.cohort.predictors import sheet_predictors, table_predictors, values_of
 from radstudy.cohort.repeats import probable_repeats
-from radstudy.cohort.roster import read_roster
 from radstudy.cohort.settings import CohortSettings, OutcomeSettings
 from radstudy.cohort.table import Column, FeatureTable
 from radstudy.statistics.stats.copies import outcome_copies
@@ -20,8 +20,8 @@ DATES = {"start": "start", "end": "end"}
 
 def load(path, cohort=None, **outcome):
     cohort, outcome = CohortSettings(table=path.name, **cohort or {}), OutcomeSettings(**outcome)
-    roster = with_known_outcome(read_roster(cohort, path.parent), outcome)
-    return roster, read_outcome(roster.sheet, outcome)
+    case_list = with_known_outcome(read_case_list(cohort, path.parent), outcome)
+    return case_list, read_outcome(case_list.sheet, outcome)
 
 
 @pytest.fixture
@@ -42,10 +42,10 @@ def sheet(tmp_path):
 )
 def test_the_brats_sheets_have_their_living_censored(name, column, censored, shared):
     path = shared / "data/tables/brats" / name
-    roster, outcome = load(path, time=column, event="all")
+    case_list, outcome = load(path, time=column, event="all")
     assert outcome.time[~outcome.event].tolist() == censored
     written = pd.read_csv(path)[column]
-    assert (len(roster.ids), len(roster.excluded)) == (written.count(), written.isna().sum())
+    assert (len(case_list.ids), len(case_list.excluded)) == (written.count(), written.isna().sum())
 
 
 def test_the_upenn_sheet_has_its_times_in_two_columns(shared):
@@ -56,10 +56,10 @@ def test_the_upenn_sheet_has_its_times_in_two_columns(shared):
     with pytest.raises(RadstudyError, match="'Deceased - uncertain date of death' in row"):
         load(path, time=times, event=event)
     censored = ["Alive", "Lost to Follow-up", "Deceased - uncertain date of death"]
-    roster, outcome = load(path, {"id": "ID"}, time=times, event=event | {"censored": censored})
-    assert (len(roster.ids), outcome.event.sum()) == (671, 644)
+    case_list, outcome = load(path, {"id": "ID"}, time=times, event=event | {"censored": censored})
+    assert (len(case_list.ids), outcome.event.sum()) == (671, 644)
     baseline = pd.read_csv(folder / "outcomes_baseline.csv")
-    rows = [roster.ids.index(case) for case in baseline.SubjectID]
+    rows = [case_list.ids.index(case) for case in baseline.SubjectID]
     np.testing.assert_array_equal(outcome.time[rows], baseline.time_days)
     np.testing.assert_array_equal(outcome.event[rows], baseline.event)
     event["value"] = ["Deceased", "Deceased - uncertain date of death"]
@@ -68,12 +68,12 @@ def test_the_upenn_sheet_has_its_times_in_two_columns(shared):
 
 def test_the_ucsf_sheet_has_six_probable_repeats(shared):
     path = shared / "data/tables/ucsf-pdgm/UCSF-PDGM-metadata_v2.csv"
-    roster, outcome = load(
+    case_list, outcome = load(
         path, {"id": "PatientID"}, time="OS", event={"column": "1-dead 0-alive", "value": 1}
     )
-    assert roster.excluded == {"UCSF-PDGM-0169": "no OS"}  # one of the sheet's 251 deaths
-    assert (len(roster.ids), outcome.event.sum()) == (500, 250)
-    (warning,) = probable_repeats(roster, CohortSettings(table=""), outcome)
+    assert case_list.excluded == {"UCSF-PDGM-0169": "no OS"}  # one of the sheet's 251 deaths
+    assert (len(case_list.ids), outcome.event.sum()) == (500, 250)
+    (warning,) = probable_repeats(case_list, CohortSettings(table=""), outcome)
     pairs = [(138, 429), (175, 396), (181, 409), (278, 431), (289, 391), (315, 433)]
     assert f": {', '.join(f'UCSF-PDGM-0{a} and UCSF-PDGM-0{b}' for a, b in pairs)}. " in warning
 
@@ -91,9 +91,9 @@ def test_the_ucsf_sheet_has_six_probable_repeats(shared):
 )
 def test_the_study_file_names_the_event(cells, value, sheet):
     path = sheet("days,status", *(f"5,{cell}" for cell in cells), "6,Unknown", "7,", ",1")
-    roster, outcome = load(path, time="days", event={"column": "status", "value": value})
+    case_list, outcome = load(path, time="days", event={"column": "status", "value": value})
     assert outcome.event.tolist() == [True, False, True]
-    assert roster.excluded == {"4": "no status", "5": "no status", "6": "no days"}
+    assert case_list.excluded == {"4": "no status", "5": "no status", "6": "no days"}
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -167,16 +167,16 @@ def test_ambiguous_dates_are_refused_until_their_order_is_given(sheet):
 
 def test_categories_have_one_spelling_and_a_new_one_is_named(sheet):
     cohort = CohortSettings(table="sheet.csv", clinical="sex", site="site")
-    roster = read_roster(
+    case_list = read_case_list(
         cohort, sheet("Sex,site", "F,North", "m,north", "f,North", "NA,South").parent
     )
-    table = sheet_predictors(roster, cohort, ())
+    table = sheet_predictors(case_list, cohort, ())
     assert table.columns[0].categories == ("F", "m")
     np.testing.assert_array_equal(table.values[:, 0], [0, 1, 0, np.nan])
-    assert roster.sites(cohort) == ["North"] * 3 + ["South"]
+    assert case_list.sites(cohort) == ["North"] * 3 + ["South"]
     with pytest.raises(RadstudyError, match="'X' in row 3, which the model has never seen"):
         values_of(
-            read_roster(cohort, sheet("sex,site", "M,a", "X,a").parent).sheet, table.columns[0]
+            read_case_list(cohort, sheet("sex,site", "M,a", "X,a").parent).sheet, table.columns[0]
         )
 
 

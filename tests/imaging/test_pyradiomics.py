@@ -12,8 +12,8 @@ import tomli_w
 import radstudy
 from radstudy.imaging.extraction.params import read_params
 from radstudy.imaging.extraction.settings import ImageRecipe
-from radstudy.study.resolved import resolved_study_file
-from radstudy.study.schema import read_study
+from radstudy.study.file.resolved import resolved_study_file
+from radstudy.study.file.schema import read_study
 
 
 @pytest.mark.parametrize("params", compliance.PYRADIOMICS)

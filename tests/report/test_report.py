@@ -15,7 +15,7 @@ import radstudy
 from radstudy.cohort.sheets import read_sheet
 from radstudy.imaging.images.read import read_image
 from radstudy.report import page
-from radstudy.study import checklists
+from radstudy.study.reporting import checklists
 
 AWKWARD = ["<script>alert(1)</script>", "=1+1", "$x^$", "../x"]
 

@@ -9,12 +9,12 @@ import pytest
 
 from radstudy.runtime import checkpoints, cluster, entries
 from radstudy.runtime.cache import Cache
-from radstudy.runtime.plain import Plain
+from radstudy.runtime.storable import Storable
 from radstudy.runtime.workers import Workers
 
 
 @dataclass(frozen=True)
-class Answer(Plain, kind="test-answer"):
+class Answer(Storable, kind="test-answer"):
     value: int
 
 

@@ -9,20 +9,20 @@ from builders import make_dataset
 from contracts import check_held_out_rows_change_nothing
 from scipy.special import expit
 
+from radstudy.analyses.base import Design, SplitFit
+from radstudy.analyses.binary.operating_point import OperatingPoint, Threshold
+from radstudy.analyses.core.standard import analyse
+from radstudy.analyses.survival.prognosis import prognosis_of
 from radstudy.cohort.outcomes import Binary, Survival
 from radstudy.cohort.settings import OutcomeSettings
 from radstudy.runtime.workers import Workers
-from radstudy.statistics.protocols.prognosis import prognosis_of
-from radstudy.statistics.protocols.protocol import Design, SplitFit
-from radstudy.statistics.protocols.standard import analyse
-from radstudy.statistics.protocols.threshold import OperatingPoint, Threshold
 from radstudy.statistics.stats.calibration import calibration_line
 from radstudy.statistics.stats.cox import fit_cox
+from radstudy.statistics.tuning.out_of_fold import unseen_scores
 from radstudy.statistics.tuning.settings import ModelSettings
-from radstudy.statistics.tuning.unseen import unseen_scores
 from radstudy.statistics.validation.plans import cross_validation
 from radstudy.statistics.validation.settings import ValidationSettings
-from radstudy.study.frames import dataset_of_frame
+from radstudy.study.python.frames import dataset_of_frame
 
 TIMID_LASSO = {"learner": {"name": "lasso", "penalty": [0.8, 0.7]}, "tuning_metric": "auc"}
 SVM = {"name": "svm-radial", "cost": 0.3, "scale": 0.3}
@@ -107,7 +107,7 @@ def test_held_out_rows_change_no_calibration_or_threshold(keys, rule):
 def test_the_reported_calls_are_those_of_the_locked_rule_at_1_to_9(rule):
     rare = partial(_cohort, offset=-3)
     analysis = _analysis(rare(600), asked=[OperatingPoint(rule=rule)])
-    reported = analysis.findings.performance.set_index("metric")["estimate"]
+    reported = analysis.results.performance.set_index("metric")["estimate"]
     new, (threshold,) = rare(20_000, seed=1), analysis.readouts
     called = threshold.columns(analysis.model.score(new.cases))["call"] == "positive"
     true = called[new.outcome.event].mean(), 1 - called[~new.outcome.event].mean()
@@ -137,6 +137,6 @@ def test_one_hold_out_locks_the_threshold_of_its_training_rows():
     ],
 )
 def test_poor_calibration_is_a_warning(keys, features, words):
-    warnings = _analysis(_cohort(200, features=features), keys).findings.warnings
+    warnings = _analysis(_cohort(200, features=features), keys).results.warnings
     said = [warning for warning in warnings if "poorly calibrated" in warning]
     assert [words in warning for warning in said] == [True] * bool(words)

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from radstudy.analyses.base import Design
+from radstudy.analyses.core.standard import analyse
 from radstudy.cohort.outcomes import Binary
 from radstudy.cohort.settings import OutcomeSettings
 from radstudy.cohort.table import Column
@@ -11,8 +13,6 @@ from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.importance import own_importance, permutation_importance
 from radstudy.statistics.models.steps.encode import Encoding
-from radstudy.statistics.protocols.protocol import Design
-from radstudy.statistics.protocols.standard import analyse
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.settings import ValidationSettings
 
@@ -50,7 +50,7 @@ def test_every_split_has_the_same_terms_and_importance_has_one_row_for_a_predict
         for result in analysis.evaluations["main"].results
     }
     assert terms == {("noise", "sex = M", "surgery = partial", "surgery = total")}
-    table = analysis.findings.tables["importance"]
+    table = analysis.results.tables["importance"]
     assert table["feature"].tolist() == ["surgery", "sex", "noise"]
     assert table["selected"].tolist() == [1, 1, 1]
 

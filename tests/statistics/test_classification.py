@@ -9,6 +9,7 @@ from builders import make_dataset
 from scipy.stats import binomtest, ttest_1samp
 from sklearn import metrics
 
+from radstudy.analyses.comparison.permutation import with_shuffled_outcomes
 from radstudy.cohort.outcomes import Binary
 from radstudy.statistics.models.importance import (
     columns_in_use,
@@ -16,7 +17,6 @@ from radstudy.statistics.models.importance import (
     own_importance,
     permutation_importance,
 )
-from radstudy.statistics.protocols.permutation import with_shuffled_outcomes
 from radstudy.statistics.stats.calibration import calibration_line, net_benefit
 from radstudy.statistics.stats.differences import benjamini_hochberg, standard_error, two_sided_p
 from radstudy.statistics.stats.intervals import corrected_mean, wilson_interval

@@ -5,10 +5,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
+from radstudy.analyses.core.characteristics import characteristics
 from radstudy.cohort.outcomes import Binary, Survival
 from radstudy.cohort.table import Column
 from radstudy.statistics.models.dataset import Cases, Dataset
-from radstudy.statistics.protocols.characteristics import characteristics
 from radstudy.statistics.stats import associations
 from radstudy.statistics.stats.associations import compare_groups, compare_survival
 from radstudy.statistics.stats.comparisons import log_rank

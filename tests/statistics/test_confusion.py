@@ -5,11 +5,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import confusion_matrix
 from statsmodels.stats.proportion import proportion_confint
 
+from radstudy.analyses.binary.confusion import add_confusion
+from radstudy.analyses.results import Results
 from radstudy.cohort.outcomes import Binary
 from radstudy.cohort.table import Column
 from radstudy.statistics.models.dataset import Cases, Dataset
-from radstudy.statistics.protocols.confusion import add_confusion
-from radstudy.statistics.protocols.findings import Findings
 from radstudy.statistics.validation.engine import Evaluation, SplitResult
 from radstudy.statistics.validation.settings import ValidationSettings
 
@@ -23,9 +23,9 @@ def _tables(thresholds, copies=1, **validation):
     data = Dataset(Cases(SCORES[rows, None]), (Column("x", "table"),), Binary(TRUTH[rows]), rows)
     plan = ValidationSettings(**validation).plan(data, 0)
     results = [SplitResult(split, data.values[split.test]) for split in plan]
-    add_confusion(findings := Findings(), Evaluation(data, results), thresholds)
-    counts = findings.tables["confusion_matrix"][["called_positive", "called_negative"]].to_numpy()
-    return counts, findings.tables["predictive_values"].iloc[:, 1:].to_numpy(), rows[plan[0].test]
+    add_confusion(results := Results(), Evaluation(data, results), thresholds)
+    counts = results.tables["confusion_matrix"][["called_positive", "called_negative"]].to_numpy()
+    return counts, results.tables["predictive_values"].iloc[:, 1:].to_numpy(), rows[plan[0].test]
 
 
 def test_one_test_set():

@@ -9,7 +9,7 @@ import pytest
 from builders import make_dataset, with_reader_and_supervoxels
 from contracts import CONTRACTS
 
-from radstudy.runtime.plain import load_plain, save_plain
+from radstudy.runtime.storable import load_plain, save_plain
 from radstudy.statistics.models.fitted import Transform
 from radstudy.statistics.models.parts import Learner, Step
 from radstudy.statistics.tuning.settings import ModelSettings, load_parts

@@ -6,20 +6,20 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from radstudy.analyses.core.baselines import (
+    baseline_datasets,
+    baseline_recipe,
+    with_volume_marked,
+)
 from radstudy.cohort.outcomes import Binary, Survival
 from radstudy.cohort.table import Column
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.learners.elastic_net import Penalised
 from radstudy.statistics.models.steps.impute import Impute
-from radstudy.statistics.protocols.baselines import (
-    baseline_datasets,
-    baseline_recipe,
-    with_volume_marked,
-)
 from radstudy.statistics.stats.calibration import calibration_line
 from radstudy.statistics.stats.concordance import concordance
 from radstudy.statistics.tuning.settings import ModelSettings
-from radstudy.study.preset import preset_names, with_preset
+from radstudy.study.file.preset import preset_names, with_preset
 
 KINDS = ["binary", "survival"]
 

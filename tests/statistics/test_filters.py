@@ -18,8 +18,8 @@ from radstudy.statistics.models.steps.impute import Impute
 from radstudy.statistics.models.steps.redundancy import CorrelationFilter, LinearCombinations, Pca
 from radstudy.statistics.models.steps.select import Keep
 from radstudy.statistics.models.steps.top_k import TopK, univariate_strength
-from radstudy.statistics.tuning.frequency import SelectionFrequency
-from radstudy.study.frames import dataset_of_frame
+from radstudy.statistics.selection.frequency import SelectionFrequency
+from radstudy.study.python.frames import dataset_of_frame
 
 
 def _dataset(table):

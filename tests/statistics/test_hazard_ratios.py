@@ -6,17 +6,17 @@ import pytest
 from numpy.testing import assert_allclose
 from statsmodels.duration.api import PHReg
 
+from radstudy.analyses.base import Design
+from radstudy.analyses.core.standard import analyse
+from radstudy.analyses.papers.duman import Signature
+from radstudy.analyses.survival import hazards
+from radstudy.analyses.survival.hazards import clinical_hazards, hazards_alone, hazards_together
 from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.predictors import categorical_column
 from radstudy.cohort.settings import OutcomeSettings
 from radstudy.cohort.table import Column
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
-from radstudy.statistics.protocols import hazards
-from radstudy.statistics.protocols.hazards import clinical_hazards, hazards_alone, hazards_together
-from radstudy.statistics.protocols.protocol import Design
-from radstudy.statistics.protocols.signature import Signature
-from radstudy.statistics.protocols.standard import analyse
 from radstudy.statistics.stats.cox import fit_cox
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.settings import ValidationSettings
@@ -165,9 +165,9 @@ def test_ucsf_biopsy_has_one_ratio_in_every_table(shared):
     )
     design = Design(data, list(map(str, table.index)), None, {}, *settings, 0)
     analysis = analyse(design, [Signature()], Workers(1))
-    signature = analysis.findings.tables["signature_hazards"].query("term == 'EOR = biopsy'")
+    signature = analysis.results.tables["signature_hazards"].query("term == 'EOR = biopsy'")
     signature = signature.set_index(["cohort", "analysis"])
-    usual = analysis.findings.tables["hazard_ratios"].query("term == 'EOR = biopsy'")
+    usual = analysis.results.tables["hazard_ratios"].query("term == 'EOR = biopsy'")
     figures = ["hazard_ratio", "low", "high", "patients", "events"]
     assert_allclose(signature.loc["validation", figures], usual[figures])
     known = table.iloc[analysis.plan[0].train].dropna(subset="EOR")

@@ -20,7 +20,7 @@ from radstudy.statistics.models.learners.problem import Problem
 from radstudy.statistics.models.learners.unpenalised import LeastSquares, Logistic
 from radstudy.statistics.models.pipeline import Grid
 from radstudy.statistics.tuning.settings import ModelSettings
-from radstudy.study.frames import dataset_of_frame
+from radstudy.study.python.frames import dataset_of_frame
 
 
 def _problem(columns=6, rows=90):

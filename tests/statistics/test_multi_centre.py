@@ -6,6 +6,11 @@ import pytest
 from builders import make_dataset
 from contracts import CONTRACTS
 
+from radstudy.analyses.base import Design
+from radstudy.analyses.core.standard import analyse
+from radstudy.analyses.core.univariate import Univariate
+from radstudy.analyses.sites.experiments import Experiment, TrainingView
+from radstudy.analyses.sites.multi_centre import MultiCentre
 from radstudy.cohort.outcomes import Binary
 from radstudy.cohort.settings import OutcomeSettings
 from radstudy.cohort.table import Column
@@ -13,19 +18,14 @@ from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.steps.clusters import ClusterFilter
 from radstudy.statistics.models.steps.merge_rare import MergeRare
-from radstudy.statistics.protocols.experiments import Experiment, TrainingView
-from radstudy.statistics.protocols.multi_centre import MultiCentre
-from radstudy.statistics.protocols.protocol import Design
-from radstudy.statistics.protocols.standard import analyse
-from radstudy.statistics.protocols.univariate import Univariate
+from radstudy.statistics.selection.consolidation import Consolidate
 from radstudy.statistics.stats.metrics import AUC
-from radstudy.statistics.tuning.consolidation import Consolidate
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.engine import Evaluation, SplitResult, evaluate
 from radstudy.statistics.validation.plans import Split
 from radstudy.statistics.validation.settings import ValidationSettings
 from radstudy.statistics.validation.summary import mean_of, metric_of
-from radstudy.study.preset import with_preset
+from radstudy.study.file.preset import with_preset
 
 QUICK = {"name": "elastic-net", "penalty": 0.3}
 OUTCOMES = {
@@ -172,18 +172,18 @@ def _analysed(data, protocols, **validation):
         ValidationSettings(**validation),
         0,
     )
-    return analyse(design, protocols, Workers(1)).findings
+    return analyse(design, protocols, Workers(1)).results
 
 
 def test_three_sites_validate_combat_and_consolidation():
     protocols = [MultiCentre(consolidate=2), Univariate()]
-    findings = _analysed(_one_shared_signal(3), protocols, scheme="bootstrap", repeats=5)
-    lines = findings.tables["multi_centre"].set_index(["part", "test", "features"])
+    results = _analysed(_one_shared_signal(3), protocols, scheme="bootstrap", repeats=5)
+    lines = results.tables["multi_centre"].set_index(["part", "test", "features"])
     assert lines.loc[("A: model", "A", "radiomic"), "fnr"] > 70
     assert lines.loc[("D: harmonised", "A", "radiomic"), ["fnr", "fpr"]].max() < 50
     assert lines.loc[("E: consolidated", "each site in turn", "top 1"), "low"] > 0.6
-    assert findings.tables["consolidated"]["feature"][0] == "f0"
-    assert findings.tables["univariate_families"]["between sites"].tolist() == [8]
+    assert results.tables["consolidated"]["feature"][0] == "f0"
+    assert results.tables["univariate_families"]["between sites"].tolist() == [8]
 
 
 @pytest.mark.parametrize("kind", OUTCOMES)
@@ -194,12 +194,12 @@ def test_tiny_sites_and_patients_seen_twice_are_told_of(kind):
     site[100:103] = "south"  # second lesions of patients 0 to 2, of whom two are from the north
     data = replace(data, cases=Cases(data.values, site))
     protocols = [MultiCentre(draws=3, consolidate=1), Univariate()]
-    findings = _analysed(data, protocols, scheme="leave-one-site-out")
-    notes = " ".join(findings.notes)
+    results = _analysed(data, protocols, scheme="leave-one-site-out")
+    notes = " ".join(results.notes)
     assert "test on south, 2 of its patients were also seen at another site" in notes
     assert "site tiny (" in notes
-    assert "a model of its own for tiny" in set(findings.tables["went_without"]["what"])
-    assert np.isfinite(findings.tables["multi_centre"][["estimate", "mcr"]]).all(axis=None)
+    assert "a model of its own for tiny" in set(results.tables["went_without"]["what"])
+    assert np.isfinite(results.tables["multi_centre"][["estimate", "mcr"]]).all(axis=None)
 
 
 @pytest.mark.parametrize("contract", CONTRACTS)

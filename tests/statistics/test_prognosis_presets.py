@@ -14,8 +14,8 @@ from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.learners.survival_time import TimeFourierSvm, TimeNet, TimeSvm
 from radstudy.statistics.models.steps.icc_filter import IccFilter
 from radstudy.statistics.models.steps.threshold_screen import ThresholdScreen
-from radstudy.statistics.tuning.attributes import ExtraTreesRanking, SubsetSearch
-from radstudy.statistics.tuning.information import Mrmr, MutualInformation
+from radstudy.statistics.selection.information import Mrmr, MutualInformation
+from radstudy.statistics.selection.subset_search import ExtraTreesRanking, SubsetSearch
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.settings import ValidationSettings
 

@@ -14,8 +14,8 @@ from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.engine import evaluate
 from radstudy.statistics.validation.plans import Split
 from radstudy.statistics.validation.summary import per_split
-from radstudy.study.frames import dataset_of_frame
-from radstudy.study.preset import with_preset
+from radstudy.study.file.preset import with_preset
+from radstudy.study.python.frames import dataset_of_frame
 
 
 def _preset_model(name):

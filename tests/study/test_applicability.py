@@ -12,7 +12,7 @@ from builders import study_sections, write_study
 
 import radstudy
 from radstudy import RadstudyError
-from radstudy.study.locked import load_model, save_model
+from radstudy.study.locked.model import load_model, save_model
 
 LABEL = {"label": {"column": "y", "positive": 1}}
 FEATURES = [f"f{number}" for number in range(20)]

@@ -16,8 +16,8 @@ from radstudy.cli import main
 from radstudy.imaging.images import nifti
 from radstudy.runtime.cache import Cache
 from radstudy.runtime.workers import Workers
-from radstudy.study.schema import read_study
-from radstudy.study.training import training_cohort
+from radstudy.study.cases.training import training_cohort
+from radstudy.study.file.schema import read_study
 
 AFFINE = placed("axial", (1.0, 1.0, 1.0))
 SHAPE = (12, 30, 30)
@@ -281,8 +281,10 @@ def test_check_finds_what_run_refuses_before_any_measuring(
     sections = study_sections(demo_cohort)
     sections |= changes | {"cohort": sections["cohort"] | changes.get("cohort", {})}
     study = write_study(tmp_path / "study.toml", **sections)
-    monkeypatch.setattr("radstudy.study.training.gather_images", None)
-    monkeypatch.setattr("radstudy.study.training.inspect_images", lambda _, cases, *rest: cases)
+    monkeypatch.setattr("radstudy.study.cases.training.gather_images", None)
+    monkeypatch.setattr(
+        "radstudy.study.cases.training.inspect_images", lambda _, cases, *rest: cases
+    )
     (problem,) = radstudy.check(study, jobs=1).problems
     with pytest.raises(radstudy.RadstudyError, match=message) as refusal:
         radstudy.run(study, tmp_path / "out", jobs=1)

@@ -9,15 +9,22 @@ import numpy as np
 import pytest
 from builders import make_dataset
 
+from radstudy.analyses.base import Design
+from radstudy.analyses.core.standard import analyse
+from radstudy.analyses.facts import Facts
 from radstudy.cohort.table import FeatureTable
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases
-from radstudy.statistics.protocols.facts import Facts
-from radstudy.statistics.protocols.protocol import Design
-from radstudy.statistics.protocols.standard import analyse
-from radstudy.study import checklists as module
-from radstudy.study.checklists import AUTHOR, MET, NOT_APPLICABLE, NOT_MET, Run, checklists
-from radstudy.study.schema import StudySettings
+from radstudy.study.file.schema import StudySettings
+from radstudy.study.reporting import checklists as module
+from radstudy.study.reporting.checklists import (
+    AUTHOR,
+    MET,
+    NOT_APPLICABLE,
+    NOT_MET,
+    Run,
+    checklists,
+)
 
 CLINICAL, FEATURES = (0, 1), tuple(range(2, 8))
 HOLDOUT, EXTERNAL = {"scheme": "holdout"}, {"scheme": "external", "test_sites": "south"}
@@ -53,9 +60,9 @@ def _analysed(kind="binary", columns=CLINICAL + FEATURES, sites=2, volume=False,
     ids = tuple(map(str, range(len(data))))
     size = np.random.default_rng(0).lognormal(size=len(data)) if volume else None
     design = Design(data, ids, size, {}, settings.outcome, settings.model, settings.validation, 0)
-    findings = analyse(design, settings.analyses, Workers(1)).findings
+    results = analyse(design, settings.analyses, Workers(1)).results
     scans = [{"t1ce": _scan(), "flair": _scan()}]
-    return findings, Run.of(findings, settings, FeatureTable(ids, data.columns, data.values), scans)
+    return results, Run.of(results, settings, FeatureTable(ids, data.columns, data.values), scans)
 
 
 @cache
@@ -175,10 +182,10 @@ STUDIES = {
 @pytest.mark.parametrize("name", STUDIES)
 def test_items_follow_from_what_ran(name):
     study, expected = STUDIES[name]
-    findings, run = _analysed(**study)
+    results, run = _analysed(**study)
     _check(run, expected)
     if _statuses(run)["clear 41"] == MET:
-        assert "paired" in " ".join(findings.methods).casefold()
+        assert "paired" in " ".join(results.methods).casefold()
 
 
 FLAT = {

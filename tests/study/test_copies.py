@@ -19,10 +19,10 @@ from radstudy.imaging.images.read import as_image
 from radstudy.imaging.images.relief import first_views, reliefs
 from radstudy.runtime.cache import Cache, digest
 from radstudy.runtime.workers import Workers
-from radstudy.study.fingerprints import fingerprints
-from radstudy.study.locked import load_model, save_model
-from radstudy.study.schema import read_study
-from radstudy.study.training import training_cohort
+from radstudy.study.cases.training import training_cohort
+from radstudy.study.file.schema import read_study
+from radstudy.study.locked.fingerprints import fingerprints
+from radstudy.study.locked.model import load_model, save_model
 
 RADIUS = np.linalg.norm(np.indices((26, 28, 30)).T - (13, 14, 15), axis=-1).T
 BRAIN, TUMOUR = RADIUS < 12, RADIUS < 5

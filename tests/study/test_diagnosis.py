@@ -6,17 +6,17 @@ from builders import make_dataset, study_sections, write_study
 from contracts import CONTRACTS, shuffled
 
 import radstudy
+from radstudy.analyses.base import Design
+from radstudy.analyses.comparison.leaderboard import Leaderboard
+from radstudy.analyses.comparison.permutation import PermutationTest
+from radstudy.analyses.comparison.split_variability.analysis import SplitLottery
+from radstudy.analyses.core.standard import analyse
 from radstudy.cohort.settings import OutcomeSettings
 from radstudy.runtime.workers import Workers
-from radstudy.statistics.protocols.leaderboard import Leaderboard
-from radstudy.statistics.protocols.lottery.protocol import SplitLottery
-from radstudy.statistics.protocols.permutation import PermutationTest
-from radstudy.statistics.protocols.protocol import Design
-from radstudy.statistics.protocols.standard import analyse
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.plans import cross_validation
 from radstudy.statistics.validation.settings import ValidationSettings
-from radstudy.study.preset import with_preset
+from radstudy.study.file.preset import with_preset
 
 FEW_LEARNERS = [
     {"name": "lasso", "penalty": [0.5, 0.1]},
@@ -43,7 +43,7 @@ def _tables(data, model, protocol, seed=0, **validation):
     )
     ids, scheme = [str(row) for row in range(len(data))], ValidationSettings(**validation)
     design = Design(data, ids, None, {}, OutcomeSettings(**outcome), model, scheme, seed)
-    return analyse(design, [protocol], Workers(1)).findings.tables
+    return analyse(design, [protocol], Workers(1)).results.tables
 
 
 def _auc(tables, model):

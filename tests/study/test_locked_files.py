@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 import radstudy
-from radstudy.runtime.plain import Plain
+from radstudy.runtime.storable import Storable
 from radstudy.statistics.models.fitted import Predictor, Readout, Transform
-from radstudy.study.locked import FORMAT_VERSION, load_model
+from radstudy.study.locked.model import FORMAT_VERSION, load_model
 
 RELEASED = Path(__file__).with_name("released")
 CURRENT = RELEASED / f"format-{FORMAT_VERSION}"
@@ -37,7 +37,7 @@ def test_every_kind_that_can_be_locked_has_a_released_model():
         held |= set(re.findall(r'"kind": "([\w-]+)"', _entries(model)["index.json"].decode()))
     lockable = {
         kind
-        for kind, stored in Plain.kinds.items()
+        for kind, stored in Storable.kinds.items()
         if issubclass(stored, Transform | Predictor | Readout)
         and stored.__module__.startswith("radstudy")
     }

@@ -19,7 +19,7 @@ import radstudy
 from radstudy import cli
 from radstudy.runtime.discovery import import_modules
 from radstudy.runtime.workers import Workers
-from radstudy.study import demo
+from radstudy.study.commands import demo
 
 import_modules("radstudy.cli")
 COMMANDS = sorted(typer.main.get_command(cli.app).commands)
@@ -122,8 +122,8 @@ def _forbid_work(monkeypatch):
         raise WorkBeganError
 
     monkeypatch.setattr(Workers, "map", began)
-    monkeypatch.setattr("radstudy.study.segment.draft_labels", began)
-    monkeypatch.setattr("radstudy.study.extract.measure_case", began)
+    monkeypatch.setattr("radstudy.study.commands.segment.draft_labels", began)
+    monkeypatch.setattr("radstudy.study.commands.extract.measure_case", began)
 
 
 def test_no_command_is_forgotten():

@@ -9,11 +9,11 @@ from builders import study_sections, write_study
 
 from radstudy import RadstudyError
 from radstudy.cohort.progression import progressed
-from radstudy.study.adapt import adapt
-from radstudy.study.locked import load_model
-from radstudy.study.predict import predict
-from radstudy.study.run import run
-from radstudy.study.validate import validate
+from radstudy.study.commands.adapt import adapt
+from radstudy.study.commands.predict import predict
+from radstudy.study.commands.run import run
+from radstudy.study.commands.validate import validate
+from radstudy.study.locked.model import load_model
 
 LABEL = {"label": {"column": "y", "positive": 1}}
 SURVIVAL = {"time": "days", "event": {"column": "dead", "value": 1}, "horizons": [300]}

@@ -13,7 +13,7 @@ def check(
     study: StudyFile, jobs: Jobs = None, scheduler: Scheduler = None, no_cache: NoCache = False
 ) -> None:
     """List every problem in the cohort at once, and how each column was read."""
-    from radstudy.study.check import check
+    from radstudy.study.commands.check import check
 
     result = check(study, jobs=jobs, scheduler=scheduler, cache=not no_cache)
     typer.echo(str(result))
@@ -39,7 +39,7 @@ def convert(
     jobs: Jobs = None,
 ) -> None:
     """Convert a DICOM export to pseudonymised NIfTI. Faces are not removed."""
-    from radstudy.study.convert import convert
+    from radstudy.study.commands.convert import convert
 
     done = convert(source, output, key=key, lookup=lookup, patients_by=patients_by, jobs=jobs)
     for row in done.series.dropna(subset="skipped").dropna(subset="id").itertuples():
@@ -58,7 +58,7 @@ def init(
     ),
 ) -> None:
     """Draft a commented study file from a folder and a sheet."""
-    from radstudy.study.init import init
+    from radstudy.study.commands.init import init
 
     draft = init(folder, table, output)
     typer.echo(f"Study file: {draft.path}")

@@ -36,7 +36,7 @@ def segment(
 ) -> None:
     """Draft a tumour mask from a box: 1 necrosis, 2 oedema, 4 enhancing."""
     from radstudy.imaging.segmentation.labels import LABELS
-    from radstudy.study.segment import picture_path
+    from radstudy.study.commands.segment import picture_path
 
     settings: dict[str, Any] = {"flair": flair, "method": method, "threshold": threshold}
     labels = radstudy.segment(image, whole_numbers(box, "--box"), output, **settings)

@@ -10,7 +10,7 @@ import radstudy
 from radstudy.runtime.errors import RadstudyError
 
 if TYPE_CHECKING:
-    from radstudy.study.outputs import Results
+    from radstudy.study.reporting.outputs import StudyResults
 
 _ORDER = "demo init check run extract predict validate adapt convert preprocess segment"
 
@@ -67,7 +67,7 @@ def whole_numbers(text: str, option: str) -> list[int]:
         ) from None
 
 
-def summarise(results: "Results") -> None:
+def summarise(results: "StudyResults") -> None:
     row = results.headline
     typer.echo(
         f"{row['metric']} {row['estimate']:.3f} (95% CI {row['low']:.3f} to {row['high']:.3f})"

@@ -3,11 +3,11 @@
 import numpy as np
 
 from radstudy.cohort.attrition import require_times_alike
+from radstudy.cohort.case_list import CaseList
 from radstudy.cohort.doubts import left_aside_doubts
 from radstudy.cohort.follow_up import read_follow_up
 from radstudy.cohort.outcomes import Binary, Outcome, Survival
 from radstudy.cohort.problems import Problems
-from radstudy.cohort.roster import Roster
 from radstudy.cohort.settings import Event, Label, OutcomeSettings
 from radstudy.cohort.sheet import Sheet
 from radstudy.cohort.statuses import require_clear_censoring
@@ -15,12 +15,12 @@ from radstudy.cohort.values import comparisons, holding, require_named, unknown_
 from radstudy.runtime.errors import RadstudyError, listing
 
 
-def with_known_outcome(roster: Roster, settings: OutcomeSettings) -> Roster:
+def with_known_outcome(case_list: CaseList, settings: OutcomeSettings) -> CaseList:
     """Leave out, with the reason, each case that has no outcome. A faulty one is a bad case."""
-    sheet, label = roster.sheet, settings.label
+    sheet, label = case_list.sheet, settings.label
     reasons, faults = (_unlabelled(sheet, label), {}) if label else _unfollowed(sheet, settings)
-    return roster.without({roster.ids[row]: why for row, why in reasons.items()}).without_bad(
-        {roster.ids[row]: why for row, why in faults.items() if row not in reasons}
+    return case_list.without({case_list.ids[row]: why for row, why in reasons.items()}).without_bad(
+        {case_list.ids[row]: why for row, why in faults.items() if row not in reasons}
     )
 
 

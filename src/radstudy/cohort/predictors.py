@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from radstudy.cohort.case_list import CaseList, unique_ids
 from radstudy.cohort.cells import comparable, folded, spelled_as, unpadded
 from radstudy.cohort.problems import Problems
-from radstudy.cohort.roster import Roster, unique_ids
 from radstudy.cohort.settings import CohortSettings
 from radstudy.cohort.sheet import Sheet
 from radstudy.cohort.sources import feature_sheet, table_paths
@@ -37,10 +37,13 @@ def _matcher(globs: tuple[str, ...]) -> re.Pattern[str]:
 
 
 def sheet_predictors(
-    roster: Roster, settings: CohortSettings, outcome_columns: Collection[str]
+    case_list: CaseList, settings: CohortSettings, outcome_columns: Collection[str]
 ) -> FeatureTable:
     """The clinical predictors and the feature columns of the study's own sheet."""
-    sheet, problems = roster.sheet, Problems() if roster.problems is None else roster.problems
+    sheet, problems = (
+        case_list.sheet,
+        Problems() if case_list.problems is None else case_list.problems,
+    )
     outcome = sheet.spellings(outcome_columns)
     clinical = []
     for name in settings.clinical:
@@ -67,12 +70,12 @@ def sheet_predictors(
     values: Floats = np.empty((len(sheet), 0))
     with problems.collecting():
         read, values = names, sheet.matrix(names)
-    if roster.problems is None:
+    if case_list.problems is None:
         problems.stop_if_any()
     if clinical:
         values = np.column_stack([*(values for _, values in clinical), values])
     columns = (*(column for column, _ in clinical), *(Column(name, "table") for name in read))
-    return FeatureTable(roster.ids, columns, values)
+    return FeatureTable(case_list.ids, columns, values)
 
 
 def clinical_column(sheet: Sheet, name: str) -> tuple[Column, Floats]:

@@ -4,10 +4,10 @@ from hashlib import blake2b
 
 import numpy as np
 
+from radstudy.cohort.case_list import CaseList
 from radstudy.cohort.cells import comparable
 from radstudy.cohort.doubts import AGE_COLUMN, SEX_COLUMN
 from radstudy.cohort.outcomes import Outcome, Survival
-from radstudy.cohort.roster import Roster
 from radstudy.cohort.settings import CohortSettings
 from radstudy.cohort.table import FeatureTable
 from radstudy.runtime.errors import listing
@@ -27,20 +27,20 @@ def feature_marks(table: FeatureTable) -> dict[str, list[str]]:
     }
 
 
-def probable_repeats(roster: Roster, settings: CohortSettings, outcome: Outcome) -> list[str]:
+def probable_repeats(case_list: CaseList, settings: CohortSettings, outcome: Outcome) -> list[str]:
     """A warning on different patients who are alike in age, sex and survival."""
-    sheet = roster.sheet
+    sheet = case_list.sheet
     ages = [name for name in sheet.columns if AGE_COLUMN.search(name)][:1]
     sexes = [name for name in sheet.columns if SEX_COLUMN.search(name)][:1]
     if not (ages and isinstance(outcome, Survival)):
         return []
     cells = [sheet.cells.column(sheet.columns.index(name)) for name in ages + sexes]
     alike: dict[tuple[object, ...], dict[str, str]] = {}
-    for place, patient in enumerate(roster.patients(settings)):
+    for place, patient in enumerate(case_list.patients(settings)):
         facts = [comparable(column[sheet.rows[place]]) for column in cells]
         if facts[0][:1].isdecimal():
             key = (*facts, outcome.time[place], outcome.event[place])
-            alike.setdefault(key, {}).setdefault(patient, roster.ids[place])
+            alike.setdefault(key, {}).setdefault(patient, case_list.ids[place])
     groups = [" and ".join(cases.values()) for cases in alike.values() if len(cases) > 1]
     if not groups:
         return []

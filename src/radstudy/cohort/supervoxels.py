@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from radstudy.runtime.arrays import Floats, Ints
-from radstudy.runtime.plain import Plain
+from radstudy.runtime.storable import Storable
 
 
 @dataclass(frozen=True, eq=False)
-class Supervoxels(Plain, kind="supervoxels"):
+class Supervoxels(Storable, kind="supervoxels"):
     """Each case's voxels in a few groups of like values, which need not be connected.
 
     A case's groups depend on that case alone. One that is not used has a share of 0, and so have

@@ -10,14 +10,14 @@ import numpy as np
 from radstudy.cohort.supervoxels import Supervoxels
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.errors import RadstudyError, listing
-from radstudy.runtime.plain import Plain
+from radstudy.runtime.storable import Storable
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 @dataclass(frozen=True)
-class Column(Plain, kind="column"):
+class Column(Storable, kind="column"):
     """A predictor. Its parts are known for extracted features, and never parsed from the name."""
 
     name: str

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from radstudy.analyses.results import Results
 from radstudy.imaging.extraction.cohort import MeasuredCase
 from radstudy.report import figures, overlays
 from radstudy.report.exhibit import EXHIBITS, MODEL_TITLES, FigureExhibit, TableExhibit
 from radstudy.report.html import ShownTable, data_url, render, shown_table
 from radstudy.report.tumours import typical_tumours
 from radstudy.runtime.discovery import import_modules
-from radstudy.statistics.protocols.findings import Findings
 
 _SECTIONS = {
     "performance": "Performance",
@@ -43,11 +43,11 @@ class _Shown:
 
 
 def make_report(
-    findings: Findings, settings: dict[str, Any], cases: Mapping[str, MeasuredCase]
+    results: Results, settings: dict[str, Any], cases: Mapping[str, MeasuredCase]
 ) -> Report:
-    """`settings` is the resolved study file. A figure that fails adds a warning to `findings`."""
+    """`settings` is the resolved study file. A figure that fails adds a warning to `results`."""
     import_modules("radstudy.report.exhibits")
-    tables, drawn = findings.tables, {}
+    tables, drawn = results.tables, {}
     shown: dict[str, list[_Shown]] = {section: [] for section in _SECTIONS}
     for exhibit in (*EXHIBITS, typical_tumours(cases)):
         if not len(tables.get(exhibit.table, ())):
@@ -60,7 +60,7 @@ def make_report(
         try:
             drawn[exhibit.name], wide = figures.draw(exhibit, tables, settings)
         except Exception as error:  # noqa: BLE001 (the analysis is worth more than any one figure)
-            findings.warnings.append(
+            results.warnings.append(
                 f"The figure '{exhibit.title}' could not be drawn ({type(error).__name__}). Its "
                 f"numbers are in {exhibit.table}.csv."
             )
@@ -74,7 +74,7 @@ def make_report(
         "report.html",
         title=settings.get("title", "Radiomics study"),
         settings=settings,
-        findings=findings,
+        results=results,
         tables={
             name: tables[name].to_dict("records") if name in tables else []
             for name in _ON_FIRST_SCREEN

@@ -10,9 +10,9 @@ from typing import TypeVar, cast
 
 from radstudy.runtime.checkpoints import Checkpoints
 from radstudy.runtime.entries import keep, kept
-from radstudy.runtime.plain import Plain
+from radstudy.runtime.storable import Storable
 
-Result = TypeVar("Result", bound=Plain)
+Result = TypeVar("Result", bound=Storable)
 
 COMPUTING_LIBRARIES = (
     "numpy",

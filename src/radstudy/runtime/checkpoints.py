@@ -8,14 +8,14 @@ from time import monotonic
 from typing import Any
 
 from radstudy.runtime.entries import keep, kept
-from radstudy.runtime.plain import Plain
 from radstudy.runtime.pool import Finished
+from radstudy.runtime.storable import Storable
 
 _SECONDS_BETWEEN_SAVES = 2.0
 
 
 @dataclass(frozen=True, eq=False)
-class _Saved(Plain, kind="checkpoint"):
+class _Saved(Storable, kind="checkpoint"):
     results: tuple[tuple[int, Any], ...]
 
 

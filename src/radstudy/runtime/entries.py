@@ -6,7 +6,7 @@ from secrets import token_hex
 from typing import Any
 from zipfile import BadZipFile
 
-from radstudy.runtime.plain import Plain, load_plain, save_plain
+from radstudy.runtime.storable import Storable, load_plain, save_plain
 
 
 def kept(path: Path) -> Any:
@@ -16,7 +16,7 @@ def kept(path: Path) -> Any:
     return None
 
 
-def keep(value: Plain, path: Path) -> None:
+def keep(value: Storable, path: Path) -> None:
     """Store `value` whole or not at all: the folder may be a colleague's, or the disk full."""
     partial = path.with_name(f"{token_hex(8)}.partial")
     with suppress(OSError):

@@ -22,7 +22,7 @@ from radstudy.imaging.images.resample import coincide
 from radstudy.imaging.preprocess.prepare import PreparedCase, position_names
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.errors import RadstudyError
-from radstudy.runtime.plain import Plain
+from radstudy.runtime.storable import Storable
 
 # Once a block this large has been freed, glibc keeps freed memory for reuse. Otherwise a region's
 # arrays are mapped afresh, which takes nearly as long as measuring it. The block is never touched.
@@ -50,7 +50,7 @@ def _tumour_blocks(plan: Plan, regions: tuple[str, ...]) -> tuple[Block, ...]:
 
 
 @dataclass(frozen=True, eq=False)
-class Measurement(Plain, kind="measurement"):
+class Measurement(Storable, kind="measurement"):
     values: Floats  # of `feature_columns`
     notes: tuple[str, ...]  # on whatever is missing or was changed
     perturbed: Floats | None = None  # (perturbation, column)

@@ -21,12 +21,12 @@ from radstudy.imaging.images.read import open_image
 from radstudy.imaging.preprocess.prepare import PreparedCase, StepCheck, prepare
 from radstudy.runtime.cache import Cache, digest
 from radstudy.runtime.errors import RadstudyError
-from radstudy.runtime.plain import Plain
+from radstudy.runtime.storable import Storable
 from radstudy.runtime.workers import Workers
 
 
 @dataclass(frozen=True, eq=False)
-class MeasuredCase(Plain, kind="measured-case"):
+class MeasuredCase(Storable, kind="measured-case"):
     measurement: Measurement
     pictures: CasePictures
     marks: ScanMarks

@@ -30,14 +30,14 @@ from radstudy.imaging.preprocess.settings import PreprocessSettings
 from radstudy.runtime.arrays import Array, Floats
 from radstudy.runtime.cache import Cache, digest
 from radstudy.runtime.errors import RadstudyError, listing
-from radstudy.runtime.plain import Plain
+from radstudy.runtime.storable import Storable
 from radstudy.runtime.workers import Workers
 
 Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
-class PackedMask(Plain, kind="packed-mask"):
+class PackedMask(Storable, kind="packed-mask"):
     """A yes/no image in a few kilobytes, so that a whole cohort's can wait in memory."""
 
     shape: tuple[int, ...]
@@ -61,7 +61,7 @@ class PackedMask(Plain, kind="packed-mask"):
 
 
 @dataclass(frozen=True, eq=False)
-class CaseRegions(Plain, kind="case-regions"):
+class CaseRegions(Storable, kind="case-regions"):
     regions: dict[str, PackedMask]
     lesions: PackedMask  # all that the mask shows, measured or not
     labels: tuple[int, ...]  # all that a plain label map holds

@@ -9,11 +9,11 @@ from radstudy.imaging.images.fingerprint import fingerprint
 from radstudy.imaging.images.grid import Image
 from radstudy.imaging.images.relief import NO_RELIEFS, alike, first_views, reliefs
 from radstudy.runtime.arrays import Array, Ints
-from radstudy.runtime.plain import Plain
+from radstudy.runtime.storable import Storable
 
 
 @dataclass(frozen=True, eq=False)
-class ScanMarks(Plain, kind="scan-marks"):
+class ScanMarks(Storable, kind="scan-marks"):
     fingerprints: dict[str, str]  # of each sequence's voxels; a blank image has none
     reliefs: Array  # of all its sequences
 

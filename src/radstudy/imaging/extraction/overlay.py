@@ -8,14 +8,14 @@ import numpy as np
 from radstudy.imaging.images.grid import Grid, Image, bounding_box
 from radstudy.imaging.preprocess.slices import grey, nearest, plane, thickest_point
 from radstudy.runtime.arrays import Array, Bools
-from radstudy.runtime.plain import Plain
+from radstudy.runtime.storable import Storable
 
 _SOLID = (40, 40, 40)
 _SOLID_ROOM = 1.15  # the cube's side, against the region's longest extent
 
 
 @dataclass(frozen=True, eq=False)
-class Overlay(Plain, kind="overlay"):
+class Overlay(Storable, kind="overlay"):
     """An axial slice as radiologists view it: the front at the top, the patient's left at right."""
 
     grey: Array  # (sequence, row, column), from 0 to 255

@@ -10,13 +10,13 @@ import numpy as np
 from radstudy.imaging.extraction.overlay import Overlay
 from radstudy.imaging.preprocess.checks import StepCheck
 from radstudy.runtime.arrays import Array
-from radstudy.runtime.plain import Plain
+from radstudy.runtime.storable import Storable
 
 _NO_PIXELS = np.empty(0, np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
-class CasePictures(Plain, kind="case-pictures"):
+class CasePictures(Storable, kind="case-pictures"):
     bare_overlay: Overlay
     bare_checks: tuple[StepCheck, ...]
     grey_jpegs: tuple[Array, ...]

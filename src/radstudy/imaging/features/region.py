@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from radstudy.imaging.features import enclosing
-from radstudy.imaging.features.closeness import Closeness, closeness_of
+from radstudy.imaging.features.autocorrelation import Closeness, closeness_of
 from radstudy.imaging.features.counting import depth_map
 from radstudy.imaging.features.hull import Hull
 from radstudy.imaging.features.mesh import mesh_volume_and_area

@@ -13,7 +13,13 @@ from radstudy.imaging.features.cooccurrence import COOCCURRENCE, Cooccurrence
 from radstudy.imaging.features.grey_tone import GREY_TONE, GreyTone
 from radstudy.imaging.features.information import expected
 from radstudy.imaging.features.region import Region
-from radstudy.imaging.features.sizes import DEPENDENCE, DISTANCE_ZONES, RUNS, ZONES, SizeMatrix
+from radstudy.imaging.features.size_matrices import (
+    DEPENDENCE,
+    DISTANCE_ZONES,
+    RUNS,
+    ZONES,
+    SizeMatrix,
+)
 from radstudy.runtime.arrays import Ints
 
 DIRECTIONAL: tuple[Family[Any], ...] = (COOCCURRENCE, RUNS)

@@ -11,7 +11,7 @@ from radstudy.imaging.preprocess.slices import nearest
 from radstudy.imaging.preprocess.stripped import foreground
 from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.errors import RadstudyError
-from radstudy.runtime.plain import Plain
+from radstudy.runtime.storable import Storable
 
 _NODE_SPACING = 7.0  # mm
 _ROUGH_NODE_SPACING = 11.0
@@ -22,7 +22,7 @@ _MOST_NEGATIVE = 0.1  # of the tissue
 
 
 @dataclass(frozen=True, eq=False)
-class BiasField(Plain, kind="bias-field"):
+class BiasField(Storable, kind="bias-field"):
     """The logarithm of a smooth gain, at every `steps`-th voxel of a scan from `first`."""
 
     nodes: Floats

@@ -14,7 +14,7 @@ from radstudy.imaging.preprocess.slices import nearest
 from radstudy.imaging.preprocess.stripped import foreground, why_not_stripped
 from radstudy.runtime.arrays import Array, Bools
 from radstudy.runtime.errors import RadstudyError
-from radstudy.runtime.plain import Plain
+from radstudy.runtime.storable import Storable
 
 _CHOICES = (
     'Set preprocess.brain_mask to "deepbet" (pip install "radstudy[brain]"), to your own masks '
@@ -78,7 +78,7 @@ def given_brain(mask: Image, scan: Image, sequence: str) -> Image:
 
 
 @dataclass(frozen=True, eq=False)
-class ExtractedBrain(Plain, kind="extracted-brain"):
+class ExtractedBrain(Storable, kind="extracted-brain"):
     bits: Array
 
     def on(self, grid: Grid) -> Image:

@@ -9,13 +9,13 @@ import numpy as np
 from radstudy.imaging.images.grid import Grid, Image
 from radstudy.imaging.preprocess.slices import grey, nearest, outline, plane
 from radstudy.runtime.arrays import Array, Floats
-from radstudy.runtime.plain import Plain
+from radstudy.runtime.storable import Storable
 
 _COLOURS = ((230, 159, 0), (86, 180, 233), (0, 158, 115))
 
 
 @dataclass(frozen=True, eq=False)
-class StepCheck(Plain, kind="step-check"):
+class StepCheck(Storable, kind="step-check"):
     step: str
     sequence: str
     measure: str

@@ -13,7 +13,7 @@ from radstudy.imaging.preprocess.itk import one_thread
 from radstudy.imaging.preprocess.stripped import foreground, is_stripped, why_not_stripped
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.errors import RadstudyError
-from radstudy.runtime.plain import Plain
+from radstudy.runtime.storable import Storable
 
 _MARGIN = 8.0  # mm of background that are kept round a stripped brain
 _RADIUS = 60.0  # mm: at this distance from the centre, a rotation is weighed against a shift
@@ -39,7 +39,7 @@ _FINER = (_Level(2.0, 15_000, 1.0, 0.05), _Level(1.0, 30_000, 0.25, 0.02))
 
 
 @dataclass(frozen=True, eq=False)
-class Registration(Plain, kind="registration"):
+class Registration(Storable, kind="registration"):
     motion: Floats  # the affine from points of the moving scan to those of the fixed one
     agreement: float  # see `EdgeAgreement`
 

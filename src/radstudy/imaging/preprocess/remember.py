@@ -7,9 +7,9 @@ import numpy as np
 
 from radstudy.imaging.images.grid import Image
 from radstudy.runtime.cache import Cache, digest
-from radstudy.runtime.plain import Plain
+from radstudy.runtime.storable import Storable
 
-Result = TypeVar("Result", bound=Plain)
+Result = TypeVar("Result", bound=Storable)
 
 
 def remembered(cache: Cache, step: Callable[..., Result], *images: Image | None) -> Result:

@@ -8,7 +8,7 @@ from radstudy.imaging.images.grid import Box, Image
 from radstudy.imaging.images.resample import resample
 from radstudy.imaging.preprocess.stripped import foreground
 from radstudy.imaging.segmentation.oedema import oedema_round
-from radstudy.imaging.segmentation.scene import scene_of
+from radstudy.imaging.segmentation.search_box import scene_of
 from radstudy.imaging.segmentation.surface import graph_core
 from radstudy.runtime.arrays import Bools
 from radstudy.runtime.errors import RadstudyError

@@ -7,7 +7,7 @@ scene's voxels, which are 1 mm unless the box is very large.
 import numpy as np
 
 from radstudy.imaging.segmentation.graph import between_columns, columns, optimal_surface
-from radstudy.imaging.segmentation.scene import Scene
+from radstudy.imaging.segmentation.search_box import Scene
 from radstudy.runtime.arrays import Bools, Floats
 
 _MOST_LOBES = 4

@@ -9,11 +9,11 @@ import numpy as np
 
 from radstudy.cohort.table import Column
 from radstudy.runtime.arrays import Array, Floats
-from radstudy.runtime.plain import Plain
+from radstudy.runtime.storable import Storable
 from radstudy.statistics.models.dataset import Cases, Dataset
 
 
-class Transform(Plain, ABC):
+class Transform(Storable, ABC):
     """A fitted step. What it gives for a row depends on that row alone."""
 
     @abstractmethod
@@ -42,7 +42,7 @@ class Transform(Plain, ABC):
         )
 
 
-class Predictor(Plain, ABC):
+class Predictor(Storable, ABC):
     """A fitted learner."""
 
     @abstractmethod
@@ -97,7 +97,7 @@ class Predictors:
 
 
 @dataclass(frozen=True)
-class Calibration(Plain, kind="calibration"):
+class Calibration(Storable, kind="calibration"):
     """The record of `Predictor.rescaled`, from which the learner's own score can be had again."""
 
     slope: float
@@ -106,7 +106,7 @@ class Calibration(Plain, kind="calibration"):
 
 
 @dataclass(frozen=True, eq=False)
-class Model(Plain, kind="model"):
+class Model(Storable, kind="model"):
     transforms: tuple[Transform, ...]
     predictor: Predictor
     settings: dict[str, Any] = field(default_factory=dict)  # the steps and learner that were fitted
@@ -126,7 +126,7 @@ class Model(Plain, kind="model"):
         return columns
 
 
-class Readout(Plain, ABC):
+class Readout(Storable, ABC):
     """Something that `predict` gives beside the score, such as a risk group."""
 
     @abstractmethod

@@ -7,7 +7,7 @@ import numpy as np
 
 from radstudy.cohort.table import Column
 from radstudy.runtime.arrays import Bools, Floats
-from radstudy.runtime.plain import Plain
+from radstudy.runtime.storable import Storable
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.learners.linear import Linear
@@ -46,7 +46,7 @@ def _usual_gaps(training: Dataset) -> dict[str, float]:
 
 
 @dataclass(frozen=True, eq=False)
-class TrainingProfile(Plain, kind="training-profile"):
+class TrainingProfile(Storable, kind="training-profile"):
     typical: Floats  # the median of each column that reaches the predictor
     score_quantiles: Floats  # the training scores at 5%, 10%, ... 95%
     usual_outside: float  # 95% of training cases have no greater `extreme_share`

@@ -7,7 +7,7 @@ from radstudy.cohort.outcomes import Binary
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Calibration, Model
 from radstudy.statistics.stats.calibration import log_odds, platt_scaling
-from radstudy.statistics.tuning.unseen import bags_hide_the_outcome, unseen_raw_scores
+from radstudy.statistics.tuning.out_of_fold import bags_hide_the_outcome, unseen_raw_scores
 from radstudy.statistics.validation.plans import FEWEST_TO_TRAIN, scarcest_count
 
 CALIBRATION_IN_WORDS = {

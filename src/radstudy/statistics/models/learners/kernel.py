@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
 from radstudy.runtime.arrays import Floats, Ints
-from radstudy.runtime.plain import Plain
+from radstudy.runtime.storable import Storable
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Deferred, Predictor, Predictors
 from radstudy.statistics.models.learners.linear import Link, linked
@@ -20,7 +20,7 @@ _MOST_ITERATIONS = 10_000  # for each case; only a hopeless candidate gets that 
 
 
 @dataclass(frozen=True)
-class Kernel(Plain, kind="kernel"):
+class Kernel(Storable, kind="kernel"):
     """exp(-gamma |x - y|^2) or, with a degree, (gamma x.y + 1)^degree."""
 
     gamma: float

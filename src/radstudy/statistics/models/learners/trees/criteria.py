@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from radstudy.runtime.arrays import Array, Floats, Ints
-from radstudy.statistics.models.learners.trees.machine import inner_kernel
+from radstudy.statistics.models.learners.trees.intrinsics import inner_kernel
 
 ROUNDING = 1e-12
 

@@ -9,7 +9,7 @@ from scipy.special import expit
 from radstudy.runtime.arrays import Array, Floats, Ints, kernel
 from radstudy.statistics.models.fitted import Predictor
 from radstudy.statistics.models.learners.trees.inputs import NO_LIMIT, refuse_missing
-from radstudy.statistics.models.learners.trees.machine import inner_kernel
+from radstudy.statistics.models.learners.trees.intrinsics import inner_kernel
 from radstudy.statistics.models.learners.trees.memory import NODE
 
 

@@ -13,7 +13,11 @@ from radstudy.statistics.models.learners.trees.criteria import (
     scan_variance,
 )
 from radstudy.statistics.models.learners.trees.inputs import ENTROPY, LOG_RANK, Rules, Table
-from radstudy.statistics.models.learners.trees.machine import inner_kernel, trailing_zeros, uniform
+from radstudy.statistics.models.learners.trees.intrinsics import (
+    inner_kernel,
+    trailing_zeros,
+    uniform,
+)
 from radstudy.statistics.models.learners.trees.memory import Scratch
 
 

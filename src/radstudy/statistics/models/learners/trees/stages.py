@@ -6,7 +6,7 @@ from radstudy.runtime.arrays import Array, Floats, Ints, kernel
 from radstudy.statistics.models.learners.trees.ensemble import leaf_value
 from radstudy.statistics.models.learners.trees.grower import grow
 from radstudy.statistics.models.learners.trees.inputs import NO_LIMIT, Rules, Table
-from radstudy.statistics.models.learners.trees.machine import inner_kernel
+from radstudy.statistics.models.learners.trees.intrinsics import inner_kernel
 from radstudy.statistics.models.learners.trees.memory import Scratch
 
 LOGISTIC, COX, ADAPTIVE = range(3)

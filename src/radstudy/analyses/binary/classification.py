@@ -1,0 +1,115 @@
+"""What every diagnosis study reports beyond its AUC: calls, calibration and net benefit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from radstudy.analyses.base import Analysis, Design, ValidatedStudy
+from radstudy.analyses.binary.operating_point import split_thresholds
+from radstudy.analyses.core.performance import COLUMNS
+from radstudy.analyses.results import Results
+from radstudy.cohort.outcomes import Binary
+from radstudy.runtime.arrays import Floats
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.stats.calibration import calibration_line, net_benefit
+from radstudy.statistics.stats.intervals import wilson_interval
+from radstudy.statistics.stats.metrics import BRIER, CLASSIFICATION
+from radstudy.statistics.validation.engine import Evaluation
+from radstudy.statistics.validation.summary import HeldOut, summarise_means
+from radstudy.statistics.validation.variance import most_overlap, overlap, overlap_in_group
+
+_THRESHOLDS = np.arange(1, 100) / 100
+_PATIENTS_IN_A_BIN, _MOST_BINS = 20, 10
+
+
+class Classification(Analysis):
+    """Brier score, accuracy, sensitivity, specificity, calibration and the decision curve."""
+
+    outcomes = ("binary",)
+    name: Literal["classification"] = "classification"
+
+    @classmethod
+    def is_automatic(cls, design: Design) -> bool:
+        return True
+
+    def run(self, study: ValidatedStudy, workers: Workers) -> None:
+        evaluations, scheme = study.evaluations, study.design.validation.scheme
+        thresholds = split_thresholds(evaluations["main"])
+        add_classification(study.results, evaluations, scheme, thresholds)
+
+
+def add_classification(
+    results: Results,
+    evaluations: Mapping[str, Evaluation],
+    scheme: str,
+    thresholds: Sequence[float],
+) -> None:
+    """Judge the held-out probabilities of `main`. The decision curve also shows the baselines.
+
+    Calls are made from each split's own threshold.
+    """
+    main = evaluations["main"]
+    outcome, probability, patients = _stacked(main)
+    estimates = summarise_means(main, _squared_errors)
+    estimates += summarise_means(main, partial(_called_right, thresholds), calls=True)
+    rows = [
+        (m.name, m.title if m is BRIER else f"{m.title} at the threshold", *astuple(e))
+        for m, e in zip(CLASSIFICATION, estimates, strict=True)
+    ]
+    inflation = len(probability) / patients
+    slope, intercept = calibration_line(outcome, probability, inflation)
+    slope = slope.widened(most_overlap(main))
+    rows.append(("calibration_slope", "Calibration slope", *astuple(slope)))
+    rows.append(("calibration_intercept", "Calibration intercept", *astuple(intercept)))
+    table = pd.DataFrame(rows, columns=["metric", "measure", "estimate", "low", "high"])
+    table = table.dropna(subset="estimate")
+    results.add("classification", table.drop(columns="metric"))
+    results.add("performance", table.assign(model="main", scheme=scheme, subset="all")[COLUMNS])
+    results.add("calibration", _calibration_bins(outcome, probability, inflation, overlap(main)[0]))
+    acting = {name: _stacked(one)[1] for name, one in evaluations.items() if name != "site"}
+    for name, scores in (acting | {"treat all": np.ones(len(probability))}).items():
+        curve = {"threshold": _THRESHOLDS, "net_benefit": net_benefit(outcome, scores, _THRESHOLDS)}
+        results.add("decision_curve", pd.DataFrame({"model": name, **curve}))
+    results.methods.append(
+        "Accuracy, sensitivity and specificity were taken at a threshold fixed on the training "
+        "side. The calibration slope, the intercept in the large and the net benefit came from all "
+        "held-out predictions together, with intervals that count each patient once."
+    )
+
+
+def _squared_errors(test: HeldOut) -> Floats:
+    return np.asarray((test.scores[:, :1] - test.outcome.event[:, None]) ** 2)
+
+
+def _called_right(thresholds: Sequence[float], test: HeldOut) -> Floats:
+    """Whether each call is right: for every case, for the positives, and for the negatives."""
+    event, threshold = test.outcome.event, thresholds[test.split]
+    counted = np.column_stack([np.ones(len(event), dtype=bool), event, ~event])
+    return np.where(counted, ((test.scores[:, 0] >= threshold) == event)[:, None], np.nan)
+
+
+def _stacked(evaluation: Evaluation) -> tuple[Binary, Floats, int]:
+    """The outcome and score of every held-out prediction, and the number of patients tested."""
+    rows = np.concatenate([result.split.test for result in evaluation.results])
+    scores = np.concatenate([result.scores[:, 0] for result in evaluation.results])
+    data = evaluation.data
+    return Binary(data.outcome.event[rows]), scores, len(np.unique(data.patient[rows]))
+
+
+def _calibration_bins(
+    outcome: Binary, probability: Floats, inflation: float, factor: float
+) -> pd.DataFrame:
+    """Mean probability against the share of positives, in bins of about equal size."""
+    bins = int(np.clip(len(probability) / inflation // _PATIENTS_IN_A_BIN, 2, _MOST_BINS))
+    bin_of = np.quantile(probability, np.arange(1, bins) / bins).searchsorted(probability)
+    rows = []
+    for members in (bin_of == each for each in np.unique(bin_of)):
+        patients = members.sum() / inflation
+        count = patients / overlap_in_group(factor, members.mean())
+        observed = wilson_interval(float(outcome.event[members].mean()), count)
+        rows.append((patients, probability[members].mean(), *astuple(observed)))
+    return pd.DataFrame(rows, columns=["patients", "predicted", "observed", "low", "high"])

@@ -1,0 +1,113 @@
+"""The score from which a locked diagnosis model calls a case positive, and how often it errs."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+
+from radstudy.analyses.base import Analysis, Design, ValidatedStudy
+from radstudy.analyses.binary.confusion import add_confusion
+from radstudy.analyses.core.performance import COLUMNS
+from radstudy.analyses.results import Results
+from radstudy.runtime.arrays import Array, Floats
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.fitted import Model, Readout
+from radstudy.statistics.models.learners.trees.out_of_bag import has_bags
+from radstudy.statistics.stats.operating_point import RATES, nearest_top_left
+from radstudy.statistics.tuning.out_of_fold import unseen_scores
+from radstudy.statistics.tuning.settings import ModelSettings
+from radstudy.statistics.validation.engine import Evaluation
+from radstudy.statistics.validation.summary import (
+    HeldOut,
+    summarise_means,
+    tested_rows,
+)
+
+_TITLES = ("Misclassified", "Positive cases missed", "Negative cases called positive")
+
+
+@dataclass(frozen=True, eq=False)
+class Threshold(Readout, kind="threshold"):
+    threshold: float
+
+    def columns(self, scores: Floats) -> dict[str, Array]:
+        return {"call": np.where(scores >= self.threshold, "positive", "negative")}
+
+
+class OperatingPoint(Analysis):
+    """Locks the threshold for a positive call. Every split fits the same rule, and tests it."""
+
+    name: Literal["operating-point"] = "operating-point"
+    outcomes: ClassVar[tuple[str, ...]] = ("binary",)
+    rule: Literal["prevalence", "top-left"] | None = None
+    """By default the training share of positives; without `model.calibrate`, the top left."""
+    every_split: bool = True
+    """Has no effect: the rule is always tested in every split."""
+
+    @classmethod
+    def is_automatic(cls, design: Design) -> bool:
+        return True
+
+    def _by_prevalence(self, settings: ModelSettings) -> bool:
+        return self.rule == "prevalence" if self.rule else settings.calibrate
+
+    def readouts(
+        self, settings: ModelSettings, model: Model, training: Dataset, seed: int
+    ) -> list[Readout]:
+        event = training.outcome.event
+        if self._by_prevalence(settings):
+            # Of calibrated probabilities, this gives the most sensitivity plus specificity.
+            return [Threshold(float(event.mean()))]
+        return [Threshold(nearest_top_left(event, unseen_scores(model, training, seed)))]
+
+    def run(self, study: ValidatedStudy, workers: Workers) -> None:
+        results, main = study.results, study.evaluations["main"]
+        source, rule = "none", "the share of positive cases"
+        if not self._by_prevalence(study.design.model):
+            source = "out-of-bag" if has_bags(study.model) else "cross-validated"
+            rule = f"the point nearest the top left of the ROC curve of {source} scores"
+        locked = {"threshold": [threshold_among(study.readouts)], "rule": rule, "scores": source}
+        results.add("threshold", pd.DataFrame(locked))
+        results.methods.append(
+            f"The threshold for a positive call was {rule} in each training set; the locked "
+            "model's was set by the same rule."
+        )
+        add_error_rates(results, main, split_thresholds(main), study.design.validation.scheme)
+
+
+def threshold_among(readouts: Sequence[Readout]) -> float:
+    return next(readout.threshold for readout in readouts if isinstance(readout, Threshold))
+
+
+def split_thresholds(main: Evaluation) -> list[float]:
+    """What each split fixed on its training rows."""
+    return [threshold_among(result.kept.readouts) for result in main.results]
+
+
+def add_error_rates(
+    results: Results, evaluation: Evaluation, thresholds: Sequence[float], scheme: str
+) -> None:
+    """Add the table `error_rates` and its rows of `performance`, at each split's own threshold."""
+    add_confusion(results, evaluation, thresholds)
+    event = evaluation.data.outcome.event[tested_rows(evaluation)]
+
+    def errors(test: HeldOut) -> Floats:
+        """As `RATES`. The first is weighted to the mix of classes among all tested cases."""
+        positive = test.outcome.event
+        wrong = (test.scores[:, 0] >= thresholds[test.split]) != positive
+        mix = np.bincount(event, minlength=2)[positive * 1] / np.bincount(positive)[positive * 1]
+        by_class = (np.where(members, wrong, np.nan) for members in (positive, ~positive))
+        return np.column_stack([wrong * mix / mix.mean(), *by_class])
+
+    estimates = summarise_means(evaluation, errors, calls=True)
+    rows = [
+        ("main", scheme, "all", rate, *astuple(estimate))
+        for rate, estimate in zip(RATES, estimates, strict=True)
+    ]
+    results.add("performance", table := pd.DataFrame(rows, columns=COLUMNS))
+    results.add(
+        "error_rates", pd.concat([pd.Series(_TITLES, name="error"), table[COLUMNS[-3:]]], axis=1)
+    )

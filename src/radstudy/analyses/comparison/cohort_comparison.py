@@ -1,0 +1,66 @@
+"""Whether the training and validation cohorts are alike."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from radstudy.analyses.base import Analysis, ValidatedStudy
+from radstudy.analyses.comparison.two_cohorts import TwoCohorts, months_in_unit
+from radstudy.analyses.core.characteristics import characteristics, facts, with_rare_merged
+from radstudy.cohort.outcomes import Survival
+from radstudy.cohort.table import Column
+from radstudy.runtime.arrays import Array, Floats, Ints
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.stats.associations import compare_survival
+from radstudy.statistics.stats.comparisons import Comparison
+
+_MOST_FEATURES = 10
+
+
+class CohortComparison(Analysis):
+    """The outcome, clinical facts and a small model's features in each cohort, with tests."""
+
+    name: Literal["cohort-comparison"] = "cohort-comparison"
+    early_months: PositiveFloat | None = None
+    """For survival, also compare the share of patients with an event before this time."""
+
+    def methods(self) -> str:
+        return (
+            "The training and validation cohorts were compared by Mann-Whitney, chi-squared or "
+            "Fisher's tests and, for survival, by the log-rank test."
+        )
+
+    def run(self, study: ValidatedStudy, workers: Workers) -> None:
+        design, cohorts = study.design, TwoCohorts.of(study)
+        data, known = design.data, facts(design.data, design.subgroups, design.volume)
+        rows = np.concatenate([*cohorts.rows.values()])
+        groups = np.repeat([*cohorts.rows], [len(own) for own in cohorts.rows.values()])
+        columns, tests = self._times(study, rows, groups)
+        columns |= dict(zip(known.columns, known.values.T, strict=True))
+        reaching = cohorts.model.predictor_columns(data.columns)
+        if len(features := [c for c in reaching if not c.clinical]) <= _MOST_FEATURES:
+            raw = zip(data.columns, data.values.T, strict=True)
+            columns |= {column: values for column, values in raw if column in features}
+        table = characteristics(with_rare_merged(data, columns).rows(rows), groups, tests)
+        study.results.add("cohort_comparison", table)
+        study.results.facts.cohorts_compared = True
+        study.results.methods.append(self.methods())
+
+    def _times(
+        self, study: ValidatedStudy, rows: Ints, groups: Array
+    ) -> tuple[dict[Column, Floats], dict[Column, Comparison]]:
+        """Columns that describe the follow-up, and the test of any that needs its own."""
+        data, unit = study.design.data, study.design.outcome.unit
+        if not isinstance(outcome := data.outcome, Survival):
+            return {}, {}
+        tests = {}
+        columns = {Column(f"Time to event or censoring ({unit})", "clinical"): outcome.time}
+        if self.early_months and (early := months_in_unit(self.early_months, study)) > 0:
+            name, before = f"Event before {self.early_months:g} months", outcome.time < early
+            column = Column(name, "clinical", categories=("no", "yes"))
+            columns[column] = np.where(before & ~outcome.event, np.nan, before)
+            # The shares leave out the censored, so they differ whenever follow-up does.
+            until_then = Survival(np.minimum(outcome.time, early), outcome.event & before)
+            tests[column] = compare_survival(until_then[rows], groups, data.patient[rows], True)
+        return columns, tests

@@ -1,0 +1,89 @@
+"""A permutation test of the whole recipe."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, PositiveInt
+
+from radstudy.analyses.base import Analysis, ValidatedStudy
+from radstudy.cohort.outcomes import Survival
+from radstudy.runtime.seeds import derive_seed
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.stats.metrics import HEADLINE
+from radstudy.statistics.validation.engine import Evaluation, Recipe, evaluate
+from radstudy.statistics.validation.settings import ValidationSettings
+from radstudy.statistics.validation.summary import per_split
+
+
+class PermutationTest(Analysis):
+    """Repeats the validation, tuning and all, with the outcomes shuffled among patients."""
+
+    name: Literal["permutation-test"] = "permutation-test"
+    permutations: int = Field(default=199, ge=1)
+    """The smallest possible p-value is 1 / (permutations + 1)."""
+    repeats: PositiveInt | None = None
+    """Fewer than `validation.repeats`, to save time. The real outcomes then get as few."""
+
+    def methods(self) -> str:
+        return (
+            f"The whole validation was repeated with {self.permutations} permutations of the "
+            "outcomes among patients of the same site, to test the score against chance."
+        )
+
+    def run(self, study: ValidatedStudy, workers: Workers) -> None:
+        design, results = study.design, study.results
+        data, validation = design.data, design.validation
+        model = design.model.model_copy(update={"calibrate": False})  # it cannot change the order
+        recipe, metric = model.recipe(data.outcome.kind), HEADLINE[data.outcome.kind]
+        real = study.evaluations["main"]
+        if self.repeats is not None and self.repeats < validation.repeats:
+            validation = validation.model_copy(update={"repeats": self.repeats})
+            real = evaluate(recipe, data, validation.plan(data, design.seed), design.seed)
+        seeds = [derive_seed(design.seed, self.name, n) for n in range(self.permutations)]
+        work = partial(_null_score, recipe, data, validation)
+        observed, null = _headline(real), np.array(workers.map(work, seeds, "Permuting"))
+        # A shuffle that cannot be scored counts against the model.
+        p = (1 + np.count_nonzero(~(null < observed - 1e-12))) / (1 + len(null))
+        results.add("permutation_scores", pd.DataFrame({"value": null}))
+        summary = {"observed": observed, "null_mean": pd.Series(null).mean(), "p": p}
+        results.add("permutation_test", pd.DataFrame([summary | {"permutations": len(null)}]))
+        results.methods.append(self.methods())
+        results.facts.other_rivals.add("chance, by permutation")
+        verdict = f"the permutation test of the {metric.title} gives p = {p:.2g}."
+        if p > 0.05:
+            results.warnings.append(f"The model is not shown to beat chance: {verdict}")
+        else:
+            results.notes.append(f"The model beats chance: {verdict}")
+
+
+def with_shuffled_outcomes(data: Dataset, seed: int) -> Dataset:
+    """Each patient gets the outcome of another from the same site.
+
+    If a patient's rows can differ in outcome, only those with equally many trade, row by row.
+    """
+    _, first_row, patient, counts = np.unique(
+        data.patient, return_index=True, return_inverse=True, return_counts=True
+    )
+    outcome = data.outcome
+    parts = (outcome.event, outcome.time) if isinstance(outcome, Survival) else (outcome.event,)
+    varies = any((part != part[first_row][patient]).any() for part in parts)
+    strata = [counts * varies] if data.site is None else [counts * varies, data.site[first_row]]
+    donor, chance = np.empty(len(counts), np.intp), np.random.default_rng(seed).random(len(counts))
+    donor[np.lexsort(strata)] = np.lexsort([chance, *strata])
+    by_patient, start = np.argsort(patient, kind="stable"), counts.cumsum() - counts
+    within = (np.argsort(by_patient) - start[patient]) * varies
+    return replace(data, outcome=outcome[by_patient[start[donor[patient]] + within]])
+
+
+def _null_score(recipe: Recipe, data: Dataset, validation: ValidationSettings, seed: int) -> float:
+    null = with_shuffled_outcomes(data, seed)
+    return _headline(evaluate(recipe, null, validation.plan(null, seed), seed))
+
+
+def _headline(evaluation: Evaluation) -> float:
+    values = per_split(evaluation, HEADLINE[evaluation.data.outcome.kind], within_site=True)
+    return float(pd.Series(values[:, 0]).mean())

@@ -1,0 +1,1 @@
+"""The analyses of every study, whatever its outcome."""

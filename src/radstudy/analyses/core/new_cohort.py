@@ -1,0 +1,66 @@
+"""Judges the scores of a locked model on a cohort that had no part in making it."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from radstudy.analyses.binary.classification import add_classification
+from radstudy.analyses.binary.operating_point import Threshold, add_error_rates
+from radstudy.analyses.core import tables
+from radstudy.analyses.core.characteristics import add_characteristics, facts
+from radstudy.analyses.core.development import headline_in_words
+from radstudy.analyses.core.miscalibration import warn_if_miscalibrated
+from radstudy.analyses.core.performance import add_performance, add_roc
+from radstudy.analyses.core.standard import warn_if_small
+from radstudy.analyses.core.subsets import add_subsets
+from radstudy.analyses.results import Results
+from radstudy.analyses.survival.scores import add_survival_results
+from radstudy.cohort.settings import OutcomeSettings
+from radstudy.runtime.arrays import Floats
+from radstudy.runtime.errors import RadstudyError
+from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.fitted import Readout
+from radstudy.statistics.models.prognosis import Prognosis
+from radstudy.statistics.validation.engine import Evaluation, SplitResult
+from radstudy.statistics.validation.plans import Split, scarcest_count, scarcity
+from radstudy.statistics.validation.settings import INTERVAL_METHODS
+
+_SCHEME = "external"
+
+
+def judge_on_new_cohort(
+    results: Results,
+    data: Dataset,
+    ids: Sequence[str],
+    scores: Floats,
+    readouts: Sequence[Readout],
+    subgroups: Mapping[str, Sequence[str]],
+    outcome: OutcomeSettings,
+) -> None:
+    """Discrimination, calibration and the locked thresholds, overall and in each subset."""
+    if not scarcest_count(data):
+        raise RadstudyError(f"the model cannot be judged on this cohort: {scarcity(data)}")
+    split = Split("new cohort", np.empty(0, np.intp), np.arange(len(data)), "by site")
+    evaluation = Evaluation(data, [SplitResult(split, scores[:, None])])
+    warn_if_small(results, evaluation)
+    add_performance(results, {"main": evaluation}, _SCHEME)
+    results.add("scheme", pd.DataFrame({"description": ["A locked model, on a new cohort."]}))
+    results.add("predictions", tables.predictions("main", evaluation, ids))
+    results.add("cohort", tables.cohort(data))
+    add_characteristics(results, facts(data, subgroups))
+    add_subsets(results, evaluation, subgroups, _SCHEME)
+    if data.outcome.kind == "binary":
+        add_roc(results, {"main": evaluation})
+    for readout in readouts:
+        if isinstance(readout, Prognosis):
+            add_survival_results(results, {"main": evaluation}, [readout], _SCHEME, outcome.unit)
+        elif isinstance(readout, Threshold):
+            add_classification(results, {"main": evaluation}, _SCHEME, [readout.threshold])
+            add_error_rates(results, evaluation, [readout.threshold], _SCHEME)
+    warn_if_miscalibrated(results, evaluation)
+    results.methods.append(
+        "A locked model, with its preprocessing and thresholds, was applied unchanged to a new "
+        f"cohort, which was checked by content against the training cases. {INTERVAL_METHODS}"
+    )
+    results.methods.append(headline_in_words(data))

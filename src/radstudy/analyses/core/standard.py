@@ -1,0 +1,135 @@
+"""The analysis of every study: the model and its baselines, on the same splits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import pandas as pd
+
+from radstudy.analyses.base import (
+    Analysis,
+    Design,
+    SplitFit,
+    ValidatedStudy,
+    analyses_for,
+)
+from radstudy.analyses.core import tables
+from radstudy.analyses.core.baselines import (
+    baseline_datasets,
+    baseline_recipe,
+    with_volume_marked,
+)
+from radstudy.analyses.core.development import record_development
+from radstudy.analyses.core.miscalibration import warn_if_miscalibrated
+from radstudy.analyses.core.performance import add_632, add_performance, add_roc
+from radstudy.analyses.results import Results
+from radstudy.cohort.table import Column
+from radstudy.runtime.seeds import derive_seed
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.fitted import Model
+from radstudy.statistics.validation.engine import Evaluation, Inspection, Recipe, evaluate
+from radstudy.statistics.validation.plans import scarcest_count
+
+# With fewer in the rarer class, or fewer events, even a fixed model's score is uncertain by ±0.1.
+_FEWEST_TO_TRUST = 50
+
+
+def analyse(design: Design, asked: Sequence[Analysis], workers: Workers) -> ValidatedStudy:
+    """Validate and fit the model, then run the automatic protocols and those `asked` for."""
+    design = replace(design, data=with_volume_marked(design.data, design.volume))
+    data, ids, seed = design.data, design.ids, design.seed
+    kind = data.outcome.kind
+    recipe, plan = design.model.recipe(kind), design.validation.plan(data, seed)
+    protocols = analyses_for(design, asked)
+    keep = partial(SplitFit.with_readouts, protocols, design.model, seed)
+    main = evaluate(recipe, data, plan, seed, keep=keep, workers=workers)
+    evaluations = {"main": main}
+    baselines = baseline_datasets(data, design.volume)
+    recipes = {name: baseline_recipe(name, kind) for name in baselines}
+    for name, columns in baselines.items():
+        evaluations[name] = evaluate(recipes[name], columns, plan, seed, keep=SplitFit.of)
+    if len(plan) == 1:
+        locked: SplitFit = main.results[0].kept
+    else:
+        fit = partial(_fit_on_all, recipe, keep, data)
+        (locked,) = workers.map(fit, [derive_seed(seed, "final")], "Locking")
+    final = locked.model
+
+    results = Results()
+    warn_if_small(results, main)
+    add_performance(results, evaluations, design.validation.scheme)
+    if design.validation.scheme == "bootstrap":
+        for name, evaluation in evaluations.items():
+            whole = final if name == "main" else recipes[name].fit(evaluation.data, seed)
+            add_632(results, name, evaluation, whole.score(evaluation.data.cases))
+    _add_methods(results, design)
+    results.add(
+        "predictions", pd.concat([tables.predictions(n, e, ids) for n, e in evaluations.items()])
+    )
+    if final.predictor.patient_rows:
+        results.warnings.append(privacy_statement(final))
+    results.add("cohort", tables.cohort(data))
+    results.add("columns_left", _columns_left(final, data.columns))
+    if (terms := tables.coefficients(final, data.columns)) is not None:
+        results.add("coefficients", terms)
+    if kind == "binary":
+        add_roc(results, evaluations)
+    study = ValidatedStudy(design, plan, evaluations, final, results, list(locked.readouts))
+    record_development(study)
+    for analysis in protocols:
+        analysis.run(study, workers)
+    warn_if_miscalibrated(results, main)
+    return study
+
+
+def _fit_on_all(recipe: Recipe, keep: Inspection, data: Dataset, seed: int) -> SplitFit:
+    locked: SplitFit = keep(recipe.fit(data, seed), data)
+    return locked
+
+
+def warn_if_small(results: Results, evaluation: Evaluation) -> None:
+    data = evaluation.data
+    tested = evaluation.results[0].split.test if len(evaluation.results) == 1 else slice(None)
+    if (scarcest := scarcest_count(data, tested)) < _FEWEST_TO_TRUST:
+        who = "cohort" if scarcest == scarcest_count(data) else "test set"
+        counted = "have an event" if data.outcome.kind == "survival" else "are in the rarer class"
+        results.warnings.append(
+            f"The {who} is too small to trust: only {scarcest} patients {counted}, and a "
+            f"dependable estimate needs at least {_FEWEST_TO_TRUST}. Treat this as a pilot."
+        )
+
+
+def privacy_statement(model: Model) -> str:
+    """What a locked model holds of its training patients."""
+    rows = "It holds no patient's row of values."
+    if count := model.predictor.patient_rows:
+        rows = (
+            f"It holds the transformed values of {count} training cases, which its learner needs, "
+            "so share it only as you would share patient data."
+        )
+    return (
+        "The locked model holds no id. It holds each predictor's range and other summaries, and "
+        f"one-way marks of the training cases. {rows}"
+    )
+
+
+def _add_methods(results: Results, design: Design) -> None:
+    results.methods += [*design.model.methods(design.data), design.validation.methods()]
+    if design.data.site is not None:
+        results.methods.append(
+            "The headline score compares only patients from the same site; the score over all "
+            "pairs is given beside it."
+        )
+    results.notes += design.validation.notes(design.data)
+    results.add(
+        "scheme", pd.DataFrame({"description": [f"Tested by {design.validation.describe()}."]})
+    )
+
+
+def _columns_left(model: Model, columns: tuple[Column, ...]) -> pd.DataFrame:
+    counts = [("start", len(columns))]
+    for step, transform in zip(model.settings["steps"], model.transforms, strict=True):
+        columns = transform.columns_from(columns)
+        counts.append((step["name"], len(columns)))
+    return pd.DataFrame(counts, columns=["step", "columns"])

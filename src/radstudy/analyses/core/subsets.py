@@ -1,0 +1,113 @@
+"""The held-out score at each site and in each subgroup, and whether site gives the outcome away."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from radstudy.analyses.base import Analysis, Design, ValidatedStudy
+from radstudy.analyses.core.characteristics import (
+    outcome_between,
+    subgroup_column,
+    with_rare_merged,
+)
+from radstudy.analyses.core.performance import COLUMNS
+from radstudy.analyses.results import Results
+from radstudy.cohort.outcomes import Survival
+from radstudy.runtime.arrays import Bools
+from radstudy.runtime.errors import listing
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.sites import site_members, site_names
+from radstudy.statistics.stats.intervals import Estimate
+from radstudy.statistics.stats.metrics import HEADLINE
+from radstudy.statistics.validation.engine import Evaluation
+from radstudy.statistics.validation.plans import scarcest_count, scarcity
+from radstudy.statistics.validation.summary import summarise_concordance, tested_rows
+
+_FEWEST_TO_SCORE = 3  # patients in the rarer class, or with an event
+_SITE_P = 0.01
+
+
+class Subsets(Analysis):
+    """The main model's score at each site, and for each value of `cohort.subgroups`."""
+
+    name: Literal["subsets"] = "subsets"
+
+    @classmethod
+    def is_automatic(cls, design: Design) -> bool:
+        return design.data.site is not None or bool(design.subgroups)
+
+    def run(self, study: ValidatedStudy, workers: Workers) -> None:
+        design, main = study.design, study.evaluations["main"]
+        add_subsets(study.results, main, design.subgroups, design.validation.scheme)
+
+
+def add_subsets(
+    results: Results, evaluation: Evaluation, subgroups: Mapping[str, Sequence[str]], scheme: str
+) -> None:
+    """Add the tables `by_site` and `by_subgroup`, their rows of `performance`, and remarks."""
+    data, tested = evaluation.data, tested_rows(evaluation)
+    groups = [("by_site", "site", site, rows) for site, rows in site_members(data).items()]
+    merged = with_rare_merged(data, dict(map(subgroup_column, subgroups, subgroups.values())))
+    for column, values in zip(merged.columns, merged.values.T, strict=True):
+        levels = [(level, values == code) for code, level in enumerate(column.categories)]
+        for level, rows in [*levels, ("missing", np.isnan(values))]:
+            groups.append(("by_subgroup", column.name, level, rows))
+    metric, unscored = HEADLINE[data.outcome.kind], []
+    for table, variable, level, members in groups:
+        if not (rows := members & tested).any():
+            continue
+        estimate, why = _score(evaluation, rows)
+        counts = len(set(data.patient[rows])), rows.sum(), data.outcome.event[rows].sum()
+        row = (variable, level, *counts, *astuple(estimate), why)
+        names = ["variable", "level", "patients", "cases", "events", *COLUMNS[-3:], "note"]
+        shown = pd.DataFrame([row], columns=names)
+        results.add(table, shown.drop(columns="variable") if table == "by_site" else shown)
+        if why:
+            unscored.append(f"{variable} {level} ({why})")
+        else:
+            row = ("main", scheme, f"{variable}={level}", metric.name, *astuple(estimate))
+            results.add("performance", pd.DataFrame([row], columns=COLUMNS))
+    if unscored:
+        results.notes.append(f"There is no separate {metric.title} for {listing(unscored)}.")
+    if len(site_names(data)) > 1:
+        _warn_if_site_predicts(results, data)
+
+
+def _score(evaluation: Evaluation, rows: Bools) -> tuple[Estimate, str]:
+    """The headline among these cases, or why there is none."""
+    data = evaluation.data
+    if (scarcest := scarcest_count(data, rows)) < _FEWEST_TO_SCORE:
+        one_class = scarcest == 0 and not isinstance(data.outcome, Survival)
+        return Estimate(np.nan), "it has only one class" if one_class else scarcity(data, rows)
+    estimate = summarise_concordance(evaluation, True, rows)[0]
+    return estimate, "no test set holds a pair to compare" if np.isnan(estimate.value) else ""
+
+
+def _warn_if_site_predicts(results: Results, data: Dataset) -> None:
+    assert data.site is not None
+    test = outcome_between(data, data.site)
+    metric, table = HEADLINE[data.outcome.kind], results.tables["performance"]
+    scores = table[table["metric"] == metric.name].drop_duplicates(["model", "subset"])
+    scores = scores.set_index(["model", "subset"])
+    alone = scores.loc["site", "all"] if ("site", "all") in scores.index else None
+    if not (test.p < _SITE_P or (alone is not None and alone["low"] > 0.5 and test.p < 0.05)):
+        return
+    evidence = "p < 0.001" if test.p < 0.001 else f"p = {test.p:.3f}"
+    if alone is not None and alone["estimate"] > 0.5:
+        evidence = f"{metric.title} {alone['estimate']:.2f}, {evidence}"
+    within, pooled = (scores.loc[("main", subset), "estimate"] for subset in ("all", "pooled"))
+    gap = "."
+    if abs(pooled - within) >= 0.005:
+        gap = (
+            f" ({within:.2f}). The pooled figure over all pairs ({pooled:.2f}) also counts telling "
+            "the sites apart, which says nothing about a tumour."
+        )
+    results.warnings.append(
+        f"Site alone predicts the outcome ({evidence}), so a model can look good just by "
+        f"recognising the scanner. The headline therefore compares only patients from the same "
+        f"site{gap}"
+    )

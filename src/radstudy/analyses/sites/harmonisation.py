@@ -1,0 +1,120 @@
+"""What ComBat did to the sites, and what adapting to a held-out site would gain."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, replace
+from itertools import takewhile
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from radstudy.analyses.base import Analysis, Design, ValidatedStudy
+from radstudy.analyses.core.performance import COLUMNS
+from radstudy.analyses.results import Results
+from radstudy.runtime.arrays import Array, Floats
+from radstudy.runtime.errors import listing
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.parts import Step
+from radstudy.statistics.models.sites import patients_by_site, site_names
+from radstudy.statistics.models.steps.combat import (
+    FEWEST_TO_ADAPT,
+    FEWEST_TO_HARMONISE,
+    Combat,
+    adaptable_sites,
+    adapted,
+)
+from radstudy.statistics.models.steps.encode import Encode
+from radstudy.statistics.models.steps.impute import Impute
+from radstudy.statistics.models.steps.redundancy import principal_axes
+from radstudy.statistics.models.steps.standardize import z_scores
+from radstudy.statistics.stats.metrics import HEADLINE
+from radstudy.statistics.validation.engine import Evaluation
+from radstudy.statistics.validation.summary import summarise_metric
+
+
+class HarmonisationCheck(Analysis):
+    """Shows the sites before and after ComBat. With held-out sites, also scores `adapted`."""
+
+    name: Literal["harmonisation"] = "harmonisation"
+
+    @classmethod
+    def is_automatic(cls, design: Design) -> bool:
+        return combat_of(design) is not None
+
+    def run(self, study: ValidatedStudy, workers: Workers) -> None:
+        design, results = study.design, study.results
+        data, step = design.data, combat_of(design)
+        if len(site_names(data)) < 2 or not len(data.feature_positions):
+            results.went_without("a picture of the sites", "it needs features from two sites")
+            return
+        earlier = takewhile(lambda one: one is not step, design.model.steps if step else ())
+        add_site_picture(results, data, step or Combat(), [*earlier])
+        if step is None:
+            return
+        patients = patients_by_site(data.site, data.patient)
+        if small := [site for site, count in patients.items() if count < FEWEST_TO_HARMONISE]:
+            results.notes.append(
+                f"ComBat left {listing(small)} unchanged: a site needs {FEWEST_TO_HARMONISE} "
+                "training patients for its effect to be estimated."
+            )
+        if design.validation.by_site:
+            _add_adapted(results, study.evaluations["main"], design.validation.scheme)
+
+
+def combat_of(design: Design) -> Combat | None:
+    return next((part for part in design.model.parts() if isinstance(part, Combat)), None)
+
+
+def _add_adapted(results: Results, main: Evaluation, scheme: str) -> None:
+    data, held_out, done = main.data, [], []
+    for result in main.results:
+        cases, patient = data.cases_at(result.split.test), data.patient[result.split.test]
+        done += (sites := adaptable_sites(cases.site, patient))
+        scores = adapted(result.kept.model, cases, sites).score(cases)
+        held_out.append(replace(result, scores=scores[:, None]))
+    note = "ComBat cannot know a site that it was not fitted on, so the headline is unharmonised."
+    if done:
+        results.facts.adapted = True
+        metric = HEADLINE[data.outcome.kind]
+        (estimate,) = summarise_metric(Evaluation(data, held_out), metric, within_site=True)
+        row = ("adapted", scheme, "all", metric.name, *astuple(estimate))
+        results.add("performance", pd.DataFrame([row], columns=COLUMNS))
+        note += (
+            f" Adapted to the unlabelled cases of {listing(done)}, as `radstudy adapt` does, the "
+            f"{metric.title} is {estimate.value:.2f}."
+        )
+    results.notes.append(f"{note} Adapting needs {FEWEST_TO_ADAPT} patients at a site.")
+
+
+def add_site_picture(
+    results: Results, data: Dataset, step: Combat, earlier: Sequence[Step] = ()
+) -> None:
+    """Add `site_map` and `site_differences`, from ComBat on the whole cohort. No score uses it."""
+    assert data.site is not None
+    before = data
+    for one in (Encode(), *earlier):
+        before = one.fit(before, 0).on_dataset(before)
+    for stage, version in (("before", before), ("after", step.fit(before, 0).on_dataset(before))):
+        features = version.select(version.feature_positions)
+        filled = Impute(indicators=False).fit(features, 0).apply(features.cases)
+        ranks = z_scores(pd.DataFrame(filled).rank().to_numpy())
+        places = np.pad(ranks @ principal_axes(ranks)[0][:, :2], ((0, 0), (0, 2)))
+        columns = {"stage": stage, "site": data.site, "first": places[:, 0], "second": places[:, 1]}
+        results.add("site_map", pd.DataFrame(columns))
+        explained, p = _explained_by_site(ranks, data.site)
+        summary = {
+            "stage": stage,
+            "features": len(p),
+            "differ_by_site": (p < 0.05).sum(),
+            "median_percent_explained": 100 * np.median(explained),
+        }
+        results.add("site_differences", pd.DataFrame([summary]))
+
+
+def _explained_by_site(ranks: Floats, site: Array) -> tuple[Floats, Floats]:
+    """The share of each column of standardised ranks, and the p of Kruskal-Wallis that it gives."""
+    members = site == np.unique(site)[:, None]
+    explained = ((members @ ranks) ** 2 / members.sum(axis=1)[:, None]).sum(axis=0) / len(site)
+    return explained, chdtrc(len(members) - 1, (len(site) - 1) * explained)

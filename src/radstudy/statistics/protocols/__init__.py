@@ -1,1 +1,0 @@
-"""Whole analyses, built from recipes and plans."""

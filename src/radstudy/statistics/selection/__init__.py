@@ -1,0 +1,1 @@
+"""Steps that choose features by resampling or fitting within the training rows."""

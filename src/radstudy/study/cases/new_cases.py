@@ -1,0 +1,148 @@
+"""Reads a study's cases for a locked model: its columns, measured its way, at sites it knows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from radstudy.cohort.case_list import CaseList
+from radstudy.cohort.predictors import table_predictors, values_of
+from radstudy.cohort.sources import table_paths
+from radstudy.cohort.table import Column, FeatureTable, join_tables
+from radstudy.imaging.extraction.cohort import Extraction
+from radstudy.imaging.extraction.settings import ImageRecipe
+from radstudy.runtime.arrays import Array
+from radstudy.runtime.cache import Cache
+from radstudy.runtime.errors import RadstudyError, listing
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.sites import as_spelled_in
+from radstudy.statistics.models.steps.combat import is_harmonised
+from radstudy.study.cases.gather import Gathered, gather_images
+from radstudy.study.file.schema import Study
+from radstudy.study.locked.model import LockedModel
+from radstudy.study.locked.provenance import (
+    pyradiomics_settings,
+    recorded_recipes,
+    refuse_conflicts,
+    refuse_other_pyradiomics,
+    refuse_other_tables,
+    settings_file,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class NewCases:
+    case_list: CaseList
+    table: FeatureTable  # the model's own columns
+    extraction: Extraction | None
+
+
+def new_cases(
+    locked: LockedModel, study: Study, case_list: CaseList, workers: Workers, cache: Cache
+) -> NewCases:
+    """From the study's images, feature tables or sheet. Sheets are checked before any image."""
+    cohort, recipe = study.settings.cohort, _recipe_for(locked, study)
+    wanted = [column for column in locked.columns if recipe is None or column.source != "image"]
+    own = _in_sheet(case_list, wanted)
+    rest = {column.name for column in wanted} - {column.name for column in own.columns}
+    tables, absent = table_predictors(case_list.ids, cohort, study.folder, wanted=rest)
+    rest -= {column.name for table in tables for column in table.columns}
+    if rest:
+        raise RadstudyError(
+            f"the model needs the columns {listing(c.name for c in wanted if c.name in rest)}, "
+            "which neither the sheet, the feature tables nor the images of this study give"
+        )
+    if any(not column.clinical for column in wanted):
+        sources = dict(zip(table_paths(cohort, study.folder), tables, strict=True))
+        _refuse_other_measurements(locked, study, {study.folder / cohort.table: own} | sources)
+    case_list = case_list.without_bad(dict.fromkeys(absent, "it is in no feature table"))
+    gathered = gather_images(study, Gathered(case_list, [own, *tables]), recipe, workers, cache)
+    table = join_tables(gathered.case_list.ids, gathered.tables)
+    position = {column.name: place for place, column in enumerate(table.columns)}
+    table = table.select([position[column.name] for column in locked.columns])
+    return NewCases(gathered.case_list, replace(table, columns=locked.columns), gathered.extraction)
+
+
+def _refuse_other_measurements(
+    locked: LockedModel, study: Study, sources: dict[Path, FeatureTable]
+) -> None:
+    """Ready-made features must be shown, or stated, to have been measured as the model's were."""
+    cohort = study.settings.cohort
+    recorded = recorded_recipes(cohort, study.folder)
+    pyradiomics = pyradiomics_settings(cohort, study.folder)
+    refuse_other_tables(recorded, locked.known_recipes)
+    refuse_other_pyradiomics(pyradiomics, locked.pyradiomics)
+    # Of a model's own tables, it knows only that some had a record, and not which.
+    needs_record = {column.name for column in locked.columns if column.source == "image"}
+    if (locked.table_settings and not recorded) or (locked.pyradiomics and not pyradiomics):
+        needs_record = {column.name for column in locked.columns if not column.clinical}
+    unrecorded = [
+        path.name
+        for path, table in sources.items()
+        if settings_file(path).name not in recorded
+        and any(column.name in needs_record for column in table.columns)
+    ]
+    if unrecorded and not cohort.measured_as_model:
+        raise RadstudyError(
+            f"{listing(unrecorded)} has no record of how its features were measured, and other "
+            "settings give other scores. Give the model the images, or keep the record "
+            "(`.settings.json`, or PyRadiomics' diagnostics columns) with the table. If you know "
+            "that the settings were the model's, add measured_as_model = true under [cohort]."
+        )
+
+
+def _in_sheet(case_list: CaseList, wanted: Sequence[Column]) -> FeatureTable:
+    sheet = case_list.sheet
+    coded = [column for column in wanted if column.categories and column.name in sheet]
+    numeric = [column for column in wanted if not column.categories and column.name in sheet]
+    numbers = sheet.matrix([column.name for column in numeric])
+    values = np.column_stack([*(values_of(sheet, column) for column in coded), numbers])
+    return FeatureTable(case_list.ids, (*coded, *numeric), values)
+
+
+def _recipe_for(locked: LockedModel, study: Study) -> ImageRecipe | None:
+    """The model's image settings, if the study has images. Either way its keys must agree."""
+    settings, recipe = study.settings, locked.image_recipe
+    if recipe is None:
+        return None
+    refuse_conflicts(settings, recipe)
+    if settings.mask is None:
+        return None
+    return recipe.model_copy(
+        update={
+            "preprocess": recipe.preprocess.with_files_of(settings.preprocess),
+            "features": recipe.features.model_copy(update={"perturbations": None}),
+            "drawn_on": settings.mask.drawn_on or recipe.drawn_on,
+        }
+    )
+
+
+def sites_of(locked: LockedModel, study: Study, case_list: CaseList) -> Array:
+    """Each case's site, spelled as the model spells it."""
+    known = (*locked.sites, *locked.adapted_sites)
+    if (named := case_list.sites(study.settings.cohort)) is None:
+        raise RadstudyError(
+            "ComBat corrects each site in its own way, and the study file does not say where its "
+            'cases are from. Under [cohort], add site = "COLUMN" or, if all are from one site, '
+            'site_name = "NAME".'
+            + (f" The model knows {listing(map(repr, known))}." if known else "")
+        )
+    if (column := study.settings.cohort.site) is not None:
+        # An older model may know two spellings of one site, which `named` has merged.
+        written = [as_spelled_in(known, site) for site in case_list.sheet.text(column)]
+        named = [own if own in known else site for own, site in zip(written, named, strict=True)]
+    return np.array([as_spelled_in(known, site) for site in named])
+
+
+def scoring_sites(locked: LockedModel, study: Study, case_list: CaseList) -> Array | None:
+    """The sites, if the model harmonises them. It cannot score a site that it does not know."""
+    if not is_harmonised(locked.model):
+        return None
+    sites, known = sites_of(locked, study, case_list), (*locked.sites, *locked.adapted_sites)
+    if unknown := sorted(set(sites.tolist()) - set(known)):
+        raise RadstudyError(
+            f"the model harmonises the sites that it knows ({listing(known)}), and has never seen "
+            f"{listing(unknown)}. For a new site, first make a model for it with `radstudy adapt`."
+        )
+    return sites

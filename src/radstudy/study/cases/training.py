@@ -1,0 +1,198 @@
+"""From a study file to the dataset that its model is trained on."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from radstudy.cohort.attrition import require_bad_cases_alike
+from radstudy.cohort.case_list import EXCLUDE_ADVICE, CaseList, read_case_list
+from radstudy.cohort.doubts import training_doubts
+from radstudy.cohort.endpoints import read_outcome, with_known_outcome
+from radstudy.cohort.near_copies import near_copies
+from radstudy.cohort.predictors import matches_any
+from radstudy.cohort.problems import Problems
+from radstudy.cohort.repeats import feature_marks, probable_repeats
+from radstudy.cohort.table import FeatureTable, join_tables
+from radstudy.imaging.extraction.case import feature_columns
+from radstudy.imaging.extraction.cohort import Extraction
+from radstudy.imaging.extraction.settings import ImageRecipe
+from radstudy.runtime.arrays import Floats
+from radstudy.runtime.cache import Cache
+from radstudy.runtime.errors import RadstudyError, listing
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.dataset import Cases, Dataset
+from radstudy.statistics.stats.copies import outcome_copies
+from radstudy.statistics.tuning.settings import ModelSettings
+from radstudy.study.cases.gather import (
+    Gathered,
+    gather_images,
+    gather_sheets,
+    inspect_images,
+    without_excluded,
+)
+from radstudy.study.file.schema import Study
+
+_VOLUMES = ("morph_volume", "shape_MeshVolume", "geo_total_volume")
+_NO_PREDICTORS = (
+    "the study has no predictors. Add [images], or cohort.clinical, cohort.feature_columns or "
+    "cohort.feature_tables."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingCohort:
+    case_list: CaseList
+    table: FeatureTable
+    data: Dataset
+    volume: Floats | None
+    extraction: Extraction | None
+
+
+def training_cohort(study: Study, workers: Workers, cache: Cache) -> TrainingCohort:
+    """Whatever the sheets, masks and headers show to be wrong is refused before any measuring."""
+    settings = study.settings
+    if settings.outcome is None:
+        raise RadstudyError("the study file needs an [outcome] section to train a model")
+    gathered, problems = examine(study, workers, cache)
+    problems.stop_if_any(
+        EXCLUDE_ADVICE if any(p.startswith("case") for p in problems.found) else ""
+    )
+    gathered = gather_images(study, gathered, settings.image_recipe(), workers, cache)
+    return _cohort_of(study, gathered)
+
+
+def _cohort_of(study: Study, gathered: Gathered) -> TrainingCohort:
+    everything = join_tables(gathered.case_list.ids, gathered.tables)
+    table = without_excluded(study, everything)
+    if not table.columns:
+        raise RadstudyError(_NO_PREDICTORS)
+    volume = _volume(study, gathered.case_list, everything)
+    data = dataset_of(study, gathered.case_list, table)
+    return TrainingCohort(gathered.case_list, table, data, volume, gathered.extraction)
+
+
+def supported_model(study: Study, data: Dataset) -> tuple[ModelSettings, list[tuple[str, str]]]:
+    """The recipe, and the parts of a preset that this cohort cannot support, with why."""
+    model, absent = study.settings.model.for_cohort(data)
+    if study.settings.preset is None:
+        Problems(f"{what} cannot be used: {why}" for what, why in absent).stop_if_any()
+    return model, absent
+
+
+def examine(
+    study: Study, workers: Workers, cache: Cache, read_scans: bool = False
+) -> tuple[Gathered, Problems]:
+    """Make every check that needs no features from images, going on past each problem."""
+    settings, cohort, problems = study.settings, study.settings.cohort, Problems()
+    case_list = read_case_list(cohort, study.folder, settings.outcome_columns, problems)
+    labelled = None  # the cases that have an outcome, bad ones too, if it can be read
+    with problems.collecting():
+        if settings.outcome is not None:
+            with_bad = replace(case_list, excludes_bad_cases=False, problems=Problems())
+            case_list = with_known_outcome(case_list, settings.outcome)
+            read_outcome(case_list.sheet, settings.outcome)
+            labelled = with_known_outcome(with_bad, settings.outcome)
+    with problems.collecting():
+        case_list.patients(cohort)
+    with problems.collecting():
+        case_list.sites(cohort)
+    for name in cohort.subgroups:
+        with problems.collecting():
+            case_list.sheet.position(name)
+    gathered = Gathered(case_list, [])
+    with problems.collecting():
+        gathered = gather_sheets(study, case_list)
+    with problems.collecting():
+        ready = join_tables(gathered.case_list.ids, gathered.tables)
+        case_list = gathered.case_list.sharing(feature_marks(ready)).sharing(near_copies(ready))
+        gathered = Gathered(case_list, [ready])
+        if settings.outcome is not None:
+            problems.add(
+                *training_doubts(case_list.sheet, cohort, ready, case_list.patients(cohort))
+            )
+    if (recipe := settings.image_recipe()) is not None:
+        with problems.collecting():
+            gathered = inspect_images(
+                study, gathered, recipe, workers, cache, read_scans or bool(problems.found)
+            )
+    case_list = replace(gathered.case_list, problems=None)
+    if labelled is not None:
+        with problems.collecting():
+            case_list = case_list.remarking(*_check_outcome(study, labelled, gathered, problems))
+        with problems.collecting():
+            _check_design(study, gathered, problems)
+    return replace(gathered, case_list=case_list), problems
+
+
+def _check_outcome(
+    study: Study, labelled: CaseList, gathered: Gathered, problems: Problems
+) -> list[str]:
+    """Add what would give the outcome away or bias it, and return any warnings."""
+    settings, case_list = study.settings, gathered.case_list
+    assert settings.outcome is not None
+    with problems.collecting():
+        events = read_outcome(labelled.sheet, settings.outcome).event
+        require_bad_cases_alike(labelled.ids, events, case_list.excluded)
+    outcome = read_outcome(case_list.sheet, settings.outcome)
+    copies = [
+        f"'{name}'"
+        for name in outcome_copies(join_tables(case_list.ids, gathered.tables), outcome)
+        if not matches_any(name, settings.cohort.allow_outcome_like)
+    ]
+    if copies:
+        problems.add(
+            f"the outcome is all but reproduced by the predictor {listing(copies, most=50)}. Add "
+            "it to cohort.exclude or, if it is truly known beforehand, to "
+            "cohort.allow_outcome_like."
+        )
+    return probable_repeats(case_list, settings.cohort, outcome)
+
+
+def _check_design(study: Study, gathered: Gathered, problems: Problems) -> None:
+    """Set the analysis up as `run` will, with the images' features named but not yet measured."""
+    settings, case_list = study.settings, gathered.case_list
+    tables = list(gathered.tables)
+    if (recipe := settings.image_recipe()) is not None:
+        tables.append(_unmeasured(case_list.ids, recipe))
+    data = dataset_of(study, case_list, join_tables(case_list.ids, []))
+    kind = data.outcome.kind
+    with problems.collecting():
+        settings.model.recipe(kind)
+    for analysis in settings.analyses:
+        if not analysis.supports(kind):
+            problems.add(f"analyses: '{analysis.name}' cannot be used with a {kind} outcome")
+    with problems.collecting():
+        settings.validation.plan(data, settings.seed)
+    if any(table.columns for table in tables) or not problems.found:
+        supported_model(study, _cohort_of(study, Gathered(case_list, tables)).data)
+
+
+def _unmeasured(ids: tuple[str, ...], recipe: ImageRecipe) -> FeatureTable:
+    """A table of zeros in the place of the one that the images will give."""
+    columns, perturbations = feature_columns(recipe), recipe.features.perturbations
+    values = np.broadcast_to(0.0, (len(ids), len(columns)))
+    if perturbations is None:
+        return FeatureTable(ids, columns, values)
+    count = sum(len(one.noise_draws) * len(one.volume_changes) for one in perturbations.copies())
+    # No check asks for more than two, and joining tables copies them.
+    return FeatureTable(ids, columns, values, np.broadcast_to(0.0, (min(count, 2), *values.shape)))
+
+
+def dataset_of(study: Study, case_list: CaseList, table: FeatureTable) -> Dataset:
+    """The table with the outcome, patient and site of each row."""
+    cohort, outcome = study.settings.cohort, study.settings.outcome
+    assert outcome is not None
+    sites = case_list.sites(cohort)
+    _, patient = np.unique(case_list.patients(cohort), return_inverse=True)
+    cases = Cases(table.values, None if sites is None else np.array(sites))
+    return Dataset(
+        cases, table.columns, read_outcome(case_list.sheet, outcome), patient, table.perturbed
+    )
+
+
+def _volume(study: Study, case_list: CaseList, table: FeatureTable) -> Floats | None:
+    name = study.settings.cohort.volume
+    for column, values in zip(table.columns, table.values.T, strict=True):
+        if column.name == name or (name is None and column.feature in _VOLUMES):
+            return np.array(values)
+    return None if name is None else case_list.sheet.numbers(name)

@@ -1,0 +1,1 @@
+"""The public commands, one in each file."""

@@ -1,0 +1,149 @@
+"""`radstudy check`: every problem of a cohort at once, and how each column was read."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from textwrap import indent
+
+import numpy as np
+
+from radstudy.cohort.endpoints import read_outcome
+from radstudy.cohort.outcomes import Survival
+from radstudy.cohort.settings import Event
+from radstudy.runtime.arrays import Floats
+from radstudy.runtime.errors import RadstudyError, listing
+from radstudy.runtime.files import AnyPath
+from radstudy.runtime.workers import Workers
+from radstudy.study.cases.gather import Gathered
+from radstudy.study.cases.training import examine
+from radstudy.study.file.schema import StudySettings, read_study
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """What `check` found. Printing it gives what the command shows."""
+
+    problems: list[str]  # each of these would stop `run`
+    warnings: list[str]
+    excluded: dict[str, str]  # by case, why the study leaves it out
+    readings: list[tuple[str, str]]  # a column or a region, and how it was read
+    case_count: int
+
+    def __str__(self) -> str:
+        width = min(30, max((len(name) for name, _ in self.readings), default=0))
+        by_reason: dict[str, list[str]] = {}
+        for case, reason in self.excluded.items():
+            by_reason.setdefault(reason, []).append(case)
+        sections = {
+            "Read as": [f"{name:{width}}  {reading}" for name, reading in self.readings],
+            "Left out": [
+                f"{why} ({len(ids)}): {listing(ids, 50)}" for why, ids in by_reason.items()
+            ],
+            "Warnings": self.warnings,
+            "Problems": self.problems,
+        }
+        blocks = [
+            f"{title}:\n" + indent("\n".join(rows), "  ")
+            for title, rows in sections.items()
+            if rows
+        ]
+        count = len(self.problems)
+        verdict = f"{count} problem{'s' * (count > 1)} to mend" if count else "no problems"
+        return "\n\n".join([*blocks, f"{self.case_count} cases, {verdict}."])
+
+
+def check(
+    study: AnyPath, *, jobs: int | None = None, scheduler: str | None = None, cache: bool = True
+) -> CheckResult:
+    """Check a study's sheets, masks and scans without measuring them.
+
+    Problems are returned, not raised, unless the study file or its sheet cannot be read at all.
+    """
+    loaded = read_study(study)
+    settings = loaded.settings
+    gathered, problems = examine(loaded, Workers(jobs, scheduler), loaded.cache(cache), True)
+    case_list, warnings = gathered.case_list, []
+    with suppress(RadstudyError):  # then it is among the problems
+        warnings = case_list.warnings(settings.cohort)
+    warnings += [
+        f"case {case}: {note}"
+        for case, found in (gathered.regions or {}).items()
+        for note in found.notes
+    ]
+    if settings.outcome is None:
+        warnings.append("There is no [outcome]. `extract` and `predict` need none, but `run` does.")
+    readings: list[tuple[str, str]] = []
+    for describe in (_identity, _outcome, _predictors, _regions):
+        with suppress(RadstudyError):
+            readings.extend(describe(settings, gathered))  # keeps what came before an error
+    return CheckResult(
+        problems.found, warnings, dict(case_list.excluded), readings, len(case_list.ids)
+    )
+
+
+def _identity(settings: StudySettings, gathered: Gathered) -> Iterator[tuple[str, str]]:
+    cohort, case_list = settings.cohort, gathered.case_list
+    sheet = case_list.sheet
+    yield sheet.name, f"the sheet: {len(sheet.columns)} columns, first case in row {sheet.lines[0]}"
+    yield cohort.id or "(row number)", f"id, as text: {listing(case_list.ids, most=3)}"
+    if cohort.patient is not None:
+        column = cohort.patient if isinstance(cohort.patient, str) else cohort.patient.column
+        yield column, f"patient: {len(set(case_list.patients(cohort)))} different ones"
+    if cohort.site is not None:
+        yield cohort.site, f"site: {sheet.tally(cohort.site)}"
+    for column in cohort.subgroups:
+        yield column, f"subgroups: {sheet.tally(column)}"
+
+
+def _outcome(settings: StudySettings, gathered: Gathered) -> Iterator[tuple[str, str]]:
+    outcome, sheet = settings.outcome, gathered.case_list.sheet
+    if outcome is None:
+        return
+    if outcome.coded is not None:
+        role = "label" if outcome.label else "status"
+        yield outcome.coded.column, f"{role}: {sheet.tally(outcome.coded.column)}"
+    read = read_outcome(sheet, outcome)
+    events, others = int(read.event.sum()), int((~read.event).sum())
+    if isinstance(read, Survival):
+        yield ", ".join(outcome.time_columns), f"time in {outcome.unit}: {_span(read.time)}"
+        rule = f" ({listing(outcome.event.value)})" if isinstance(outcome.event, Event) else ""
+        yield "(outcome)", f"{events} events{rule}, {others} censored"
+    elif outcome.label is not None:
+        rule = listing(outcome.label.positive)
+        yield "(outcome)", f"{events} positive ({rule}), {others} negative"
+
+
+def _predictors(settings: StudySettings, gathered: Gathered) -> Iterator[tuple[str, str]]:
+    sheet = gathered.case_list.sheet
+    used = [*settings.cohort.role_columns, *settings.cohort.subgroups, *settings.outcome_columns]
+    for table in gathered.tables:
+        used += [column.name for column in table.columns]
+        for column, values in zip(table.columns, table.values.T, strict=True):
+            if column.categories:
+                yield column.name, f"clinical, categories: {sheet.tally(column.name)}"
+            elif column.clinical:
+                yield column.name, f"clinical, number: {_span(values)}"
+        if names := [column.name for column in table.columns if not column.clinical]:
+            gaps = np.isnan(table.values).sum(axis=0)[[not c.clinical for c in table.columns]].sum()
+            yield f"({len(names):,} features)", f"numbers, {gaps:,} missing: {listing(names, 3)}"
+    taken = sheet.spellings([*used, *settings.cohort.clinical])
+    if unused := [name for name in sheet.columns if name and name not in taken]:
+        yield "(no predictors)", listing(unused, most=20)
+
+
+def _regions(settings: StudySettings, gathered: Gathered) -> Iterator[tuple[str, str]]:
+    cases = list((gathered.regions or {}).values())
+    if labels := sorted({label for case in cases for label in case.labels}):
+        counts = [f"{label} (in {sum(label in case.labels for case in cases)})" for label in labels]
+        yield "(masks)", f"labels: {listing(counts, most=20)}"
+    for name in cases[0].regions if cases else ():
+        volumes = np.array([case.regions[name].millilitres or np.nan for case in cases])
+        yield name, f"region, in mL: {_span(volumes).replace('missing', 'empty')}"
+
+
+def _span(values: Floats) -> str:
+    known = values[~np.isnan(values)]
+    if not len(known):
+        return "all missing"
+    missing = f", {len(values) - len(known)} missing" if len(known) < len(values) else ""
+    return f"{known.min():.4g} to {known.max():.4g}, median {np.median(known):.4g}{missing}"

@@ -1,0 +1,154 @@
+"""`radstudy extract`: features of one image, or of a cohort."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from radstudy.cohort.sheets import write_sheet
+from radstudy.imaging.extraction.case import feature_columns, measure_case
+from radstudy.imaging.extraction.params import overridden, read_params
+from radstudy.imaging.extraction.settings import ImageRecipe
+from radstudy.imaging.features.settings import FeatureSettings
+from radstudy.imaging.images.masks import DEFAULT_REGION, Part
+from radstudy.imaging.images.read import as_image, as_regions
+from radstudy.imaging.preprocess.prepare import prepare
+from radstudy.imaging.preprocess.settings import PreprocessSettings
+from radstudy.runtime.errors import RadstudyError, listing, suggestion
+from radstudy.runtime.files import AnyPath
+from radstudy.runtime.guard import TABLE, output_file
+from radstudy.runtime.workers import Workers
+
+_AS_IT_IS = {"preprocess": {"spacing": False, "normalize": "none"}, "features": {}, "regions": {}}
+
+
+def extract(
+    source: Any,
+    mask: Any = None,
+    *,
+    output: AnyPath | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: bool = True,
+    **settings: Any,
+) -> Any:
+    """Features of a study file's cohort as a DataFrame, or of one image and mask as a Series.
+
+    One image is measured as it is, with 32 bins. It and its mask may be paths, SimpleITK or
+    nibabel images, or arrays with `spacing=`, their voxel size along each axis. `labels=` chooses
+    the mask's labels or structures, `channel=` a volume of a 4D image and `series=` one of a DICOM
+    folder. `resample=` gives a new voxel size, `params=` a PyRadiomics parameter file, and any
+    other key of `[preprocess]` or `[features]` may be given too. `same_space=True` states that the
+    mask's coordinates are the image's, where their headers leave that in doubt.
+
+    `attrs["notes"]` of the result says why any value is missing.
+    """
+    if mask is None and settings:
+        raise RadstudyError(f"a cohort takes {listing(settings)} from its study file")
+    if mask is None:
+        return _cohort(source, Workers(jobs, scheduler), cache, output)
+    if output is None:
+        return _one_image(source, mask, **settings)
+    with output_file("extract", output, TABLE, reads=[source, mask]) as staged:
+        features = _one_image(source, mask, **settings)
+        write_sheet(features.to_frame().T, staged)
+    return features
+
+
+def _one_image(
+    source: Any,
+    mask: Any,
+    spacing: float | Sequence[float] | None = None,
+    labels: Part | Sequence[Part] | None = None,
+    resample: float | Sequence[float] | None = None,
+    channel: int | None = None,
+    series: int | str | None = None,
+    params: AnyPath | Mapping[str, Any] | None = None,
+    same_space: bool = False,
+    **settings: Any,
+) -> pd.Series:
+    if spacing is not None and not isinstance(source, np.ndarray):
+        if resample is not None:
+            raise RadstudyError("the image has its own voxel size; give only resample=")
+        resample = spacing  # as in the study file
+    if isinstance(mask, np.ndarray) and not isinstance(source, np.ndarray):
+        raise RadstudyError("a mask that is an array needs an image that is an array of its shape")
+    if resample is not None:
+        settings["spacing"] = resample
+    imported = _AS_IT_IS if params is None else read_params(params)
+    regions = imported["regions"] if labels is None else {DEFAULT_REGION: labels}
+    recipe, names = _recipe(json.dumps([imported, settings, regions], default=_plain))
+    image = as_image(source, spacing, channel, series)
+    support = {key: as_image(path) for key, path in recipe.preprocess.support_files().items()}
+    found = as_regions(mask, image, recipe.regions, same_space)
+    prepared = prepare({"image": image}, found, support, recipe.preprocess)
+    measured = measure_case(prepared, recipe)
+    features = pd.Series(measured.values, names.view(), copy=False)
+    features.attrs["notes"] = measured.notes
+    if measured.perturbed is not None:
+        features.attrs["perturbed"] = measured.perturbed.tolist()
+    return features
+
+
+def _plain(value: Any) -> Any:
+    """A setting that JSON has no form for."""
+    if isinstance(value, set | frozenset | range):
+        return list(value)
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+
+@lru_cache(maxsize=16)
+def _recipe(text: str) -> tuple[ImageRecipe, pd.Index]:
+    """Kept, because checking the settings takes longer than measuring a small region."""
+    imported, settings, regions = json.loads(text)
+    known = dict.fromkeys(PreprocessSettings.model_fields, "preprocess")
+    known |= dict.fromkeys(FeatureSettings.model_fields, "features")
+    given: dict[str, Any] = {"preprocess": {}, "features": {}}
+    for key, value in settings.items():
+        if key not in known:
+            others = ["labels", "resample", "channel", "series", "same_space"]
+            raise RadstudyError(f"unknown setting '{key}'. {suggestion(key, [*known, *others])}")
+        given[known[key]][key] = value
+    given |= {"sequences": ["image"], "regions": regions}
+    recipe = ImageRecipe.parse(overridden(imported, given), "settings")
+    columns = feature_columns(recipe)
+    return recipe, pd.Index(["_".join(filter(None, (c.filter, c.feature))) for c in columns])
+
+
+def _cohort(source: AnyPath, workers: Workers, cache: bool, output: AnyPath | None) -> pd.DataFrame:
+    # One image needs none of these, nor the statistics that the study file's schema brings.
+    from radstudy.cohort.case_list import read_case_list
+    from radstudy.cohort.table import join_tables
+    from radstudy.study.cases.gather import gather_images, gather_sheets, without_excluded
+    from radstudy.study.file.schema import read_study
+    from radstudy.study.locked.provenance import record_settings, settings_file
+
+    if Path(source).suffix.lower() != ".toml":
+        raise RadstudyError(
+            f"{Path(source).name} is not a study file. An image needs its mask too."
+        )
+    study = read_study(source)
+    with ExitStack() as stack:
+        if output is not None:
+            beside = [settings_file(Path(output))]
+            staged = stack.enter_context(
+                output_file("extract", output, TABLE, beside=beside, reads=study.sheets)
+            )
+        gathered = gather_sheets(study, read_case_list(study.settings.cohort, study.folder))
+        gathered = gather_images(
+            study, gathered, study.settings.image_recipe(), workers, study.cache(cache)
+        )
+        table = without_excluded(study, join_tables(gathered.case_list.ids, gathered.tables))
+        frame = table.without_clinical().to_frame()
+        if output is not None:
+            write_sheet(frame, staged)
+            record_settings(staged, study.settings, study.folder)
+    cases = gathered.extraction.cases if gathered.extraction else {}
+    frame.attrs["notes"] = [f"case {id_}: {note}" for id_, c in cases.items() for note in c.notes]
+    frame.attrs["excluded"] = gathered.case_list.lost
+    return frame

@@ -1,0 +1,80 @@
+"""`radstudy predict`: a locked model on new cases."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from radstudy.cohort.case_list import read_case_list
+from radstudy.cohort.sheets import write_sheet
+from radstudy.runtime.arrays import Array
+from radstudy.runtime.cache import Cache
+from radstudy.runtime.files import AnyPath
+from radstudy.runtime.guard import TABLE, output_file
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.dataset import Cases
+from radstudy.study.cases.new_cases import NewCases, new_cases, scoring_sites
+from radstudy.study.file.schema import Study, read_study
+from radstudy.study.locked.applicability import Assessment, assess
+from radstudy.study.locked.model import LockedModel, load_model
+from radstudy.study.reporting.patient_pages import pages_folder, write_patient_pages
+
+
+def predict(
+    model: AnyPath,
+    study: AnyPath,
+    output: AnyPath | None = None,
+    *,
+    pages: bool = True,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: bool = True,
+) -> pd.DataFrame:
+    """Score the cases of a study file, which needs no outcome, with a locked model.
+
+    Returns `id` and `score`: the probability of the positive class, or a survival score that
+    rises with risk. A doubt about a case is under `warning`. A case that was left out, or that the
+    model cannot judge, has no score, and its reason under `excluded`. With an output, and unless
+    `pages` is false, a page for each case goes into the folder `<output>_pages`.
+    """
+    locked, loaded = load_model(Path(model)), read_study(study)
+    workers, store = Workers(jobs, scheduler), loaded.cache(cache)
+    if output is None:
+        return _predict(locked, loaded, workers, store)
+    beside, reads = [pages_folder(Path(output))] if pages else [], [model, study, *loaded.sheets]
+    with output_file("predict", output, TABLE, beside=beside, reads=reads) as staged:
+        frame = _predict(locked, loaded, workers, store, pages_folder(staged) if pages else None)
+        write_sheet(frame, staged)
+    return frame
+
+
+def _predict(
+    locked: LockedModel, loaded: Study, workers: Workers, cache: Cache, pages: Path | None = None
+) -> pd.DataFrame:
+    case_list = read_case_list(loaded.settings.cohort, loaded.folder)
+    scoring_sites(locked, loaded, case_list)  # before the long work
+    new = new_cases(locked, loaded, case_list, workers, cache)
+    cases = Cases(new.table.values, scoring_sites(locked, loaded, new.case_list))
+    found = assess(locked, cases)
+    judged = np.isfinite(found.scores)
+    scored = pd.DataFrame({"id": new.table.ids, "score": found.scores})[judged]
+    for readout in locked.readouts:
+        scored = scored.assign(**readout.columns(found.scores[judged]))
+    scored = scored.assign(warning=_warnings(new, found)[judged])
+    unscored = new.case_list.lost | found.refused(new.table.ids)
+    if pages is not None:
+        measured = {} if new.extraction is None else new.extraction.cases
+        write_patient_pages(pages, locked, cases, found, scored, measured, unscored)
+    if not scored["warning"].any():
+        scored = scored.drop(columns="warning")
+    frame = scored.set_index("id").reindex(pd.Index(case_list.ids, name="id")).reset_index()
+    return frame.assign(excluded=frame["id"].map(unscored)) if unscored else frame
+
+
+def _warnings(new: NewCases, found: Assessment) -> Array:
+    """For each case: its doubtful steps of preprocessing, then how it departs from training."""
+    texts = []
+    for case, departure in zip(new.table.ids, found.warnings, strict=True):
+        checks = () if new.extraction is None else new.extraction.cases[case].checks
+        texts.append(" ".join([*(c.summary for c in checks if c.doubtful), departure]).strip())
+    return np.array(texts, dtype=object)

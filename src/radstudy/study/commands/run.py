@@ -1,0 +1,89 @@
+"""`radstudy run`: the main job."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import joblib
+
+from radstudy.analyses.base import Design
+from radstudy.analyses.core.standard import analyse
+from radstudy.cohort.sheets import write_sheet
+from radstudy.runtime.files import AnyPath
+from radstudy.runtime.guard import output_folder
+from radstudy.runtime.workers import Workers
+from radstudy.study.cases.training import TrainingCohort, supported_model, training_cohort
+from radstudy.study.file.resolved import resolved_study_file
+from radstudy.study.file.schema import Study, read_study
+from radstudy.study.locked.model import lock, save_model
+from radstudy.study.locked.provenance import record_settings
+from radstudy.study.reporting.outputs import RESULT_FILES, StudyResults, write_results
+
+_FILES = ("features.csv", "features.settings.json", "model.radstudy", "study.resolved.toml")
+
+
+def run(
+    study: AnyPath,
+    output: AnyPath,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: bool = True,
+) -> StudyResults:
+    """Run a study file, and write its features, results, locked model and report to `output`."""
+    loaded, workers, folder = read_study(study), Workers(jobs, scheduler), Path(output)
+    settings = loaded.settings
+    with output_folder("run", folder, (*RESULT_FILES, *_FILES), reads=loaded.sheets) as staged:
+        cohort = training_cohort(loaded, workers, loaded.cache(cache))
+        design, skipped = _design(loaded, cohort)
+        checkpoints = loaded.cache(cache).checkpoints(
+            joblib.hash((settings.model_dump_json(), *_content(design)))
+        )
+        validated = analyse(design, settings.analyses, workers.resuming_from(checkpoints))
+        results = validated.results
+        for what, why in (*loaded.went_without, *skipped):
+            results.went_without(what, why)
+        write_sheet(cohort.table.without_clinical().to_frame(), staged / "features.csv")
+        record_settings(staged / "features.csv", settings, loaded.folder)
+        save_model(
+            lock(validated, settings, loaded.folder, cohort.extraction), staged / "model.radstudy"
+        )
+        (staged / "study.resolved.toml").write_text(resolved_study_file(loaded, folder), "utf-8")
+        as_run = replace(loaded, settings=settings.model_copy(update={"model": design.model}))
+        write_results(staged, results, as_run, cohort.case_list, cohort.table, cohort.extraction)
+    if checkpoints is not None:
+        checkpoints.discard()
+    return StudyResults(**vars(results), folder=folder)
+
+
+def _design(study: Study, cohort: TrainingCohort) -> tuple[Design, list[tuple[str, str]]]:
+    """What to analyse, and the steps of a preset that this cohort cannot support."""
+    settings = study.settings
+    model, absent = supported_model(study, cohort.data)
+    assert settings.outcome is not None
+    design = Design(
+        cohort.data,
+        cohort.table.ids,
+        cohort.volume,
+        {name: cohort.case_list.sheet.categories(name) for name in settings.cohort.subgroups},
+        settings.outcome,
+        model,
+        settings.validation,
+        settings.seed,
+    )
+    return design, absent
+
+
+def _content(design: Design) -> tuple[object, ...]:
+    """All that the analysis reads besides the settings."""
+    data = design.data
+    columns = repr(data.columns)
+    return (
+        data.cases,
+        columns,
+        data.outcome,
+        data.patient,
+        data.perturbed,
+        design.ids,
+        design.volume,
+        design.subgroups,
+    )

@@ -1,0 +1,172 @@
+"""`radstudy validate`: a locked model on a new cohort with outcomes."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from radstudy.analyses.core.new_cohort import judge_on_new_cohort
+from radstudy.analyses.results import Results
+from radstudy.cohort.case_list import CaseList, read_case_list
+from radstudy.cohort.endpoints import with_known_outcome
+from radstudy.cohort.settings import OutcomeSettings
+from radstudy.cohort.sheet import Sheet
+from radstudy.cohort.values import holding
+from radstudy.runtime.arrays import Floats
+from radstudy.runtime.errors import RadstudyError, listing
+from radstudy.runtime.files import AnyPath
+from radstudy.runtime.guard import output_folder
+from radstudy.runtime.toml import toml_line
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.dataset import Cases
+from radstudy.study.cases.new_cases import NewCases, new_cases, scoring_sites
+from radstudy.study.cases.training import dataset_of
+from radstudy.study.file.schema import Study, read_study
+from radstudy.study.locked.applicability import assess
+from radstudy.study.locked.fingerprints import recognised
+from radstudy.study.locked.model import LockedModel, load_model
+from radstudy.study.reporting.outputs import RESULT_FILES, StudyResults, write_results
+
+
+def validate(
+    model: AnyPath,
+    study: AnyPath,
+    output: AnyPath,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: bool = True,
+) -> StudyResults:
+    """Test a locked model, unchanged, on a study file's cohort, and write a report to `output`.
+
+    Cases that the model was trained on or cannot judge are refused, and so are features measured
+    another way.
+    """
+    locked, loaded, folder = load_model(Path(model)), read_study(study), Path(output)
+    cohort, results = loaded.settings.cohort, Results()
+    outcome = _matching_outcome(locked, loaded, results)
+    with output_folder("validate", folder, RESULT_FILES, reads=loaded.sheets) as staged:
+        case_list = with_known_outcome(
+            read_case_list(cohort, loaded.folder, outcome.columns), outcome
+        )
+        _require_the_models_classes(locked, outcome, case_list.sheet)
+        scoring_sites(locked, loaded, case_list)  # before the long work
+        new = new_cases(locked, loaded, case_list, Workers(jobs, scheduler), loaded.cache(cache))
+        case_list = _without_training_cases(locked, loaded, new)
+        offered = Cases(
+            new.table.rows(case_list.ids).values, scoring_sites(locked, loaded, case_list)
+        )
+        case_list = case_list.without_bad(assess(locked, offered).refused(case_list.ids))
+        table = new.table.rows(case_list.ids)
+        data = dataset_of(loaded, case_list, table)
+        cases = Cases(table.values, scoring_sites(locked, loaded, case_list))
+        scores = locked.model.score(cases)
+        subgroups = {name: case_list.sheet.categories(name) for name in cohort.subgroups}
+        judge_on_new_cohort(results, data, table.ids, scores, locked.readouts, subgroups, outcome)
+        _add_out_of_range(results, locked, locked.as_in_training(cases))
+        _add_remarks(results, locked)
+        write_results(
+            staged, results, loaded, case_list, table, new.extraction, locked_elsewhere=True
+        )
+    return StudyResults(**vars(results), folder=folder)
+
+
+def _matching_outcome(locked: LockedModel, study: Study, results: Results) -> OutcomeSettings:
+    ours, theirs = OutcomeSettings.parse(locked.outcome, "the model"), study.settings.outcome
+    if theirs is None:
+        raise RadstudyError("validate needs an [outcome] section. Without outcomes, use predict.")
+    if ours.label is None or theirs.label is None:
+        kinds = ["survival" if one.label is None else "a diagnosis" for one in (ours, theirs)]
+        if kinds[0] != kinds[1]:
+            raise RadstudyError(f"the model predicts {kinds[0]}, but [outcome] gives {kinds[1]}")
+        if ours.unit != theirs.unit:
+            raise RadstudyError(
+                f"the model's times are in {ours.unit}, but outcome.unit is {theirs.unit}. Give "
+                f"the times in {ours.unit}."
+            )
+        if "horizons" in theirs.model_fields_set and set(theirs.horizons) != set(ours.horizons):
+            results.notes.append("Survival is judged at the model's horizons, not the study's.")
+    elif set(map(str, ours.label.positive)) != set(map(str, theirs.label.positive)):
+        results.notes.append(
+            f"The model's positive class, {listing(ours.label.positive)}, is written "
+            f"{listing(theirs.label.positive)} in this cohort."
+        )
+    return theirs
+
+
+def _require_the_models_classes(locked: LockedModel, theirs: OutcomeSettings, sheet: Sheet) -> None:
+    """A cohort may code the positive class in its own way, but not contradict the model's."""
+    ours = OutcomeSettings.parse(locked.outcome, "the model").label
+    if ours is None or theirs.label is None:
+        return
+    by_model, by_study = (
+        holding(sheet, theirs.label.column, label.positive) for label in (ours, theirs.label)
+    )
+    if by_model.any() and (differ := np.count_nonzero(by_model != by_study)):
+        raise RadstudyError(
+            f"the model predicts {listing(ours.positive)}, but outcome.label.positive is "
+            f"{listing(theirs.label.positive)}, which puts {differ} cases in the other class. Set "
+            f"{toml_line('positive', list(ours.positive))}. If this sheet uses those values in "
+            "another sense, first change them with cohort.recode."
+        )
+
+
+def _without_training_cases(locked: LockedModel, study: Study, new: NewCases) -> CaseList:
+    """A patient with any case in the training cohort is refused whole."""
+    patients = new.case_list.patients(study.settings.cohort)
+    seen = recognised(locked.fingerprints, locked.reliefs, new.table, new.extraction)
+    trained = {patient for patient, is_seen in zip(patients, seen, strict=True) if is_seen}
+    problems = {
+        case: f"the model was trained on {'it' if is_seen else 'another case of this patient'}"
+        for case, patient, is_seen in zip(new.table.ids, patients, seen, strict=True)
+        if patient in trained
+    }
+    if all(seen):
+        raise RadstudyError(
+            "the model was trained on every one of these cases, so they test nothing"
+        )
+    return new.case_list.without_bad(problems)
+
+
+def _add_out_of_range(results: Results, locked: LockedModel, values: Floats) -> None:
+    below, above = (values < locked.lowest).sum(0), (values > locked.highest).sum(0)
+    numeric = np.array([not column.categories for column in locked.columns])
+    table = pd.DataFrame(
+        {
+            "predictor": [column.name for column in locked.columns],
+            "percent_outside": 100 * (below + above) / len(values),
+            "below": below,
+            "above": above,
+            "missing": np.isnan(values).sum(axis=0),
+            "training_lowest": locked.lowest,
+            "training_highest": locked.highest,
+        }
+    )[numeric]
+    outside = table[table["percent_outside"] > 0]
+    results.add(
+        "out_of_range", outside.sort_values("percent_outside", ascending=False, kind="stable")
+    )
+    # A case like the training ones lies outside their range with chance 2 / (cases + 1).
+    by_chance = 2 / (locked.training_cases + 1)
+    limit = 5 * by_chance + 5 * np.sqrt(by_chance / len(values))
+    far = table[table["percent_outside"] > 100 * min(max(limit, 0.2), 0.75)]
+    if len(far):
+        results.warnings.append(
+            f"In {len(far)} of {len(table)} predictors, many cases lie outside the training range "
+            f"({listing(far['predictor'], most=3)}). Check their units and how they were measured."
+        )
+    if len(absent := table[table["missing"] == len(values)]):
+        results.warnings.append(f"No case has a value for {listing(absent['predictor'])}.")
+
+
+def _add_remarks(results: Results, locked: LockedModel) -> None:
+    if locked.unrecognisable:
+        results.warnings.append(
+            f"{locked.unrecognisable} of the model's {locked.training_cases} training cases have "
+            "too few measurements to be recognised. Check yourself that none is in this cohort."
+        )
+    if locked.adapted_sites:
+        results.facts.adapted = True
+        results.notes.append(
+            f"The model was adapted to {listing(locked.adapted_sites)} by ComBat, without outcomes."
+        )

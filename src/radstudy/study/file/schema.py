@@ -1,0 +1,100 @@
+"""The study file. Each section is defined in the layer that uses it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, NonNegativeInt, model_validator
+
+from radstudy.analyses.base import NamedAnalysis
+from radstudy.cohort.settings import CohortSettings, OutcomeSettings
+from radstudy.cohort.sources import table_paths
+from radstudy.imaging.extraction.params import with_params
+from radstudy.imaging.extraction.settings import ImageRecipe, ImageWithin, MaskSettings
+from radstudy.imaging.features.settings import FeatureSettings
+from radstudy.imaging.preprocess.settings import PreprocessSettings
+from radstudy.runtime.cache import Cache
+from radstudy.runtime.files import AnyPath
+from radstudy.runtime.settings import Settings, Several
+from radstudy.runtime.toml_file import read_toml
+from radstudy.statistics.tuning.settings import ModelSettings
+from radstudy.statistics.validation.settings import ValidationSettings
+from radstudy.study.file.preset import with_preset
+
+
+class StudySettings(Settings):
+    """A whole study. Paths are relative to its file."""
+
+    title: str | None = None
+    """The heading of the report."""
+    preset: str | None = None
+    """A paper's settings, which the other keys override."""
+    seed: NonNegativeInt = 0
+    """Decides every random choice."""
+    cohort: CohortSettings
+    outcome: OutcomeSettings | None = None
+    images: dict[str, str | ImageWithin] = {}
+    """The file of each sequence. `{id}`, or any other `{column}`, stands for the sheet's value."""
+    mask: MaskSettings | None = None
+    preprocess: PreprocessSettings = Field(default_factory=PreprocessSettings)
+    features: FeatureSettings = Field(default_factory=FeatureSettings)
+    model: ModelSettings = Field(default_factory=ModelSettings)
+    validation: ValidationSettings = Field(default_factory=ValidationSettings)
+    analyses: Several[NamedAnalysis] = ()
+    """Further analyses, each a name or a table with a name and settings."""
+    versions: dict[str, str] = {}
+    """A record, in a resolved study file, of the software that ran it."""
+
+    @model_validator(mode="after")
+    def _images_are_complete(self) -> Self:
+        if bool(self.images) != (self.mask is not None):
+            raise ValueError("[images] and [mask] go together; one of them is missing")
+        if self.mask is not None:
+            self.preprocess.require_sequences(self.images, self.mask.drawn_on)
+        return self
+
+    @property
+    def outcome_columns(self) -> tuple[str, ...]:
+        return () if self.outcome is None else self.outcome.columns
+
+    def image_recipe(self) -> ImageRecipe | None:
+        """The image settings, with each default that depends on a sequence's name spelled out."""
+        if self.mask is None:
+            return None
+        normalize = {name: self.preprocess.normalisation_of(name) for name in self.images}
+        return ImageRecipe(
+            sequences=tuple(self.images),
+            regions=self.mask.region_specs,
+            lesions=self.mask.lesions,
+            drawn_on=self.mask.drawn_on,
+            preprocess=self.preprocess.model_copy(update={"normalize": normalize}),
+            features=self.features,
+        )
+
+
+@dataclass(frozen=True)
+class Study:
+    """Settings, and the folder that their paths start from."""
+
+    settings: StudySettings
+    folder: Path
+    went_without: tuple[tuple[str, str], ...] = ()  # what its preset wanted, and why it is absent
+
+    def cache(self, enabled: bool) -> Cache:
+        """A study in a folder that cannot be written to runs without one."""
+        return Cache(
+            self.folder / ".radstudy" if enabled and os.access(self.folder, os.W_OK) else None
+        )
+
+    @property
+    def sheets(self) -> list[Path]:
+        """The cohort's sheet and its feature tables."""
+        cohort = self.settings.cohort
+        return [self.folder / cohort.table, *table_paths(cohort, self.folder)]
+
+
+def read_study(source: AnyPath) -> Study:
+    path = Path(source)
+    given, went_without = with_preset(with_params(read_toml(path), path.parent))
+    return Study(StudySettings.parse(given, path.name), path.absolute().parent, went_without)

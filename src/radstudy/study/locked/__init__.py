@@ -1,0 +1,1 @@
+"""The locked model, and what guards its use on new cases."""

@@ -1,0 +1,1 @@
+"""Tables and estimators of a Python session."""

@@ -1,0 +1,140 @@
+"""`radstudy.evaluate`: honest validation of a table in memory, with any model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from radstudy.analyses.binary.classification import add_classification
+from radstudy.analyses.core import tables
+from radstudy.analyses.core.miscalibration import warn_if_miscalibrated
+from radstudy.analyses.core.performance import add_performance
+from radstudy.analyses.core.standard import warn_if_small
+from radstudy.analyses.results import Results
+from radstudy.cohort.outcomes import Survival
+from radstudy.cohort.table import Column, FeatureTable
+from radstudy.runtime.arrays import Floats, Ints
+from radstudy.runtime.errors import RadstudyError, listing, raise_all
+from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.dataset import Cases, Dataset
+from radstudy.statistics.stats.copies import outcome_copies
+from radstudy.statistics.tuning.settings import ModelSettings
+from radstudy.statistics.validation import engine
+from radstudy.statistics.validation.settings import ValidationSettings
+from radstudy.study.python.frames import dataset_of_frame, outcome_of, per_row
+
+
+def evaluate(
+    table: Any,
+    label: Any,
+    model: Any = None,
+    *,
+    time: Any = None,
+    patient: Any = None,
+    site: Any = None,
+    clinical: Sequence[str] = (),
+    allow_outcome_like: Sequence[str] = (),
+    validation: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+) -> Results:
+    """Validate `model` on the columns of `table`, a DataFrame or an array.
+
+    `label` is true for the positive class or, with `time`, for an event. It, `time`, `patient` and
+    `site` are each a value for every row, or the name of a column, which is then no predictor.
+    `model` is a learner's name, the keys of `[model]`, or any scikit-learn estimator.
+    `validation` holds the keys of `[validation]`.
+    """
+    frame = pd.DataFrame(table)
+    given = {"the label": label, "the time": time, "the patient": patient, "the site": site}
+    named = [value for value in given.values() if isinstance(value, str)]
+    raise_all([f"the table has no column '{name}'" for name in named if name not in frame])
+    events, times, patients, sites = (
+        None
+        if value is None
+        else per_row(frame[value] if isinstance(value, str) else value, frame, what)
+        for what, value in given.items()
+    )
+    frame = frame.drop(columns=named)
+    if events is None or frame.empty:
+        raise RadstudyError("evaluate needs a label, and a table with rows and predictors")
+    outcome = outcome_of(events, times)
+    clinical = [clinical] if isinstance(clinical, str) else clinical
+    data = dataset_of_frame(
+        frame, outcome, clinical, patients, None if sites is None else sites.astype(str)
+    )
+    _refuse_outcome_copies(data, allow_outcome_like)
+    scheme = ValidationSettings.parse(validation or {}, "validation")
+    recipe: engine.Recipe
+    if hasattr(model, "fit"):
+        recipe, data = _Estimator(model, frame, isinstance(table, pd.DataFrame)), _row_numbers(data)
+    else:
+        recipe = model_settings(model, data).recipe(outcome.kind)
+    main = engine.evaluate(recipe, data, scheme.plan(data, seed), seed, workers=Workers(jobs))
+
+    results = Results()
+    warn_if_small(results, main)
+    add_performance(results, {"main": main}, scheme.scheme)
+    results.add("predictions", tables.predictions("main", main, frame.index.tolist()))
+    if outcome.kind == "binary" and (hasattr(model, "predict_proba") or not hasattr(model, "fit")):
+        prevalences = [outcome.event[result.split.train].mean() for result in main.results]
+        add_classification(results, {"main": main}, scheme.scheme, prevalences)
+        warn_if_miscalibrated(results, main)
+    return results
+
+
+def model_settings(model: Any, data: Dataset) -> ModelSettings:
+    """From the keys of `[model]`, or just its learner; None is the default recipe."""
+    if not isinstance(model, Mapping) or "name" in model:
+        model = {} if model is None else {"learner": model}
+    settings, absent = ModelSettings.parse(model, "model").for_cohort(data)
+    raise_all([f"{what} cannot be used: {why}" for what, why in absent])
+    return settings
+
+
+def _refuse_outcome_copies(data: Dataset, allowed: Sequence[str]) -> None:
+    table = FeatureTable(tuple(map(str, range(len(data)))), data.columns, data.values)
+    if copies := [name for name in outcome_copies(table, data.outcome) if name not in allowed]:
+        raise RadstudyError(
+            f"the outcome is all but reproduced by the column {listing(copies)}. Drop it or, if it "
+            "is truly known beforehand, name it in allow_outcome_like."
+        )
+
+
+def _row_numbers(data: Dataset) -> Dataset:
+    """The engine then deals out row numbers, and an estimator gets its rows just as they came."""
+    cases = Cases(np.arange(len(data), dtype=float)[:, None], data.site)
+    return replace(data, cases=cases, columns=(Column("row", "table"),))
+
+
+@dataclass(frozen=True, eq=False)
+class _Estimator:
+    """A user's own scikit-learn estimator as a recipe, and then as its fit. It cannot be locked."""
+
+    estimator: Any
+    frame: pd.DataFrame
+    takes_frames: bool
+
+    def fit(self, data: Dataset, seed: int) -> "_Estimator":
+        from sklearn.base import clone
+
+        estimator, outcome = clone(self.estimator), data.outcome
+        unseeded = [key for key, value in estimator.get_params().items() if value is None]
+        estimator.set_params(**{key: seed for key in unseeded if key.endswith("random_state")})
+        target: Any = outcome.event.astype(int)
+        if isinstance(outcome, Survival):  # as scikit-survival takes it
+            target = np.empty(len(data), dtype=[("event", bool), ("time", float)])
+            target["event"], target["time"] = outcome.event, outcome.time
+        return replace(self, estimator=estimator.fit(self._rows(data.cases), target))
+
+    def score(self, cases: Cases) -> Floats:
+        if hasattr(self.estimator, "predict_proba"):
+            return np.asarray(self.estimator.predict_proba(self._rows(cases)), dtype=float)[:, -1]
+        scoring = getattr(self.estimator, "decision_function", self.estimator.predict)
+        return np.asarray(scoring(self._rows(cases)), dtype=float)
+
+    def _rows(self, cases: Cases) -> Any:
+        numbers: Ints = cases.values[:, 0].astype(np.intp)
+        return self.frame.iloc[numbers] if self.takes_frames else self.frame.to_numpy()[numbers]

@@ -1,0 +1,1 @@
+"""What a study writes: tables, its report, checklists and patient pages."""

@@ -1,0 +1,359 @@
+"""Fills in the reporting checklists from what a run did. An author's item is never ticked.
+
+Items are judged as the explanations METRICS-E3 and CLEAR-E3 (Kocak and others) advise.
+"""
+
+import tomllib
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+import pandas as pd
+
+from radstudy.analyses.facts import Development, Facts
+from radstudy.analyses.results import Results
+from radstudy.cohort.table import FeatureTable
+from radstudy.runtime.errors import listing
+from radstudy.study.file.schema import StudySettings
+from radstudy.study.reporting.scan_quality import Headers, preprocessing_faults, unregistered
+
+MET, NOT_MET, AUTHOR, NOT_APPLICABLE = "met", "not met", "needs the author", "does not apply"
+Verdict: TypeAlias = tuple[str, str]  # a status, and its evidence or how to mend it
+
+_EVENTS_PER_TERM = 10
+_SEE_DEVELOPMENT = (AUTHOR, "See the report of the model's development.")
+_NO_FEATURES = (NOT_APPLICABLE, "The study has no radiomic features.")
+_SAY_WHAT_SITES_ARE = (
+    'A site may be a scanner. If each is an institution, set cohort.site_is = "institution".'
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """All that the checklists are judged by."""
+
+    settings: StudySettings
+    facts: Facts
+    scans: Headers
+    scheme: str  # in words
+    patients: int
+    cases: int
+    events: int
+    sites: int
+    scored_sites: int
+    columns: Counter[str]  # by source
+    has_headline: bool
+    has_interval: bool
+    has_calibration: bool  # as a figure: a Brier score or a slope
+
+    @classmethod
+    def of(
+        cls, results: Results, settings: StudySettings, table: FeatureTable, scans: Headers
+    ) -> Self:
+        cohort = results.tables["cohort"]
+        estimates = results.performance.query("model == 'main'").dropna(subset="estimate")
+        return cls(
+            settings,
+            results.facts,
+            scans,
+            " ".join(results.tables["scheme"]["description"]),
+            patients=int(cohort["patients"].iloc[0]),
+            cases=int(cohort["cases"].iloc[0]),
+            events=int(cohort["events"].iloc[0]),
+            sites=len(cohort) - 1,
+            scored_sites=int(estimates["subset"].str.startswith("site=").sum()),
+            columns=Counter(column.source for column in table.columns),
+            has_headline=bool(pd.notna(results.headline["estimate"])),
+            has_interval=bool(pd.notna(results.headline["low"])),
+            has_calibration=bool(estimates["metric"].str.match("brier|calibration_slope").any()),
+        )
+
+    @property
+    def tested_only(self) -> bool:
+        """Whether a locked model was tested, and none was developed."""
+        return self.facts.development is None
+
+    @property
+    def has_features(self) -> bool:
+        return bool(self.columns["image"] + self.columns["table"])
+
+    @property
+    def is_diagnosis(self) -> bool:
+        return self.settings.outcome is not None and self.settings.outcome.label is not None
+
+
+def checklists(run: Run) -> dict[str, pd.DataFrame]:
+    """A table for each checklist, by the name under which it is written."""
+    verdicts = _of_the_cohort(run) | _of_the_features(run) | _of_the_model(run)
+    verdicts |= _of_the_testing(run) | _of_the_comparisons(run)
+    lists = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+    return {
+        f"checklist_{name}": pd.DataFrame([_row(n, item, verdicts) for n, item in items.items()])
+        for name, items in lists.items()
+    }
+
+
+def _row(number: str, item: dict[str, Any], verdicts: Mapping[str, Verdict]) -> dict[str, Any]:
+    test = item.get("shown_by") or item.get("evidence")
+    status, text = verdicts[test] if test else (AUTHOR, "")
+    weight = {"weight": item["weight"]} if "weight" in item else {}
+    status = status if "shown_by" in item else AUTHOR
+    return {"item": number, "question": item["asks"], **weight, "status": status, "evidence": text}
+
+
+def _either(holds: object, evidence: str, mend: str, otherwise: str = NOT_MET) -> Verdict:
+    return (MET, evidence) if holds else (otherwise, mend)
+
+
+def _if_institutions(run: Run, evidence: str) -> Verdict:
+    """Credit that needs the sites to be institutions, which only the study can say."""
+    if run.settings.cohort.site_is is None:
+        return AUTHOR, f"{evidence} {_SAY_WHAT_SITES_ARE}"
+    institutions = run.settings.cohort.site_is == "institution"
+    return _either(institutions, evidence, "The sites are scanners, and not institutions.")
+
+
+def _of_the_cohort(run: Run) -> dict[str, Verdict]:
+    settings, facts, made = run.settings, run.facts, run.facts.development
+    assert settings.outcome is not None
+    size = f"{run.patients} patients and {run.cases} cases, {run.events} with the outcome."
+    if made is not None:
+        size += (
+            f" The locked model was trained on {made.training_patients} patients, and "
+            f"{made.tested_patients} were held out in testing."
+        )
+    centres = (NOT_MET, "Add another institution, and set cohort.site and cohort.site_is.")
+    if run.sites > 1:
+        centres = _if_institutions(run, f"There are {run.sites} sites.")
+    elif run.tested_only:
+        centres = (AUTHOR, "Say whether this cohort and the model's are from several institutions.")
+    described = _either(
+        facts.clinical_facts_described,
+        "See the tables under Cohort.",
+        "List age and sex in cohort.clinical or cohort.subgroups.",
+    )
+    by_partition = described
+    apart = facts.cohorts_compared or (facts.held_out_sites and not facts.tested_internally)
+    if facts.clinical_facts_described and made is not None and made.one_test_set and not apart:
+        by_partition = (NOT_MET, "Add 'cohort-comparison' to analyses, for the test set apart.")
+    return {
+        "checklists": (MET, "This report fills in three; cite those that you submit."),
+        "centres": centres,
+        "size": (MET, size),
+        "outcome": (MET, f"The outcome is read from {', '.join(settings.outcome.columns)}."),
+        "flow": (MET, "See the figure of patient flow. Add the steps that came before the sheet."),
+        "pipeline": (MET, "See the figure under Methods."),
+        "characteristics": described,
+        "characteristics_by_partition": by_partition,
+        "feature_file": _either(not run.tested_only, "features.csv can be shared.", ""),
+        "study_file": _either(not run.tested_only, "study.resolved.toml repeats the study.", ""),
+    }
+
+
+def _of_the_features(run: Run) -> dict[str, Verdict]:
+    kinds = {"image": "extracted features", "table": "ready-made features", "clinical": "clinical"}
+    counted = ", ".join(f"{run.columns[key]} {kinds[key]}" for key in kinds if run.columns[key])
+    verdicts = {
+        "preprocessing": _preprocessing(run),
+        "image_settings": (MET, "See Methods and the settings."),
+        "standard": (MET, "radstudy, which is tested against IBSI's reference values."),
+    }
+    if not run.has_features:
+        verdicts = dict.fromkeys(verdicts, _NO_FEATURES)
+    elif run.columns["table"]:
+        elsewhere = "Features came from tables: describe how they were made."
+        verdicts = dict.fromkeys(verdicts, (AUTHOR, elsewhere))
+    elif run.tested_only:  # the images were measured by the model's settings, not this study's
+        verdicts |= {"preprocessing": _SEE_DEVELOPMENT, "image_settings": _SEE_DEVELOPMENT}
+    prepared = verdicts["image_settings"]
+    if not run.has_features:
+        prepared = (AUTHOR, "Say how the clinical data were prepared and checked.")
+    return verdicts | {
+        "data_preparation": prepared,
+        "predictors": (MET, f"Predictors: {counted}."),
+        "feature_count": (MET, f"Predictors: {counted}.") if run.has_features else _NO_FEATURES,
+        "acquisition": _either(run.scans, "See the table of acquisition.", ""),
+        "overlays": _either(run.scans, "Every mask is shown under Cases.", ""),
+        "deep_learning": (NOT_APPLICABLE, "No deep network was trained."),
+    }
+
+
+def _preprocessing(run: Run) -> Verdict:
+    if (recipe := run.settings.image_recipe()) is None:
+        return _NO_FEATURES
+    if faults := preprocessing_faults(recipe, run.scans):
+        return NOT_MET, " ".join(faults)
+    if unregistered(recipe):
+        return AUTHOR, (
+            "The sequences have voxels alike, but this run did not register them. Say how they "
+            "were registered, or set preprocess.register."
+        )
+    return MET, "Normalisation, voxel size and any registration suit these scans; see Methods."
+
+
+def _of_the_model(run: Run) -> dict[str, Verdict]:
+    output = "A risk score, a risk group and survival probabilities"
+    if run.is_diagnosis:
+        output = "A probability and a call"
+    updating = (NOT_APPLICABLE, "The model was not updated after testing.")
+    if run.facts.adapted:
+        updating = (AUTHOR, "It was also adapted to the test sites by ComBat: report that apart.")
+    return _of_the_development(run) | {
+        "updating": updating,
+        "model_file": (
+            MET,
+            "The locked model holds every step and parameter, for `radstudy predict`.",
+        ),
+        "output": (MET, f"{output}. Thresholds are fixed on training rows."),
+        "unusual_input": (MET, "`radstudy predict` flags cases that are unlike the training data."),
+    }
+
+
+def _of_the_development(run: Run) -> dict[str, Verdict]:
+    of_features = ("scaling", "reduction", "stability", "redundancy", "single_sequence")
+    if (made := run.facts.development) is None:
+        others = ("recipe", "missing", "dimension", "explanation", "imbalance")
+        return dict.fromkeys(of_features + others, _SEE_DEVELOPMENT)
+    verdicts = {
+        "recipe": (MET, "See Methods. Every choice was made on training rows alone."),
+        "missing": (
+            MET,
+            "They are counted under Predictors, and any is imputed from the training rows."
+            if made.imputed
+            else "The model's predictors had none.",
+        ),
+        "dimension": _dimension(made, run.is_diagnosis),
+        "explanation": _either(
+            run.facts.importance,
+            "See importance, in Methods and in the section on the model.",
+            "Add { name = 'importance', method = 'permutation' } to analyses.",
+        ),
+        "imbalance": (MET, "Cases were neither resampled nor weighted to balance the outcomes."),
+        "scaling": _either(
+            made.scaling, f"By {listing(made.scaling)}.", "No step scales them: say so.", AUTHOR
+        ),
+        "reduction": _either(
+            reducers := made.stability_filters + made.selectors + made.projections,
+            f"By {listing(reducers)}; see Methods.",
+            "Nothing reduces them: say so.",
+            AUTHOR,
+        ),
+        "stability": _either(
+            made.stability_filters,
+            "Features were filtered by their ICC over perturbed masks.",
+            "Set features.perturbations, and add the step 'icc-filter'.",
+        ),
+        "redundancy": _either(
+            made.selectors,
+            f"By {listing(made.selectors)}; the section on the model shows what was left.",
+            "Add the step 'correlation-filter'. Ridge and principal components drop no feature.",
+        ),
+        "single_sequence": _single_sequence(made, run.facts),
+    }
+    return verdicts if run.has_features else verdicts | dict.fromkeys(of_features, _NO_FEATURES)
+
+
+def _dimension(made: Development, is_diagnosis: bool) -> Verdict:
+    who = "in the rarer class" if is_diagnosis else "with an event"
+    size = f"{made.terms} terms for {made.training_events} training patients {who}."
+    if made.terms * _EVENTS_PER_TERM > made.training_events:
+        return NOT_MET, f"{size} Aim for one to {_EVENTS_PER_TERM}, as with the step 'top-k'."
+    more = f"{size} That would do for a regression; show that this learner does not overfit."
+    return _either(made.is_regression, size, more, AUTHOR)
+
+
+def _single_sequence(made: Development, facts: Facts) -> Verdict:
+    if not made.sequences_are_known:
+        return AUTHOR, "Say which sequences the ready-made features are from."
+    if not made.combined_sequences:
+        return MET, "No model drew on more than one sequence."
+    return _either(
+        made.combined_sequences <= facts.sequences_tested_alone,
+        "Each sequence alone was tested against their combination; see the feature sets.",
+        'Test each alone against all: model.feature_sets = [{ sequences = "each" }, {}].',
+    )
+
+
+def _of_the_testing(run: Run) -> dict[str, Verdict]:
+    facts = run.facts
+    internal = _either(
+        facts.tested_internally or run.settings.cohort.site_is == "scanner",
+        "Patients from the same source were held out, with tuning nested in each split.",
+        "Run the study again with cross-validation.",
+    )
+    external = (NOT_MET, 'Use the scheme "external", or `radstudy validate` on another centre.')
+    technique = (MET, f"Internal testing. {run.scheme}")
+    if facts.held_out_sites:
+        external = _if_institutions(run, "Whole sites were held out.")
+        technique = (MET, f"External testing: whole sites were held out. {run.scheme}")
+        if external[0] != MET:
+            scanners = (MET, f"Internal testing, across scanners. {run.scheme}")
+            technique = external if external[0] == AUTHOR else scanners
+    if run.tested_only:
+        whose = (AUTHOR, "Say whether this cohort is from the model's own institutions.")
+        internal = external = technique = whose
+    metrics = _either(
+        run.has_headline,
+        "Discrimination and calibration; see Performance.",
+        "Test on more patients.",
+    )
+    if run.is_diagnosis and run.has_headline:
+        metrics = _either(
+            facts.confusion_matrix,
+            "AUC, sensitivity, specificity and the confusion matrix; see Performance.",
+            "The model has no threshold, and so no confusion matrix.",
+        )
+    one_site = (NOT_APPLICABLE, "The study does not name two sites.")
+    by_site = _either(run.scored_sites > 1, "See Sites.", "Fewer than two sites have a score.")
+    handled = (MET, "The headline compares patients within sites; see Methods and Sites.")
+    return {
+        "splits": (MET, f"{run.scheme} No patient is on both sides."),
+        "internal": internal,
+        "external": external,
+        "technique": technique,
+        "metrics": metrics,
+        "interval": _either(
+            run.has_interval, "See Performance, with 95% intervals.", "Test on more patients."
+        ),
+        "performance": _either(
+            run.has_headline, "Performance gives held-out scores. Add those of training.", ""
+        ),
+        "calibration": _either(
+            run.has_calibration,
+            "See Performance.",
+            "It needs more events, or earlier outcome.horizons.",
+        ),
+        "confounders": _either(run.sites > 1, "The headline compares patients within sites.", ""),
+        "site_handling": handled if run.sites > 1 else one_site,
+        "by_site": by_site if run.sites > 1 else one_site,
+        "subgroups": _either(
+            run.settings.cohort.subgroups,
+            "Results are given by subgroup.",
+            "cohort.subgroups gives results by group.",
+        ),
+    }
+
+
+def _of_the_comparisons(run: Run) -> dict[str, Verdict]:
+    facts = run.facts
+    mend = "Set cohort.clinical or cohort.volume."
+    if run.tested_only:
+        mend = "The locked model was tested alone. Compare it with a simple model on this cohort."
+    baselines = f"regression on {' and on '.join(sorted(facts.baselines))}"
+    rivals = ([baselines] if facts.baselines else []) + sorted(facts.other_rivals)
+    non_radiomic = _either(facts.baselines, f"Paired differences from {baselines}.", mend)
+    results = non_radiomic
+    if facts.baselines:
+        results = (AUTHOR, f"{non_radiomic[1]} Add p-values, and each model's training results.")
+    return {
+        "non_radiomic": non_radiomic if run.has_features else _NO_FEATURES,
+        "non_radiomic_results": results if run.has_features else _NO_FEATURES,
+        "simple_model": _either(
+            rivals,
+            f"Tested against {', and against '.join(rivals)}.",
+            mend if run.tested_only else f"{mend} Or add 'permutation-test' to analyses.",
+        ),
+        "comparison_method": _either(facts.models_compared, "See Methods.", mend),
+    }

@@ -1,0 +1,74 @@
+"""Writes what an analysis found: its tables, its figures and its report."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from radstudy.analyses.results import Results
+from radstudy.cohort.case_list import CaseList
+from radstudy.cohort.sheets import write_sheet
+from radstudy.cohort.table import FeatureTable
+from radstudy.imaging.extraction.cohort import Extraction
+from radstudy.report.exhibit import EXHIBITS, FigureExhibit
+from radstudy.report.page import make_report
+from radstudy.runtime.discovery import import_modules
+from radstudy.study.file.resolved import resolved_settings
+from radstudy.study.file.schema import Study
+from radstudy.study.reporting.checklists import Run, checklists
+from radstudy.study.reporting.description import describe_cohort, describe_methods
+
+MAIN_TABLES = ("performance", "predictions")  # the others go into a folder of their own
+
+
+def _findings_files() -> tuple[str, ...]:
+    """The names that results may take, so that a file in their way is found before the work."""
+    import_modules("radstudy.report.exhibits")
+    names = ["report.html", "tables", "figures", *(f"{name}.csv" for name in MAIN_TABLES)]
+    names += [f"tables/{exhibit.table}.csv" for exhibit in EXHIBITS]
+    names += [f"figures/{one.name}.svg" for one in EXHIBITS if isinstance(one, FigureExhibit)]
+    return tuple(names)
+
+
+RESULT_FILES = _findings_files()
+
+
+@dataclass(eq=False, kw_only=True)
+class StudyResults(Results):
+    """What a study found, and where its files are."""
+
+    folder: Path
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
+
+    @property
+    def model(self) -> Path:
+        return self.folder / "model.radstudy"
+
+
+def write_results(
+    folder: Path,
+    results: Results,
+    study: Study,
+    case_list: CaseList,
+    table: FeatureTable,
+    extraction: Extraction | None,
+    *,
+    locked_elsewhere: bool = False,
+) -> None:
+    """`locked_elsewhere` says that the model was only tested here, and not developed."""
+    settings = resolved_settings(study)
+    measured = {} if extraction is None else {case: extraction.cases[case] for case in table.ids}
+    results.warnings += case_list.warnings(study.settings.cohort)
+    describe_cohort(results, case_list, table, measured)
+    describe_methods(results, study, settings, locked_elsewhere)
+    scans = [case.acquisition for case in measured.values()]
+    results.tables |= checklists(Run.of(results, study.settings, table, scans))
+    (folder / "tables").mkdir()
+    for name, result in results.tables.items():
+        write_sheet(result, folder / ("" if name in MAIN_TABLES else "tables") / f"{name}.csv")
+    report = make_report(results, settings, measured)
+    (folder / "report.html").write_text(report.html, "utf-8")
+    (folder / "figures").mkdir()
+    for name, svg in report.figures.items():
+        (folder / "figures" / f"{name}.svg").write_bytes(svg)

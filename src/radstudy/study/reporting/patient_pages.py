@@ -1,0 +1,68 @@
+"""Puts each of `predict`'s scores in context, and writes a page for it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from radstudy.cohort.sheets import write_sheet
+from radstudy.imaging.extraction.cohort import MeasuredCase
+from radstudy.report.patient import patient_pages
+from radstudy.runtime.errors import listing
+from radstudy.statistics.models.dataset import Cases
+from radstudy.study.locked.applicability import Assessment
+from radstudy.study.locked.model import LockedModel
+
+_DRIVERS_SHOWN = 8
+
+
+def pages_folder(output: Path) -> Path:
+    """`predictions.csv` has its pages in `predictions_pages`."""
+    return output.with_name(f"{output.stem}_pages")
+
+
+def write_patient_pages(
+    folder: Path,
+    locked: LockedModel,
+    cases: Cases,
+    found: Assessment,
+    predictions: pd.DataFrame,
+    measured: Mapping[str, MeasuredCase],
+    unscored: Mapping[str, str],
+) -> None:
+    """`predictions` has a row for each of `cases` that has a score, indexed by its place there."""
+    rows = predictions.index.to_numpy()
+    scored = Cases(cases.values[rows], None if cases.site is None else cases.site[rows])
+    names = np.array([column.name for column in locked.columns])
+    context = pd.DataFrame(
+        {
+            "id": predictions["id"],
+            "above_percent_of_training": 5
+            * locked.profile.score_quantiles.searchsorted(predictions["score"]),
+            "unusual": found.unusual[rows],
+            "outside_training_range": found.outside[rows].sum(axis=1),
+            "missing": np.isnan(scored.values).sum(axis=1),
+            "predictors": len(names),
+            "examples_outside": [listing(names[row], most=4) for row in found.outside[rows]],
+        }
+    )
+    drivers = _drivers(locked, scored, list(predictions["id"]))
+    folder.mkdir()
+    write_sheet(context, folder / "context.csv")
+    write_sheet(drivers, folder / "drivers.csv")
+    pages = patient_pages(predictions, context, drivers, locked.outcome, measured, unscored)
+    for name, html in pages:
+        (folder / name).write_text(html, "utf-8")
+
+
+def _drivers(locked: LockedModel, cases: Cases, ids: Sequence[str]) -> pd.DataFrame:
+    columns = locked.model.predictor_columns(locked.columns)
+    by_case = locked.profile.effects(locked.model, cases) if ids else ()
+    rows = [
+        (case, columns[place].name, effects[place])
+        for case, effects in zip(ids, by_case, strict=True)
+        for place in np.argsort(-np.abs(effects), kind="stable")[:_DRIVERS_SHOWN]
+        if abs(effects[place]) > 1e-12
+    ]
+    return pd.DataFrame(rows, columns=["id", "predictor", "effect"])
