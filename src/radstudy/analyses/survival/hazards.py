@@ -40,9 +40,9 @@ def clinical_hazards(data: Dataset, rows: Ints, volume: Floats | None = None) ->
     if not named:
         return pd.DataFrame()
     data = data.with_columns(named)
-    tables = [hazards_alone(data, rows).assign(study="alone")]
+    tables = [hazards_alone(data, rows).assign(analysis="alone")]
     if len(named) > 1:
-        tables.append(hazards_together(data, rows).assign(study="adjusted"))
+        tables.append(hazards_together(data, rows).assign(analysis="adjusted"))
     return pd.concat(tables, ignore_index=True)[["analysis", *_COLUMNS]]
 
 

@@ -216,7 +216,7 @@ def _add_hazards(
         Column("High risk against low", "table"): high * 1.0,
         Column(_SCORE_TERM, "table"): score,
     }
-    scored = hazards_alone(data.with_columns(own)).assign(study="alone")
+    scored = hazards_alone(data.with_columns(own)).assign(analysis="alone")
     for bound in ("low", "high"):  # `factor` multiplies the variance of the log ratio
         scored[bound] *= (scored[bound] / scored["hazard_ratio"]) ** (np.sqrt(factor) - 1)
     scored["p"] = chdtrc(1, chdtri(1, scored["p"].astype(float)) / factor)
