@@ -114,7 +114,7 @@ def _add_hazards(
             tables["multivariate"] = hazards_together(final.with_columns(terms), rows)
         for kind, table in tables.items():
             shown = ["cohort", "analysis", *table.columns.drop(unshown)]
-            results.add("signature_hazards", table.assign(cohort=cohort, study=kind)[shown])
+            results.add("signature_hazards", table.assign(cohort=cohort, analysis=kind)[shown])
 
 
 def _as_measured(raw: Dataset, final: Dataset) -> dict[Column, Floats]:
