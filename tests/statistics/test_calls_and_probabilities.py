@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import make_dataset
-from contracts import check_held_out_rows_change_nothing
 from scipy.special import expit
 
 from radstudy.analyses.base import Design, SplitFit
@@ -16,6 +15,7 @@ from radstudy.analyses.survival.prognosis import prognosis_of
 from radstudy.cohort.outcomes import Binary, Survival
 from radstudy.cohort.settings import OutcomeSettings
 from radstudy.runtime.workers import Workers
+from radstudy.statistics.contracts.checks import check_held_out_rows_change_nothing
 from radstudy.statistics.stats.calibration import calibration_line
 from radstudy.statistics.stats.cox import fit_cox
 from radstudy.statistics.tuning.out_of_fold import unseen_scores

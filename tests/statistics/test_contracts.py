@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from builders import make_dataset, with_reader_and_supervoxels
-from contracts import CONTRACTS
+from builders import make_dataset
 
-from radstudy.runtime.storable import load_plain, save_plain
+from radstudy.statistics.contracts.checks import CONTRACTS
+from radstudy.statistics.contracts.parts import check_in_recipe
 from radstudy.statistics.models.fitted import Transform
 from radstudy.statistics.models.parts import Learner, Step
 from radstudy.statistics.tuning.settings import ModelSettings, load_parts
@@ -29,14 +29,10 @@ def _part(name):
     return {"name": name, **QUICK.get(name, {})}
 
 
-RECIPES = [
-    pytest.param(kind, ["impute", _part(name)], _part("elastic-net"), id=f"{name}-{kind}")
-    for name, step in Step.known.items()
-    for kind in step.outcomes
-] + [
-    pytest.param(kind, ["impute", "rank"], _part(name), id=f"{name}-{kind}")
-    for name, learner in Learner.known.items()
-    for kind in learner.outcomes
+PARTS = [
+    pytest.param(part, kind, id=f"{name}-{kind}")
+    for name, part in (*Step.known.items(), *Learner.known.items())
+    for kind in part.outcomes
 ]
 
 
@@ -48,21 +44,9 @@ def _recipe(kind, steps, learner):
     return ModelSettings(steps=steps, learner=learner, tuning_folds=2).recipe(kind)
 
 
-@pytest.mark.parametrize("contract", CONTRACTS)
-@pytest.mark.parametrize(("kind", "steps", "learner"), RECIPES)
-def test_contract(contract, kind, steps, learner):
-    data = with_reader_and_supervoxels(make_dataset(kind))
-    contract(lambda _: _recipe(kind, steps, learner), _plan, data)
-
-
-@pytest.mark.parametrize(("kind", "steps", "learner"), RECIPES)
-def test_a_stored_model_scores_the_same(kind, steps, learner, tmp_path):
-    data = with_reader_and_supervoxels(make_dataset(kind))
-    model = _recipe(kind, steps, learner).fit(data, 0)
-    save_plain(model, tmp_path / "model")
-    np.testing.assert_array_equal(
-        load_plain(tmp_path / "model").score(data.cases), model.score(data.cases)
-    )
+@pytest.mark.parametrize(("part", "kind"), PARTS)
+def test_a_part_keeps_the_contracts(part, kind):
+    check_in_recipe(part(**QUICK.get(part.model_fields["name"].default, {})), kind)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import make_dataset
-from contracts import CONTRACTS
 
 from radstudy.analyses.base import Design
 from radstudy.analyses.core.standard import analyse
@@ -15,6 +14,7 @@ from radstudy.cohort.outcomes import Binary
 from radstudy.cohort.settings import OutcomeSettings
 from radstudy.cohort.table import Column
 from radstudy.runtime.workers import Workers
+from radstudy.statistics.contracts.checks import CONTRACTS
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.steps.clusters import ClusterFilter
 from radstudy.statistics.models.steps.merge_rare import MergeRare

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from builders import make_dataset
-from contracts import CONTRACTS
 from prognosis_studies import quick_preset
 
 from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.table import Column
+from radstudy.statistics.contracts.checks import CONTRACTS
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.learners.survival_time import TimeFourierSvm, TimeNet, TimeSvm
 from radstudy.statistics.models.steps.icc_filter import IccFilter

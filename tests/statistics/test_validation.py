@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from builders import make_dataset
-from contracts import CONTRACTS
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from radstudy import RadstudyError
 from radstudy.cohort.outcomes import Binary
+from radstudy.statistics.contracts.checks import CONTRACTS
 from radstudy.statistics.models.steps.impute import Impute
 from radstudy.statistics.models.steps.rank import Rank
 from radstudy.statistics.tuning.settings import ModelSettings

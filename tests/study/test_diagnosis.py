@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from builders import make_dataset, study_sections, write_study
-from contracts import CONTRACTS, shuffled
 
 import radstudy
 from radstudy.analyses.base import Design
@@ -13,6 +12,7 @@ from radstudy.analyses.comparison.split_variability.analysis import SplitLottery
 from radstudy.analyses.core.standard import analyse
 from radstudy.cohort.settings import OutcomeSettings
 from radstudy.runtime.workers import Workers
+from radstudy.statistics.contracts.checks import CONTRACTS, shuffled
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.plans import cross_validation
 from radstudy.statistics.validation.settings import ValidationSettings
