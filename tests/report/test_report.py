@@ -12,9 +12,9 @@ from builders import study_sections, write_study
 from dicom_builders import write_series
 
 import radstudy
+from radstudy.analyses.core.importance import IMPORTANCE
 from radstudy.cohort.sheets import read_sheet
 from radstudy.imaging.images.read import read_image
-from radstudy.report import page
 from radstudy.study.reporting import checklists
 
 AWKWARD = ["<script>alert(1)</script>", "=1+1", "$x^$", "../x"]
@@ -116,8 +116,8 @@ def test_no_item_of_the_author_is_ticked(awkward):
 
 
 def test_a_figure_that_fails_loses_nothing(demo_cohort, tmp_path, monkeypatch):
-    exhibit = replace(page.typical_tumours({}), table="performance", draw=lambda *_: 1 / 0)
-    monkeypatch.setattr(page, "typical_tumours", lambda _: exhibit)
+    chart = replace(IMPORTANCE.charts[0], draw=lambda *_: 1 / 0)
+    monkeypatch.setitem(vars(IMPORTANCE), "charts", [chart])
     shutil.copy(demo_cohort.parent / "clinical.csv", tmp_path)
     cohort = {"table": "clinical.csv", "clinical": "age"}
     study = write_study(

@@ -1,10 +1,26 @@
 """What analyses hand to the report: result tables, and remarks in plain words."""
 
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 
 import pandas as pd
 
 from radstudy.analyses.facts import Facts
+from radstudy.report.table import Rows, Table
+from radstudy.statistics.stats.intervals import Estimate
+
+PERFORMANCE = Table(
+    "performance",
+    "model scheme subset metric estimate low high",
+    "Every estimate",
+    "Held-out figures with 95% intervals. The first row is the headline. With sites, the subset "
+    "`all` compares only patients of one site, and `pooled` compares every pair.",
+)
+WENT_WITHOUT = Table(
+    "went_without",
+    "what why",
+    "What the study went without",
+    "What was asked for, and this cohort could not support.",
+)
 
 
 @dataclass(eq=False)
@@ -30,13 +46,29 @@ class Results:
         """The main model's AUC or C-index, with its interval."""
         return self.performance.iloc[0]
 
-    def add(self, name: str, table: pd.DataFrame) -> None:
-        """Start a table, or append rows to it."""
-        before = self.tables.get(name)
-        self.tables[name] = (
-            table if before is None else pd.concat([before, table], ignore_index=True)
-        )
+    def add(self, table: Table | str, rows: Rows) -> None:
+        """Start a table, or append to it. The rows must have the columns that it declares."""
+        if isinstance(table, str):
+            name, frame = table, pd.DataFrame(rows)
+        else:
+            name, frame = table.name, table.frame(rows)
+        if name in self.tables:
+            frame = pd.concat([self.tables[name], frame], ignore_index=True)
+        self.tables[name] = frame
+
+    def add_estimate(
+        self,
+        metric: str,
+        estimate: Estimate,
+        *,
+        model: str = "main",
+        scheme: str | None = None,
+        subset: str = "all",
+    ) -> None:
+        """Add a row to `performance`. The first is the headline, whose `scheme` is the default."""
+        scheme = scheme or self.headline["scheme"]
+        self.add(PERFORMANCE, [(model, scheme, subset, metric, *astuple(estimate))])
 
     def went_without(self, what: str, why: str) -> None:
         """Record something that was asked for, and that this cohort cannot support."""
-        self.add("went_without", pd.DataFrame({"what": [what], "why": [why]}))
+        self.add(WENT_WITHOUT, [(what, why)])

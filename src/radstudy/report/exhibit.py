@@ -1,77 +1,37 @@
-"""Exhibits: how result tables are shown. One appears whenever the table it needs has rows."""
+"""Exhibits that have no `Table` yet. This file goes when the last of them has one."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
-from matplotlib.figure import Figure
 
-Section: TypeAlias = Literal[
-    "performance",
-    "cohort",
-    "model",
-    "comparison",
-    "stability",
-    "sites",
-    "cases",
-    "methods",
-    "checklists",
-]
+from radstudy.report.drawing import MODEL_TITLES as MODEL_TITLES
+from radstudy.report.table import Chart, Section, Table
+
 Tables: TypeAlias = Mapping[str, pd.DataFrame]
-Drawing: TypeAlias = Callable[[Figure, Tables, dict[str, Any]], None]
-"""Draws on an empty figure, from the result tables and the resolved study settings."""
-
-MODEL_TITLES = {
-    "main": "This study's model",
-    "as_published": "The paper's own protocol",
-    "adapted": "This study's model, adapted to the test sites",
-    "clinical": "Clinical predictors alone",
-    "volume": "Tumour volume alone",
-    "clinical+volume": "Clinical predictors and volume",
-    "site": "Site alone",
-}
 
 
 def headline_title(settings: dict[str, Any]) -> str:
-    return "AUC" if "label" in settings["outcome"] else "C-index"
-
-
-@dataclass(frozen=True)
-class TableExhibit:
-    table: str
-    section: Section
-    title: str
-    caption: str
-    headings: Mapping[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class FigureExhibit:
-    name: str
-    table: str
-    section: Section
-    title: str
-    caption: str
-    draw: Drawing
-    size: tuple[float, float]  # inches; a drawing may change it
-
-
-EXHIBITS: list[TableExhibit | FigureExhibit] = []
+    return str(settings["metric"])
 
 
 def show_table(table: str, section: Section, title: str, caption: str, **headings: str) -> None:
-    """Show a result table. `headings` renames columns; `low` and `high` join the column before."""
-    EXHIBITS.append(TableExhibit(table, section, title, caption, headings))
+    before = Table.known.pop(table, None)
+    Table(table, "*", title, caption, section, headings).charts.extend(
+        before.charts if before else []
+    )
 
 
 def show_figure(
     table: str, section: Section, title: str, caption: str, size: tuple[float, float] = (5.6, 4.2)
-) -> Callable[[Drawing], Drawing]:
-    """Decorate a drawing. The function's name becomes the name of its SVG file."""
+) -> Callable[[Any], Any]:
+    def register(draw: Any) -> Any:
+        def drawing(figure: Any, rows: Any, context: Any) -> None:
+            settings = {"metric": context.metric, "outcome": {"unit": context.unit}}
+            draw(figure, context.tables, settings)
 
-    def register(draw: Drawing) -> Drawing:
-        EXHIBITS.append(FigureExhibit(draw.__name__, table, section, title, caption, draw, size))
+        own = Table.known.get(table) or Table(table, "*", title, caption, section)
+        own.charts.append(Chart(draw.__name__, title, caption, drawing, size))
         return draw
 
     return register

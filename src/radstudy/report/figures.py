@@ -1,14 +1,16 @@
-"""Draws a figure exhibit as SVG, in the report's one style."""
+"""Draws a table's figure as SVG, in the report's one style."""
 
 import warnings
 from io import BytesIO
 from typing import Any
 
 import matplotlib
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from radstudy.report.exhibit import FigureExhibit, Tables
+from radstudy.report.drawing import Context
+from radstudy.report.table import Chart
 
 _HALF_PAGE = 7  # inches
 _OKABE_ITO = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
@@ -25,11 +27,11 @@ _STYLE: Any = {
 }
 
 
-def draw(exhibit: FigureExhibit, tables: Tables, settings: dict[str, Any]) -> tuple[bytes, bool]:
+def draw(chart: Chart, rows: pd.DataFrame, context: Context) -> tuple[bytes, bool]:
     """The SVG, and whether it needs the whole width of the page."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the viewer's fonts draw the text
-        figure, file = Figure(figsize=exhibit.size, layout="constrained"), BytesIO()
-        exhibit.draw(figure, tables, settings)
+        figure, file = Figure(figsize=chart.size, layout="constrained"), BytesIO()
+        chart.draw(figure, rows, context)
         figure.savefig(file, format="svg", metadata={"Date": None})
     return file.getvalue(), figure.get_figwidth() > _HALF_PAGE

@@ -10,7 +10,8 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from radstudy.report.exhibit import MODEL_TITLES, TableExhibit
+from radstudy.report.drawing import MODEL_TITLES
+from radstudy.report.table import Table
 from radstudy.runtime.version import __version__
 
 MOST_ROWS = 300  # in the page; the CSV file has them all
@@ -75,7 +76,7 @@ class ShownTable:
         return sum(max(width, 8) + 2 for width in widths) > 62
 
 
-def shown_table(exhibit: TableExhibit, table: pd.DataFrame) -> ShownTable:
+def shown_table(declared: Table, table: pd.DataFrame) -> ShownTable:
     """Columns `low` and `high` join the column before them."""
     blank = [name for name in table.columns if all(cell == "" for cell in table[name])]
     names = [name for name in table.columns if name not in ("low", "high", *blank)]
@@ -92,8 +93,8 @@ def shown_table(exhibit: TableExhibit, table: pd.DataFrame) -> ShownTable:
         return text, float(value) if isinstance(value, Real) and pd.notna(value) else None
 
     headings = [
-        exhibit.headings.get(name, _heading(name))
-        + (" (95% interval)" if name == bounded and name not in exhibit.headings else "")
+        declared.headings.get(name, _heading(name))
+        + (" (95% interval)" if name == bounded and name not in declared.headings else "")
         for name in names
     ]
     rows = [[cell(row, name) for name in names] for row in table.head(MOST_ROWS).to_dict("records")]

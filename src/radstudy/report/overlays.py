@@ -1,6 +1,5 @@
 """The pictures of each case: its slice with the regions' outlines, and its preprocessing steps."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from io import BytesIO
 from itertools import cycle
@@ -12,7 +11,7 @@ from radstudy.imaging.extraction.cohort import MeasuredCase
 from radstudy.imaging.extraction.overlay import Overlay
 from radstudy.imaging.preprocess.prepare import StepCheck
 from radstudy.imaging.preprocess.slices import outline
-from radstudy.report.exhibit import Tables
+from radstudy.report.drawing import Context
 from radstudy.report.html import data_url
 from radstudy.runtime.arrays import Array
 
@@ -36,9 +35,10 @@ class CaseCard:
         return any(check.doubtful for check in self.checks)
 
 
-def gallery(cases: Mapping[str, MeasuredCase], tables: Tables) -> list[CaseCard]:
+def gallery(context: Context) -> list[CaseCard]:
     """A card for each case, in the order of the table `cases`."""
-    order = [case for case in tables["cases"]["id"] if case in cases] if cases else []
+    cases = context.cases
+    order = [case for case in context.tables["cases"]["id"] if case in cases] if cases else []
     cards, bytes_left, scale = [], _GALLERY_BYTES, 1.0
     for place, case in enumerate(order):
         cards.append(card := case_card(case, cases[case], scale))

@@ -1,28 +1,14 @@
 """Renders a study's report: one HTML file that opens offline."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
-from radstudy.analyses.results import Results
-from radstudy.imaging.extraction.cohort import MeasuredCase
 from radstudy.report import figures, overlays
-from radstudy.report.exhibit import EXHIBITS, MODEL_TITLES, FigureExhibit, TableExhibit
+from radstudy.report.drawing import MODEL_TITLES, Context
 from radstudy.report.html import ShownTable, data_url, render, shown_table
-from radstudy.report.tumours import typical_tumours
-from radstudy.runtime.discovery import import_modules
+from radstudy.report.table import Chart, Section, Table
 
-_SECTIONS = {
-    "performance": "Performance",
-    "comparison": "Comparisons",
-    "stability": "Stability",
-    "sites": "Sites",
-    "cohort": "Cohort",
-    "model": "Model",
-    "cases": "Cases",
-    "methods": "Methods",
-    "checklists": "Checklists",
-}
+_SECTIONS = {key: key.capitalize() for key in get_args(Section)} | {"comparison": "Comparisons"}
 _ON_FIRST_SCREEN = ("performance", "differences", "cohort", "scheme", "went_without")
 
 
@@ -34,47 +20,48 @@ class Report:
 
 @dataclass(frozen=True, eq=False)
 class _Shown:
-    """An exhibit as a table or as a picture."""
+    """A table's rows, or one of its figures."""
 
-    exhibit: TableExhibit | FigureExhibit
+    exhibit: Table | Chart
     table: ShownTable | None = None
     picture: str | None = None
     wide: bool = False  # the picture
 
 
 def make_report(
-    results: Results, settings: dict[str, Any], cases: Mapping[str, MeasuredCase]
+    context: Context,
+    settings: dict[str, Any],
+    warnings: list[str],
+    notes: list[str],
+    methods: list[str],
 ) -> Report:
-    """`settings` is the resolved study file. A figure that fails adds a warning to `results`."""
-    import_modules("radstudy.report.exhibits")
-    tables, drawn = results.tables, {}
+    """`settings` is the resolved study file. A figure that fails is added to `warnings`."""
+    tables, drawn = context.tables, {}
     shown: dict[str, list[_Shown]] = {section: [] for section in _SECTIONS}
-    for exhibit in (*EXHIBITS, typical_tumours(cases)):
-        if not len(tables.get(exhibit.table, ())):
+    for name, rows in tables.items():
+        table = Table.known.get(name)
+        if table is None or table.section is None or not len(rows):
             continue
-        if isinstance(exhibit, TableExhibit):
-            shown[exhibit.section].append(
-                _Shown(exhibit, shown_table(exhibit, tables[exhibit.table]))
-            )
-            continue
-        try:
-            drawn[exhibit.name], wide = figures.draw(exhibit, tables, settings)
-        except Exception as error:  # noqa: BLE001 (the analysis is worth more than any one figure)
-            results.warnings.append(
-                f"The figure '{exhibit.title}' could not be drawn ({type(error).__name__}). Its "
-                f"numbers are in {exhibit.table}.csv."
-            )
-            continue
-        shown[exhibit.section].append(
-            _Shown(exhibit, picture=data_url(drawn[exhibit.name], "svg+xml"), wide=wide)
-        )
-    gallery = overlays.gallery(cases, tables)
+        if table.is_listed:
+            shown[table.section].append(_Shown(table, shown_table(table, rows)))
+        for chart in table.charts:
+            try:
+                drawn[chart.name], wide = figures.draw(chart, rows, context)
+            except Exception as error:  # noqa: BLE001 (the analysis is worth more than a figure)
+                warnings.append(
+                    f"The figure '{chart.title}' could not be drawn ({type(error).__name__}). Its "
+                    f"numbers are in {name}.csv."
+                )
+                continue
+            picture = data_url(drawn[chart.name], "svg+xml")
+            shown[table.section].append(_Shown(chart, picture=picture, wide=wide))
+    gallery = overlays.gallery(context)
     always = ("performance", "methods", *(["cases"] if gallery else []))
     html = render(
         "report.html",
         title=settings.get("title", "Radiomics study"),
         settings=settings,
-        results=results,
+        results={"warnings": warnings, "notes": notes, "methods": methods},
         tables={
             name: tables[name].to_dict("records") if name in tables else []
             for name in _ON_FIRST_SCREEN

@@ -1,44 +1,28 @@
 """Draws typical tumours, each as a slice and as a 3D surface."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
-from matplotlib.figure import Figure
+import pandas as pd
 
-from radstudy.imaging.extraction.cohort import MeasuredCase
 from radstudy.imaging.extraction.overlay import Overlay
-from radstudy.report.exhibit import FigureExhibit, Tables
+from radstudy.report.drawing import Context, Figure
 from radstudy.report.overlays import outlined
 from radstudy.runtime.arrays import Floats
 
 _PIXELS = 160
 
 
-def typical_tumours(cases: Mapping[str, MeasuredCase]) -> FigureExhibit:
-    """Unlike other exhibits, this one needs the cases' pictures as well as a table."""
-
-    def draw(figure: Figure, tables: Tables, settings: dict[str, Any]) -> None:
-        typical = list(tables["typical_cases"].itertuples())
-        side = max(cases[row.id].overlay.solid_side for row in typical)
-        for row, half in zip(typical, np.ravel(np.array(figure.subfigures(1, 2))), strict=True):
-            overlay = cases[row.id].overlay
-            left, right = half.subplots(1, 2)
-            left.imshow(outlined(overlay)[:, : overlay.grey.shape[2]], interpolation="none")
-            right.imshow(
-                _shaded(overlay, side), cmap="copper", vmin=0, vmax=1, interpolation="none"
-            )
-            left.set_axis_off()
-            right.set_axis_off()
-            half.suptitle(f"{row.score.capitalize()} score: {row.id}", size=10)
-
-    caption = (
-        "The cases at the 10th and 90th percentiles of held-out score: a slice, and the first "
-        "region's surface from above, both surfaces to one scale."
-    )
-    return FigureExhibit(
-        "typical_tumours", "typical_cases", "cases", "Typical tumours", caption, draw, (10.5, 3.0)
-    )
+def typical_tumours(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    """`rows` holds the `id` of two cases, and a word for the `score` of each."""
+    overlays = [context.cases[case].overlay for case in rows["id"]]
+    side = max(overlay.solid_side for overlay in overlays)
+    halves = np.ravel(np.array(figure.subfigures(1, 2)))
+    for row, overlay, half in zip(rows.itertuples(), overlays, halves, strict=True):
+        left, right = half.subplots(1, 2)
+        left.imshow(outlined(overlay)[:, : overlay.grey.shape[2]], interpolation="none")
+        right.imshow(_shaded(overlay, side), cmap="copper", vmin=0, vmax=1, interpolation="none")
+        left.set_axis_off()
+        right.set_axis_off()
+        half.suptitle(f"{row.score.capitalize()} score: {row.id}", size=10)
 
 
 def _shaded(overlay: Overlay, side: float) -> Floats:

@@ -13,6 +13,7 @@ import pandas as pd
 
 from radstudy.analyses.base import Analysis, Design, ValidatedStudy
 from radstudy.cohort.table import Column
+from radstudy.report.table import Table
 from radstudy.runtime.arrays import Array, Floats, Ints
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
@@ -24,6 +25,16 @@ from radstudy.statistics.models.steps.impute import Filling
 _MOST_TERMS = 10
 _POINTS_ERROR = 0.01  # of each look-up table, in units of the score
 _EXACT = 1e-8
+
+FORMULA = Table(
+    "formula",
+    "term value points",
+    "The model by hand",
+    "Add the points of each term to the starting figure. Values are as measured, before any "
+    "transform. Between two listed values, take the points in proportion, which is right to "
+    "about 0.01.",
+    "model",
+)
 
 
 class Formula(Analysis):
@@ -37,7 +48,7 @@ class Formula(Analysis):
 
     def run(self, study: ValidatedStudy, workers: Workers) -> None:
         if (table := formula_table(study.model, study.training)) is not None:
-            study.results.add("formula", table)
+            study.results.add(FORMULA, table)
 
 
 def formula_table(model: Model, training: Dataset) -> pd.DataFrame | None:
@@ -64,7 +75,7 @@ def formula_table(model: Model, training: Dataset) -> pd.DataFrame | None:
         return None
     result = "probability = 1 / (1 + exp(-sum))" if predictor.link == "logistic" else "score = sum"
     rows = [("Start with", "", f"{constant:.4f}"), *rows, ("Result", "", result)]
-    return pd.DataFrame(rows, columns=["term", "value", "points"])
+    return FORMULA.frame(rows)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,8 @@ import pandas as pd
 from pydantic import PositiveInt
 
 from radstudy.analyses.base import Analysis, Design, ValidatedStudy
+from radstudy.report.drawing import Context, Figure, shortened
+from radstudy.report.table import Table
 from radstudy.runtime.arrays import Ints
 from radstudy.runtime.seeds import derive_seed
 from radstudy.runtime.workers import Workers
@@ -22,7 +24,24 @@ from radstudy.statistics.models.importance import (
 )
 
 _MOST_SHUFFLED_UNASKED = 2000  # columns; the cost grows with the square of their number
-_BOX_PLOTS = 4
+_BOX_PLOTS, _BARS = 4, 20
+
+IMPORTANCE = Table(
+    "importance",
+    "feature importance selected method",
+    "Importance and selection frequency",
+    "The leading predictors, with the most important at 100, and the share of splits whose model "
+    "used each. A category's levels count together. Of several alike features, any one "
+    "may stand for the rest.",
+    "model",
+)
+FEATURE_BOXES = Table(
+    "feature_boxes",
+    "feature group p5 p25 median p75 p95",
+    "The leading predictors by class",
+    "All cases: medians, quartiles, and the 5th and 95th percentiles.",
+    "model",
+)
 
 
 class Importance(Analysis):
@@ -62,13 +81,13 @@ class Importance(Analysis):
             for name in dict.fromkeys([*scaled, *uses])
             if scaled.get(name) or uses[name]
         ]
-        table = pd.DataFrame(rows, columns=["feature", "importance", "selected", "method"])
+        table = IMPORTANCE.frame(rows)
         table = table.sort_values(["importance", "selected"], ascending=False, kind="stable")
-        results.add("importance", table)
+        results.add(IMPORTANCE, table)
         results.facts.importance = True
         results.methods.append(f"The importance of predictors was {meaning}, scaled to 0-100.")
         if data.outcome.kind == "binary":
-            results.add("feature_boxes", _boxes(data, table["feature"][table["importance"] > 0]))
+            results.add(FEATURE_BOXES, _boxes(data, table["feature"][table["importance"] > 0]))
 
 
 def _shuffle_columns(
@@ -87,4 +106,31 @@ def _boxes(data: Dataset, ranked: pd.Series) -> pd.DataFrame:
         for group, members in (("negative", ~data.outcome.event), ("positive", data.outcome.event)):
             if len(known := values[members & ~np.isnan(values)]):
                 rows.append((name, group, *np.quantile(known, [0.05, 0.25, 0.5, 0.75, 0.95])))
-    return pd.DataFrame(rows, columns=["feature", "group", "p5", "p25", "median", "p75", "p95"])
+    return FEATURE_BOXES.frame(rows)
+
+
+@IMPORTANCE.figure()
+def importance(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    top = rows.head(_BARS)
+    figure.set_size_inches(9, 1 + 0.24 * len(top))
+    weight, use = figure.subplots(1, 2, sharey=True)
+    weight.barh(range(len(top)), top["importance"])
+    use.barh(range(len(top)), 100 * top["selected"], color="C2")
+    weight.set_yticks(range(len(top)), map(shortened, top["feature"]), size="small")
+    by_shuffling = top["method"].iloc[0] == "permutation"
+    weight.set(xlabel="Permutation importance" if by_shuffling else "Importance", xlim=(0, 100))
+    weight.set_ylim(len(top) - 0.5, -0.5)
+    use.set(xlabel="Splits that used it (%)", xlim=(0, 100))
+
+
+@FEATURE_BOXES.figure()
+def feature_boxes(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    features = rows.groupby("feature", sort=False)
+    figure.set_size_inches(5.6, 0.2 + 1.15 * len(features))
+    names = {"group": "label", "p5": "whislo", "p25": "q1", "median": "med", "p75": "q3"}
+    panels = figure.subplots(len(features), squeeze=False).ravel()
+    for axes, (name, boxes) in zip(panels, features, strict=True):
+        quantiles = boxes.rename(columns=names | {"p95": "whishi"}).to_dict("records")
+        axes.bxp(quantiles, widths=0.6, showfliers=False, orientation="horizontal")
+        axes.set_title(shortened(name), size="small", loc="left")
+        axes.tick_params(labelsize="small")

@@ -9,11 +9,25 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from radstudy.cohort.outcomes import Survival
+from radstudy.report.drawing import Context, Figure, FigureBase
+from radstudy.report.table import Table
 from radstudy.runtime.arrays import Array, Bools
 from radstudy.statistics.models.prognosis import HIGH_RISK, LOW_RISK
+from radstudy.statistics.stats import curves
 from radstudy.statistics.stats.comparisons import gehan_breslow, log_rank
-from radstudy.statistics.stats.curves import KaplanMeier, kaplan_meier
 from radstudy.statistics.validation.variance import overlap_in_group
+
+_GROUP_COLOURS = {LOW_RISK: "C0", HIGH_RISK: "C1"}
+
+KAPLAN_MEIER = Table(
+    "kaplan_meier",
+    "group time at_risk events censored survival low high p",
+    "Survival by risk group",
+    "Held-out patients, with 95% bands; a tick marks censoring. High risk means a score above the "
+    "threshold fixed in training, in most of the splits that held the patient out. The p-value "
+    "compares patients of one site, and allows for the overlap of the splits.",
+    "performance",
+)
 
 
 def group_curves(
@@ -52,6 +66,49 @@ def group_tests(
     return pd.DataFrame(rows, columns=["test", "statistic", "p"])
 
 
-def _curves(outcome: Survival, high: Bools) -> dict[str, KaplanMeier]:
+def _curves(outcome: Survival, high: Bools) -> dict[str, curves.KaplanMeier]:
     groups = ((LOW_RISK, ~high), (HIGH_RISK, high))
-    return {group: kaplan_meier(outcome[rows]) for group, rows in groups if rows.any()}
+    return {group: curves.kaplan_meier(outcome[rows]) for group, rows in groups if rows.any()}
+
+
+def draw_risk_groups(figure: FigureBase, rows: pd.DataFrame, unit: str, title: str = "") -> None:
+    """Kaplan-Meier curves with their bands, censoring marks, log-rank p and numbers at risk."""
+    from matplotlib.ticker import MaxNLocator
+
+    axes, counts = figure.subplots(2, sharex=True, height_ratios=[6, 1])
+    end = rows["time"].max() or 1
+    ticks = [tick for tick in MaxNLocator(6).tick_values(0, end) if tick <= end]
+    groups = rows.groupby("group", sort=False)
+    for line, (group, curve) in enumerate(groups):
+        colour, times = _GROUP_COLOURS[group], [0, *curve["time"]]
+        axes.step(times, [1, *curve["survival"]], where="post", color=colour, label=f"{group} risk")
+        bounds = ([1, *curve[bound].ffill()] for bound in ("low", "high"))
+        axes.fill_between(times, *bounds, step="post", color=colour, alpha=0.15, linewidth=0)
+        censored = curve[curve["censored"] > 0]
+        axes.plot(censored["time"], censored["survival"], "|", color=colour, markersize=5)
+        for tick in ticks:
+            at_risk = next(iter(curve.loc[curve["time"] >= tick, "at_risk"]), 0)
+            counts.text(tick, line, str(at_risk), color=colour, ha="center", va="center", size=9)
+    p = rows["p"].iloc[0]
+    axes.legend(title="" if np.isnan(p) else f"Log-rank p = {p:.2g}", loc="upper right")
+    axes.set(xlabel=f"Time ({unit})", ylabel="Survival", ylim=(0, 1.02), xticks=ticks)
+    axes.set_title(title, size="medium")
+    axes.tick_params(labelbottom=True)
+    counts.set_ylim(1.5, -0.5)
+    counts.set_title("Patients at risk", loc="left", size="small", pad=2)
+    counts.set_axis_off()
+
+
+def draw_risk_group_panels(figure: Figure, rows: pd.DataFrame, unit: str) -> None:
+    """A row of panels for each `model`, and a column for each `cohort`."""
+    panels = rows.groupby(["model", "cohort"], sort=False)
+    models = rows["model"].nunique()
+    figure.set_size_inches(9, 4 * models)
+    places = figure.subfigures(models, rows["cohort"].nunique(), squeeze=False).ravel()
+    for place, ((model, cohort), panel) in zip(places, panels, strict=True):
+        draw_risk_groups(place, panel, unit, f"{model}: {cohort}")
+
+
+@KAPLAN_MEIER.figure(size=(5.6, 4.8))
+def kaplan_meier(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    draw_risk_groups(figure, rows, context.unit)

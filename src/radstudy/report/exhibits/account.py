@@ -109,3 +109,52 @@ show_table("settings", "methods", "Settings", "Every setting used, apart from th
 show_table("checklist_metrics", "checklists", "METRICS", "Kocak and others, 2024.")
 show_table("checklist_clear", "checklists", "CLEAR", "Kocak and others, 2023.")
 show_table("checklist_tripod_ai", "checklists", "TRIPOD+AI", "Collins and others, 2024.")
+
+
+_EACH_CASE = "Tests treat each case as independent, and are not corrected for their number."
+show_table("cohort_by_outcome", "cohort", "The cohort by outcome", _EACH_CASE)
+show_table("cohort_by_site", "cohort", "The cohort by site", _EACH_CASE)
+show_table(
+    "univariate_clinical",
+    "cohort",
+    "Each clinical predictor against outcome and site",
+    f"P-values. {_EACH_CASE}",
+)
+show_table(
+    "univariate_families",
+    "cohort",
+    "Features against outcome and site",
+    "The number with p < 0.05; chance alone gives one in twenty. univariate.csv has every p.",
+)
+show_table(
+    "by_site",
+    "sites",
+    "Results by site",
+    "The headline score among each site's held-out patients.",
+    level="Site",
+)
+show_table(
+    "by_subgroup",
+    "performance",
+    "Results by subgroup",
+    'The headline score among held-out patients. Rare values are merged into "Other".',
+)
+show_table(
+    "error_rates",
+    "performance",
+    "Errors at the threshold",
+    "Shares of held-out cases, at a threshold that was fixed on the training side.",
+)
+show_table(
+    "threshold",
+    "model",
+    "Threshold",
+    "A score from here up is called positive. The rule was applied to the training cases.",
+    scores="Training scores",
+)
+show_table(
+    "out_of_range",
+    "cohort",
+    "Predictors outside the training range",
+    "The model has no experience of such values. An adapted site's are harmonised first.",
+)

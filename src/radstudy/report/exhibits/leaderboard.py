@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
+from radstudy.report.drawing import shortened
 from radstudy.report.exhibit import Tables, headline_title, show_figure, show_table
-from radstudy.report.exhibits.importance import shortened
 
 _BOXES, _FEATURES = 15, 30
 _ENTRY = ["feature_set", "reducer", "learner"]

@@ -5,8 +5,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from radstudy.report.drawing import shortened
 from radstudy.report.exhibit import Tables, headline_title, show_figure, show_table
-from radstudy.report.exhibits.importance import shortened
 
 show_table(
     "lottery",

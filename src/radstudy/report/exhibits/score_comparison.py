@@ -5,8 +5,8 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from radstudy.analyses.survival.risk_groups import draw_risk_group_panels
 from radstudy.report.exhibit import Tables, show_figure, show_table
-from radstudy.report.exhibits.survival import draw_risk_group_panels
 
 # The inputs and c-index of earlier glioblastoma models, as Molina-García et al. (2019) quote them.
 _EARLIER = (("Cui", 2, 0.653), ("Cui", 5, 0.674), ("Lao", 8, 0.710), ("Ingrisch", 20, 0.677))

@@ -5,27 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from radstudy.analyses.survival.risk_groups import draw_risk_group_panels
 from radstudy.report.exhibit import Tables, show_figure, show_table
-from radstudy.report.exhibits.survival import draw_risk_group_panels
-
-
-@show_figure(
-    "feature_stability",
-    "stability",
-    "Feature stability",
-    "Agreement of each feature across the perturbed images of the training patients. A feature is "
-    "stable if the lower bound of its ICC reaches the dashed line.",
-    size=(5.6, 3.4),
-)
-def feature_stability(figure: Figure, tables: Tables, settings: dict[str, Any]) -> None:
-    table, axes = tables["feature_stability"], figure.add_subplot()
-    groups = [table.loc[table["stable"] == stable, "low"].clip(0, 1) for stable in (True, False)]
-    labels = [f"{len(groups[0])} stable", f"{len(groups[1])} unstable"]
-    axes.hist(groups, np.linspace(0, 1, 41).tolist(), stacked=True, label=labels)
-    axes.axvline(table["threshold"].iloc[0], linestyle="--", color="grey")
-    axes.set(xlabel="Lower 95% bound of ICC(2,1)", ylabel="Features")
-    axes.legend(loc="upper left")
-
 
 show_table(
     "cohort_comparison",

@@ -2,51 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-import pandas as pd
-from matplotlib.figure import Figure, FigureBase
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from radstudy.report.exhibit import MODEL_TITLES, Tables, show_figure, show_table
-
-_GROUP_COLOURS = {"low": "C0", "high": "C1"}
-
-
-def draw_risk_groups(figure: FigureBase, curves: pd.DataFrame, unit: str, title: str = "") -> None:
-    """Kaplan-Meier curves with their bands, censoring marks, log-rank p and numbers at risk."""
-    axes, counts = figure.subplots(2, sharex=True, height_ratios=[6, 1])
-    end = curves["time"].max() or 1
-    ticks = [tick for tick in MaxNLocator(6).tick_values(0, end) if tick <= end]
-    groups = curves.groupby("group", sort=False)
-    for line, (group, curve) in enumerate(groups):
-        colour, times = _GROUP_COLOURS[group], [0, *curve["time"]]
-        axes.step(times, [1, *curve["survival"]], where="post", color=colour, label=f"{group} risk")
-        bounds = ([1, *curve[bound].ffill()] for bound in ("low", "high"))
-        axes.fill_between(times, *bounds, step="post", color=colour, alpha=0.15, linewidth=0)
-        censored = curve[curve["censored"] > 0]
-        axes.plot(censored["time"], censored["survival"], "|", color=colour, markersize=5)
-        for tick in ticks:
-            at_risk = next(iter(curve.loc[curve["time"] >= tick, "at_risk"]), 0)
-            counts.text(tick, line, str(at_risk), color=colour, ha="center", va="center", size=9)
-    p = curves["p"].iloc[0]
-    axes.legend(title="" if np.isnan(p) else f"Log-rank p = {p:.2g}", loc="upper right")
-    axes.set(xlabel=f"Time ({unit})", ylabel="Survival", ylim=(0, 1.02), xticks=ticks)
-    axes.set_title(title, size="medium")
-    axes.tick_params(labelbottom=True)
-    counts.set_ylim(1.5, -0.5)
-    counts.set_title("Patients at risk", loc="left", size="small", pad=2)
-    counts.set_axis_off()
-
-
-def draw_risk_group_panels(figure: Figure, curves: pd.DataFrame, unit: str) -> None:
-    """A row of panels for each `model`, and a column for each `cohort`."""
-    panels = curves.groupby(["model", "cohort"], sort=False)
-    rows = curves["model"].nunique()
-    figure.set_size_inches(9, 4 * rows)
-    places = figure.subfigures(rows, curves["cohort"].nunique(), squeeze=False).ravel()
-    for place, ((model, cohort), panel) in zip(places, panels, strict=True):
-        draw_risk_groups(place, panel, unit, f"{model}: {cohort}")
-
 
 show_table(
     "survival_scores",
@@ -56,19 +15,6 @@ show_table(
     "are compared. A lower Brier score is better. A calibration slope below 1 means that the "
     "predictions are too extreme.",
 )
-
-
-@show_figure(
-    "kaplan_meier",
-    "performance",
-    "Survival by risk group",
-    "Held-out patients, with 95% bands; a tick marks censoring. High risk means a score above the "
-    "threshold fixed in training, in most of the splits that held the patient out. When several "
-    "splits are combined, the p-value is approximate.",
-    size=(5.6, 4.8),
-)
-def kaplan_meier(figure: Figure, tables: Tables, settings: dict[str, Any]) -> None:
-    draw_risk_groups(figure, tables["kaplan_meier"], settings["outcome"]["unit"])
 
 
 show_table(

@@ -12,12 +12,24 @@ from radstudy.analyses.results import Results
 from radstudy.cohort.case_list import CaseList
 from radstudy.cohort.table import FeatureTable
 from radstudy.imaging.extraction.cohort import MeasuredCase
+from radstudy.report.table import Table
+from radstudy.report.tumours import typical_tumours
 from radstudy.runtime.errors import listing
 from radstudy.statistics.models.profile import extreme_share
 from radstudy.study.file.schema import Study
 
 _SOURCES = {"image": "extracted features", "table": "ready-made features", "clinical": "clinical"}
 _FILE_KEYS = ("images.", "cohort.table", "cohort.feature_tables", "mask.path")
+
+TYPICAL_CASES = Table(
+    "typical_cases",
+    "score id",
+    "Typical tumours",
+    "The cases at the 10th and 90th percentiles of held-out score: a slice, and the first "
+    "region's surface from above, both surfaces to one scale.",
+    "cases",
+)
+TYPICAL_CASES.figure(size=(10.5, 3.0))(typical_tumours)
 
 
 def describe_cohort(
@@ -81,7 +93,7 @@ def _describe_images(
             f"Preprocessing looks doubtful for {listing(doubtful)}. See the pictures under Cases."
         )
     results.add("acquisition", _acquisition(measured))
-    results.add("typical_cases", _typical_cases(results.tables["predictions"]))
+    results.add(TYPICAL_CASES, _typical_cases(results.tables["predictions"]))
 
 
 def _acquisition(measured: Mapping[str, MeasuredCase]) -> pd.DataFrame:

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from radstudy.analyses.base import load_analyses
 from radstudy.analyses.results import Results
 from radstudy.cohort.case_list import CaseList
 from radstudy.cohort.sheets import write_sheet
 from radstudy.cohort.table import FeatureTable
 from radstudy.imaging.extraction.cohort import Extraction
-from radstudy.report.exhibit import EXHIBITS, FigureExhibit
+from radstudy.report.drawing import Context
 from radstudy.report.page import make_report
+from radstudy.report.table import Table
 from radstudy.runtime.discovery import import_modules
 from radstudy.study.file.resolved import resolved_settings
 from radstudy.study.file.schema import Study
@@ -21,10 +23,11 @@ MAIN_TABLES = ("performance", "predictions")  # the others go into a folder of t
 
 def _findings_files() -> tuple[str, ...]:
     """The names that results may take, so that a file in their way is found before the work."""
+    load_analyses()
     import_modules("radstudy.report.exhibits")
     names = ["report.html", "tables", "figures", *(f"{name}.csv" for name in MAIN_TABLES)]
-    names += [f"tables/{exhibit.table}.csv" for exhibit in EXHIBITS]
-    names += [f"figures/{one.name}.svg" for one in EXHIBITS if isinstance(one, FigureExhibit)]
+    for table in Table.known.values():
+        names += [f"tables/{table.name}.csv", *(f"figures/{one.name}.svg" for one in table.charts)]
     return tuple(names)
 
 
@@ -67,7 +70,9 @@ def write_results(
     (folder / "tables").mkdir()
     for name, result in results.tables.items():
         write_sheet(result, folder / ("" if name in MAIN_TABLES else "tables") / f"{name}.csv")
-    report = make_report(results, settings, measured)
+    metric = "AUC" if "label" in settings["outcome"] else "C-index"
+    context = Context(results.tables, measured, metric, 0.5, settings["outcome"].get("unit", ""))
+    report = make_report(context, settings, results.warnings, results.notes, results.methods)
     (folder / "report.html").write_text(report.html, "utf-8")
     (folder / "figures").mkdir()
     for name, svg in report.figures.items():

@@ -1,0 +1,54 @@
+"""What a drawing is given. Importing this does not import matplotlib, which is slow to load."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes as Axes
+    from matplotlib.figure import Figure as Figure
+    from matplotlib.figure import FigureBase as FigureBase
+
+    from radstudy.imaging.extraction.cohort import MeasuredCase
+else:
+    Axes = Figure = FigureBase = MeasuredCase = Any
+
+MODEL_TITLES = {
+    "main": "This study's model",
+    "as_published": "The paper's own protocol",
+    "adapted": "This study's model, adapted to the test sites",
+    "clinical": "Clinical predictors alone",
+    "volume": "Tumour volume alone",
+    "clinical+volume": "Clinical predictors and volume",
+    "site": "Site alone",
+}
+_LONGEST_NAME = 56
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """The rest of the study, for a drawing that needs more than its own rows."""
+
+    tables: Mapping[str, pd.DataFrame]  # every result table, by name
+    cases: Mapping[str, MeasuredCase]  # empty in a study without images
+    metric: str  # the title of the headline metric, such as "AUC"
+    chance: float  # what guessing scores on it
+    unit: str  # of time, if the outcome has one
+
+
+Drawing: TypeAlias = Callable[[Figure, pd.DataFrame, Context], None]
+"""Draws the rows of one table on an empty figure."""
+
+
+def shortened(name: str) -> str:
+    """Feature names differ at both ends, so a long one loses its middle."""
+    half = _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
+
+
+def model_line(name: str) -> dict[str, Any]:
+    """The label and width of a model's curve, which make the main model stand out."""
+    label = MODEL_TITLES.get(name, name.capitalize())
+    return {"label": label, "linewidth": 2.5 if name == "main" else 1.2}
