@@ -78,7 +78,7 @@ def _replacing(old, new):
     ("spoil", "message"),
     [
         (_replacing(b'"version": 1', b'"version": 999'), "format 999.*Upgrade"),
-        (_replacing(b'"kind": "trees"', b'"kind": "os.system"'), "damaged"),
+        (_replacing(b'"kind": "trees"', b'"kind": "os.system"'), "kind 'os.system'.*plug-in"),
         (lambda entries: {"index.json": entries["index.json"]}, "damaged"),
         (lambda entries: {"index.json": b"[" * 100_000}, "damaged"),
         (lambda entries: entries | {"index.json": b" " * (2**27 + 1)}, "too large"),

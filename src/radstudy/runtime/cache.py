@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from radstudy.runtime.checkpoints import Checkpoints
+from radstudy.runtime.discovery import plugin_sources, plugin_versions
 from radstudy.runtime.entries import keep, kept
 from radstudy.runtime.storable import Storable
 
@@ -35,9 +36,9 @@ def digest(*parts: str | bytes) -> str:
 
 @cache
 def source_digest() -> str:
-    """Changes with any line of radstudy, so that a changed definition is never served."""
-    package = Path(__file__).parent.parent
-    return digest(*(path.read_bytes() for path in sorted(package.rglob("*.py"))))
+    """Changes with any line of radstudy or a plug-in, so that an old definition is never served."""
+    paths = [*sorted(Path(__file__).parent.parent.rglob("*.py")), *plugin_sources()]
+    return digest(repr(plugin_versions()), *(path.read_bytes() for path in paths))
 
 
 @cache

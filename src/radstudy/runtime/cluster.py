@@ -91,6 +91,8 @@ def _run_remotely(digest: str, work: Callable[[Any], Any], sealed: _Sealed) -> B
     from threadpoolctl import threadpool_limits
 
     if digest != source_digest():
-        raise RadstudyError("a Dask worker has another version of radstudy. Install the same one.")
+        raise RadstudyError(
+            "a Dask worker has another version of radstudy, or other plug-ins. Install the same."
+        )
     threadpool_limits(1)
     return run_batch(work, sealed.batch)

@@ -9,6 +9,7 @@ from threading import Thread
 from time import perf_counter
 from typing import Any, TypeAlias
 
+from radstudy.runtime.discovery import load_plugins
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.startup import collect_garbage_rarely
 
@@ -22,6 +23,7 @@ _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", 
 
 def run_batch(work: Callable[[Any], Any], batch: Batch) -> Batch:
     """What every worker does, here or on a cluster."""
+    load_plugins()
     return [(place, work(item)) for place, item in batch]
 
 

@@ -10,6 +10,7 @@ from zipfile import ZipFile, ZipInfo
 import numpy as np
 
 from radstudy.runtime.arrays import Array
+from radstudy.runtime.discovery import register
 from radstudy.runtime.errors import RadstudyError
 
 _INDEX = "index.json"
@@ -28,8 +29,7 @@ class Storable:
 
     def __init_subclass__(cls, kind: str | None = None) -> None:
         if kind is not None:
-            if Storable.kinds.setdefault(kind, cls) is not cls:
-                raise TypeError(f"two classes are stored as '{kind}'")
+            register(Storable.kinds, kind, cls)
             cls.stored_as = kind
 
     def is_sound(self) -> bool:
@@ -109,6 +109,11 @@ def _from_plain(value: Any, archive: ZipFile) -> Any:
         return _read_array(archive.read(f"{value['array']}.npy"))
     if "mapping" in value:
         return {key: _from_plain(item, archive) for key, item in value["mapping"].items()}
+    if value["kind"] not in Storable.kinds:
+        raise RadstudyError(
+            f"{Path(str(archive.filename)).name} has a part of the kind {value['kind']!r}, which "
+            "is not installed. Install the plug-in that made it, or upgrade radstudy."
+        )
     parts = {name: _from_plain(item, archive) for name, item in value["fields"].items()}
     if not (loaded := Storable.kinds[value["kind"]](**parts)).is_sound():
         raise ValueError(f"a stored '{value['kind']}' is not sound")

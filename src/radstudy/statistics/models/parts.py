@@ -13,6 +13,7 @@ from pydantic import Field
 
 from radstudy.cohort.table import Column
 from radstudy.runtime.arrays import Ints
+from radstudy.runtime.discovery import register
 from radstudy.runtime.settings import Settings, Several
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Predictors, Transform
@@ -40,7 +41,7 @@ class Part(Settings):
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
         if isinstance(name := cls.model_fields["name"].default, str):
-            cls.known[name] = cls
+            register(cls.known, name, cls)
 
     def methods(self) -> str:
         """Its sentence in a paper's Methods."""

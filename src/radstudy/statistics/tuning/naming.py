@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, SerializeAsAny
 
-from radstudy.runtime.discovery import import_modules
+from radstudy.runtime.discovery import import_modules, load_plugins
 from radstudy.runtime.errors import suggestion
 from radstudy.statistics.models.parts import Learner, Part, Step
 
@@ -14,6 +14,7 @@ def load_parts() -> None:
     """Import every module that may define a step, a learner or a stored kind."""
     import_modules("radstudy.statistics.models")
     import_modules("radstudy.statistics.selection")
+    load_plugins()
 
 
 def named_part(
