@@ -1,6 +1,7 @@
 """The box round a tumour, resampled and on a scale that is the same for every scanner."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +15,8 @@ _MOST_VOXELS = 128  # along a side; a larger box gets voxels of more than 1 mm
 _SURROUNDINGS = 6  # voxels outside the box
 _SLACK = 3  # voxels by which a box is expected to be too wide on each side
 _SD_PER_IQR = 1 / 1.35
+_RIM_WITHIN, _BEYOND_RIM = 5, 9  # voxels from a dark centre
+_LEAST_RIM = 0.1  # in contrast, over the tissue beyond it
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +39,42 @@ class Scene:
         """From 0 for no enhancement to 1 for a certain one."""
         return np.clip((self.contrast - 0.15) / 0.45, 0, 1)
 
+    @cached_property
+    def darkness(self) -> Floats:
+        """From 0 for normal tissue to 1 for the darkest part of the tumour."""
+        darkest = min(float(np.percentile(self.contrast[self.likely], 10)), -0.1)
+        return np.clip(self.contrast / darkest, 0, 1)
+
     @property
     def enhances(self) -> bool:
+        """Whether the tumour is brighter than its surroundings, in bulk or as a rim."""
+        return self._enhances_in_bulk or self.cyst is not None
+
+    @cached_property
+    def _enhances_in_bulk(self) -> bool:
         enhancement = self.enhancement
         return bool(enhancement[self.likely].mean() > enhancement[self.unlikely].mean())
+
+    @cached_property
+    def cyst(self) -> Bools | None:
+        """Of a tumour that is mostly fluid, the dark centre up to the crest of its thin rim.
+
+        A rim shows in the shells round the centre: their signal overshoots the brain's beyond.
+        """
+        from scipy.ndimage import binary_opening, distance_transform_edt, label
+
+        if self._enhances_in_bulk:
+            return None
+        pieces = label(binary_opening((self.darkness > 0.7) & (self.depth > 0), iterations=2))[0]
+        sizes = np.bincount(pieces[self.likely], minlength=2)[1:]
+        if not sizes.any():
+            return None
+        away = np.ceil(distance_transform_edt(pieces != sizes.argmax() + 1))
+        shells = [self.contrast[self.tissue & (away == step + 1)] for step in range(_BEYOND_RIM)]
+        if not all(map(len, shells)):
+            return None
+        near, far = np.split([np.median(shell) for shell in shells], [_RIM_WITHIN])
+        return away <= near.argmax() + 1 if near.max() - far.min() > _LEAST_RIM else None
 
 
 def scene_of(image: Image, box: Box) -> Scene:

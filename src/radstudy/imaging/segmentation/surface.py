@@ -25,7 +25,7 @@ def graph_core(scene: Scene) -> Floats:
     from scipy.ndimage import binary_fill_holes, gaussian_filter
 
     evidence = _evidence(scene)
-    edges = scene.contrast[scene.box].clip(-0.1, 1.3) if scene.enhances else None
+    edges = (scene.contrast.clip(-0.1, 1.3) if scene.enhances else scene.darkness)[scene.box]
     core = np.zeros(evidence.shape, bool)
     for number in range(_MOST_LOBES):
         left = np.where(core, -1, evidence)
@@ -40,8 +40,10 @@ def graph_core(scene: Scene) -> Floats:
     placed[scene.box] = core
     # Smooth away the columns' facets, and let the last millimetre follow the enhancement.
     score: Floats = gaussian_filter(placed, 1.5)
-    if edges is not None:
+    if scene.enhances:
         score += 0.4 * (scene.enhancement - 0.3)
+    if scene.cyst is not None:
+        score[scene.cyst & (scene.depth > 0)] = 1
     return np.where(binary_fill_holes(score > 0.5) & (score <= 0.5), 1, score)
 
 
@@ -57,7 +59,9 @@ def _evidence(scene: Scene) -> Floats:
         walls = np.minimum(2 * gaussian_filter(enhancement, 1.5) * (scene.depth > 1), 1)[box]
         evidence += typical + enhancement[box] + 2.5 * _enclosure(walls) - 1.7
     else:
-        evidence += 0.3 * typical + 1.2
+        evidence += typical + 2.5 * gaussian_filter(scene.darkness, 1)[box]
+    if scene.cyst is not None:  # its rim is so faint that white matter would pass for more of it
+        evidence = np.where(scene.cyst[box], _SUREST, evidence - 1)
     return np.where(scene.tissue[box], evidence.clip(-_SUREST, _SUREST), -1)
 
 
@@ -91,8 +95,8 @@ def _deepest(region: Bools) -> Floats:
     return np.array([index - 1 for index in np.unravel_index(depth.argmax(), depth.shape)], float)
 
 
-def _lobe(evidence: Floats, edges: Floats | None, centre: Floats) -> Bools:
-    """The surface round a point that holds the most evidence and lies where enhancement ends."""
+def _lobe(evidence: Floats, edges: Floats, centre: Floats) -> Bools:
+    """The surface round a point that holds the most evidence and lies where `edges` falls."""
     from scipy.ndimage import map_coordinates
 
     step = 0.6 * max(evidence.shape) / _NODES
@@ -100,11 +104,9 @@ def _lobe(evidence: Floats, edges: Floats | None, centre: Floats) -> Bools:
     nodes = np.moveaxis(centre + columns()[0][:, None] * radii[:, None], -1, 0)
     weight = np.sqrt(radii / 15)  # outer nodes stand for more volume, but must not rule
     gain = map_coordinates(evidence, nodes, order=1, cval=_BEYOND_BOX)
-    crossing = np.zeros_like(gain)
-    if edges is not None:
-        profiles = map_coordinates(edges, nodes, order=1, mode="nearest")
-        fall = -np.diff(profiles, axis=1, append=profiles[:, -1:]) / step
-        crossing = _EDGE_COST * np.exp(-np.maximum(fall, 0) / _EDGE_FALL)
+    profiles = map_coordinates(edges, nodes, order=1, mode="nearest")
+    fall = -np.diff(profiles, axis=1, append=profiles[:, -1:]) / step
+    crossing = _EDGE_COST * np.exp(-np.maximum(fall, 0) / _EDGE_FALL)
     reach = step * optimal_surface(gain * weight * step, crossing * weight, weight * step) + _OUTSET
     offsets = np.moveaxis(np.indices(evidence.shape, np.float32), 0, -1) - centre.astype(np.float32)
     lobe: Bools = np.linalg.norm(offsets, axis=-1) < between_columns(reach, offsets)
