@@ -13,6 +13,12 @@ _QUIET = [
 ]
 
 
+# With a folder named, even an absent one, no test can try to download the network's weights.
+os.environ["RADSTUDY_WEIGHTS"] = str(
+    Path(os.environ.get("RADSTUDY_TEST_DATA") or "no-test-data").resolve() / "models/brats17"
+)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of reference values and real data, which is not part of the project."""

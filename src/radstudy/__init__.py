@@ -8,6 +8,7 @@ from radstudy.runtime.version import __version__ as __version__
 # Each name is imported on first use, so that a command loads only the libraries it needs.
 _HOMES = {
     "Classifier": "radstudy.study.python.estimators",
+    "NoTumourFound": "radstudy.runtime.errors",
     "RadstudyError": "radstudy.runtime.errors",
     "Transformer": "radstudy.study.python.estimators",
     "adapt": "radstudy.study.commands.adapt",
@@ -28,6 +29,7 @@ __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
     from radstudy.cohort.progression import progressed as progressed
+    from radstudy.runtime.errors import NoTumourFound as NoTumourFound
     from radstudy.runtime.errors import RadstudyError as RadstudyError
     from radstudy.study.commands.adapt import adapt as adapt
     from radstudy.study.commands.check import check as check

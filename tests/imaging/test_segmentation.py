@@ -93,6 +93,31 @@ def test_the_held_out_half_of_brats_reaches_its_dice(shared):
     assert np.mean(scores) >= 0.85
 
 
+def test_a_cystic_metastasis_keeps_its_rim_and_its_size_whatever_the_margin(shared):
+    scan = read_image(shared / "data/metastasis/AURORA-MET_t1ce.nii.gz")
+    core = read_image(shared / "data/metastasis/AURORA-MET_seg.nii.gz").voxels == 2
+    assert box_round(core, [4] * 3) == [69, 32, 48, 114, 100, 106]
+    found = [radstudy.segment(scan, box_round(core, [margin] * 3)).voxels for margin in (2, 4, 6)]
+    volumes = [np.count_nonzero(labels) for labels in found]
+    assert max(volumes) < 1.03 * min(volumes)
+    for labels in found:
+        assert dice(labels > 0, core) > 0.93
+        assert np.median(scan.voxels[labels == 4]) > 2 * np.median(scan.voxels[labels == 1])
+
+
+@pytest.mark.parametrize("rim", [400, 500])
+@pytest.mark.parametrize("margin", [2, 6])
+def test_a_dark_tumour_follows_the_scan_and_not_the_box(rim, margin):
+    scan, _, truth = ring_tumour()
+    reach = distance_from((62, 48, 44), scan.grid, radii=(17, 14, 12))
+    plain = scan.voxels - np.take([0, -180, -30, 0, 400], truth)
+    dark = Image(plain + np.select([reach < 0.9, reach < 1], [-200, rim - 400]), scan.grid)
+    core = reach < (1 if rim > 400 else 0.9)
+    found = radstudy.segment(dark, box_round(core, [margin] * 3)).voxels
+    assert dice(found > 0, core) > 0.9
+    assert (found == 4).any() == (rim > 400)
+
+
 def test_the_mask_opens_on_its_scan_in_other_software(tmp_path):
     scan, _, truth = ring_tumour((3.0, 0.8, 0.8))
     affine = np.array([[0, -0.8, 0.3, 20], [0.8, 0, 0, -7], [0, 0.08, 3, 5], [0, 0, 0, 1]])
@@ -109,6 +134,11 @@ def test_the_mask_opens_on_its_scan_in_other_software(tmp_path):
 @pytest.mark.parametrize(
     ("box", "settings", "message"),
     [
+        (None, {}, "needs a FLAIR scan as well"),
+        (None, {"threshold": 600}, "needs a box"),
+        (None, {"flair": "scan.nii.gz", "views": 2}, "views must be 1 or 3"),
+        (None, {"approve": ["1"]}, "goes with a study file"),
+        ([40, 30, 30, 80, 60, 60], {"t2": "scan.nii.gz"}, "'t2' goes with the method"),
         ([1, 2, 3], {}, "six whole numbers"),
         ([40, 30, 30, 110, 60, 60], {}, "from 40 to 110 in X, but the image from 0 to 109"),
         ([0, 0, 0, 5, 5, 5], {}, "holds no tissue"),

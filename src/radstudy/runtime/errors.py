@@ -8,6 +8,10 @@ class RadstudyError(Exception):
     """Bad input. The message names the case, the problem and the way out."""
 
 
+class NoTumourFound(RadstudyError):
+    """The network finds no tumour in a case's scans, so there is no mask to measure."""
+
+
 def raise_all(problems: Sequence[str], advice: str = "") -> None:
     """Raise one error that lists every problem, if there is any."""
     if not problems:

@@ -19,6 +19,7 @@ from radstudy.imaging.images.acquisition import Acquisition, from_grid
 from radstudy.imaging.images.grid import Image
 from radstudy.imaging.images.read import open_image
 from radstudy.imaging.preprocess.prepare import PreparedCase, StepCheck, prepare
+from radstudy.imaging.segmentation.record import DraftState
 from radstudy.runtime.cache import Cache, digest
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.storable import Storable
@@ -31,10 +32,11 @@ class MeasuredCase(Storable, kind="measured-case"):
     pictures: CasePictures
     marks: ScanMarks
     acquisition: dict[str, Acquisition]  # by sequence
+    draft: DraftState | None = None  # never cached, since approving a mask changes no feature
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return self.measurement.notes
+        return (*(self.draft.notes if self.draft else ()), *self.measurement.notes)
 
     @property
     def overlay(self) -> Overlay:
@@ -81,6 +83,7 @@ def _attempt(
 ) -> MeasuredCase | str:
     """The case measured, or what the user must mend first."""
     case, regions = inspected
+    recipe = case.own_recipe(recipe)
 
     def key() -> str:
         anywhere = recipe.model_copy(update={"preprocess": recipe.preprocess.without_paths()})
@@ -111,9 +114,23 @@ def _attempt(
 
     try:
         opened = open_images(case)
-        return cache.fetch(key, measure)
+        measured = replace(cache.fetch(key, measure), draft=case.draft())
+        _require_own_draft(case, measured)
+        return measured
     except RadstudyError as error:
         return str(error)
+
+
+def _require_own_draft(case: CaseFiles, measured: MeasuredCase) -> None:
+    """An id that is used again for other scans must not inherit a draft that nobody has seen."""
+    draft = measured.draft
+    if draft is None or case.drafted_on is None or draft.status != "unreviewed":
+        return
+    if draft.record.scans.get("t1ce") != measured.marks.fingerprints.get(case.drafted_on):
+        raise RadstudyError(
+            "its automatic mask was drafted from another scan than it has now. Delete the mask to "
+            "draft it anew or, if it still fits, approve it."
+        )
 
 
 def prepare_case(case: CaseFiles, recipe: ImageRecipe, cache: Cache) -> PreparedCase:
@@ -121,7 +138,9 @@ def prepare_case(case: CaseFiles, recipe: ImageRecipe, cache: Cache) -> Prepared
     regions = inspect_case(recipe, cache, case)
     if isinstance(regions, str):
         raise RadstudyError(regions)
-    return _prepared(case, read_scans(case, open_images(case)), regions, recipe, cache)
+    return _prepared(
+        case, read_scans(case, open_images(case)), regions, case.own_recipe(recipe), cache
+    )
 
 
 def _prepared(

@@ -138,7 +138,7 @@ def _verify(
 
 def inspect_case(recipe: ImageRecipe, cache: Cache, case: CaseFiles) -> CaseRegions | str:
     """The case's regions, or everything that is wrong with its mask and headers."""
-    problems = Problems()
+    recipe, problems = case.own_recipe(recipe), Problems()
     opened = open_images(case, problems)
     for key, path in case.support.items():
         with problems.collecting(), reading(key, path):

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, model_validator
 
 from radstudy.imaging.features.settings import FeatureSettings
 from radstudy.imaging.images.lesions import LesionColumn, Lesions
@@ -16,6 +16,8 @@ from radstudy.imaging.images.masks import (
     RegionSpec,
 )
 from radstudy.imaging.preprocess.settings import PreprocessSettings
+from radstudy.imaging.segmentation.record import DraftState, draft_state
+from radstudy.imaging.segmentation.settings import DRAFT_REGIONS, NetworkSettings
 from radstudy.runtime.settings import Settings, Several
 
 
@@ -41,8 +43,21 @@ class MaskSettings(Settings):
     """Measure a region's pieces "together", only the "largest", or the one that a column names."""
     drawn_on: str | None = None
     """The sequence that the mask was drawn on, or "atlas". It matters once scans are registered."""
+    automatic: bool | NetworkSettings = False
+    """Draft each missing mask with the network. `path` and `regions` may then be left out."""
     same_space: bool = False
     """State that each mask's coordinates are its scans', though a header names another scan."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _place_for_drafts(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("automatic", False) is not False:
+            return {"path": "masks/{id}.nii.gz"} | given
+        return given
+
+    @property
+    def network(self) -> NetworkSettings:
+        return NetworkSettings() if isinstance(self.automatic, bool) else self.automatic
 
     @property
     def files(self) -> dict[str, str]:
@@ -51,6 +66,8 @@ class MaskSettings(Settings):
     @property
     def region_specs(self) -> dict[str, RegionSpec]:
         """Named masks are the regions, unless `regions` says otherwise."""
+        if self.automatic and not self.regions and isinstance(self.path, str):
+            return dict(DRAFT_REGIONS)
         if self.regions or isinstance(self.path, str):
             return self.regions
         return {name: (name,) for name in self.path}
@@ -108,3 +125,14 @@ class CaseFiles:
     support: dict[str, Path]  # see `PreprocessSettings.support_files`
     lesion: Part | None = None  # its label in the mask, if the sheet names one
     same_space: bool = False  # see `MaskSettings`
+    drafted_on: str | None = None  # the sequence that holds its mask, if that is automatic
+
+    def own_recipe(self, recipe: ImageRecipe) -> ImageRecipe:
+        """A draft lies on the contrast-enhanced scan, wherever the other masks were drawn."""
+        if self.drafted_on is None:
+            return recipe
+        return recipe.model_copy(update={"drawn_on": self.drafted_on})
+
+    def draft(self) -> DraftState | None:
+        """What has become of its automatic mask, if it has one. This reads the mask."""
+        return draft_state(self.masks[ONLY_FILE]) if ONLY_FILE in self.masks else None

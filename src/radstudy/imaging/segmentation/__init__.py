@@ -1,1 +1,1 @@
-"""Draft tumour masks from a box, for a person to correct."""
+"""Draft tumour masks, by a pretrained network or from a box, for a person to correct."""

@@ -13,16 +13,17 @@ from radstudy.imaging.segmentation.surface import graph_core
 from radstudy.runtime.arrays import Bools
 from radstudy.runtime.errors import RadstudyError
 
-Method: TypeAlias = Literal["graph", "threshold"]
+BoxMethod: TypeAlias = Literal["graph", "threshold"]
 
 LABELS = {"necrosis": 1, "oedema": 2, "enhancing": 4}
+CORE = (LABELS["necrosis"], LABELS["enhancing"])
 _ENHANCING_IN_CORE = 0.1  # on the scene's scale of contrast
 _DEFAULT_THRESHOLD = 0.25  # likewise
 _SMALLEST_PIECE = 0.1  # of the largest; smaller ones are mostly vessels
 
 
 def draft_labels(
-    image: Image, box: Box, method: Method, threshold: float | None, flair: Image | None
+    image: Image, box: Box, method: BoxMethod, threshold: float | None, flair: Image | None
 ) -> Image:
     """Labels on the scan's own grid. `flair` must be registered to the scan."""
     if method == "graph":

@@ -43,7 +43,7 @@ class Scene:
     def darkness(self) -> Floats:
         """From 0 for normal tissue to 1 for the darkest part of the tumour."""
         darkest = min(float(np.percentile(self.contrast[self.likely], 10)), -0.1)
-        return np.clip(self.contrast / darkest, 0, 1)
+        return (self.contrast / darkest).clip(0, 1)
 
     @property
     def enhances(self) -> bool:

@@ -98,6 +98,14 @@ show_table(
     "Acquisition",
     "From the image headers: the median and range, or counts.",
 )
+show_table(
+    "automatic_masks",
+    "cases",
+    "Automatic masks",
+    "Model-labelled, the doubtful first. Agreement is the mean Dice between the network's three "
+    "views. The figures are those of the draft, before any correction.",
+    set_aside_ml="Set aside, mL",
+)
 show_table("columns_left", "model", "Columns left after each step", "In the locked model.")
 show_table(
     "coefficients",

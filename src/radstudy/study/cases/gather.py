@@ -2,9 +2,10 @@
 
 import glob
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from radstudy.cohort.case_list import CaseList, filled_column
 from radstudy.cohort.near_copies import near_copies
@@ -20,9 +21,16 @@ from radstudy.imaging.extraction.inspection import (
 from radstudy.imaging.extraction.marks import shared_marks
 from radstudy.imaging.extraction.settings import CaseFiles, ImageFile, ImageRecipe, ImageWithin
 from radstudy.imaging.images.lesions import LesionColumn
-from radstudy.imaging.images.masks import as_part
+from radstudy.imaging.images.masks import ONLY_FILE, as_part
+from radstudy.imaging.segmentation.record import is_drafted
 from radstudy.runtime.cache import Cache
 from radstudy.runtime.workers import Workers
+from radstudy.study.cases.drafts import (
+    draft_masks,
+    lacking_masks,
+    mixed_mask_warnings,
+    require_network_labels,
+)
 from radstudy.study.file.schema import Study
 
 
@@ -56,11 +64,21 @@ def inspect_images(
     """Check each case's mask and headers and, with `read_scans`, its scans' voxels.
 
     Measuring reads the scans anyway. But if a bad case is about to stop the study, they are read
-    here, so that the user hears of every problem at once.
+    here, so that the user hears of every problem at once. With `mask.automatic`, missing masks are
+    drafted first, except by such a mere check.
     """
     case_list = gathered.case_list
+    undrafted = draft_missing(study, case_list, recipe, None if read_scans else workers)
     cases = case_files(study, case_list, recipe)
+    if is_automatic(study) and (waiting := {case.id for case in lacking_masks(cases)}):
+        cases = [case for case in cases if case.id not in waiting]
+        if read_scans and (count := len(waiting - undrafted.keys())):
+            case_list = case_list.remarking(
+                f"{count} of the cases have no mask yet. Each will be drafted."
+            )
     regions, problems = inspect_cohort(cases, recipe, workers, cache)
+    problems |= undrafted
+    case_list = case_list.remarking(*mixed_mask_warnings(cases, regions, recipe))
     if read_scans or (problems and not case_list.excludes_bad_cases):
         sound = [(case, regions[case.id]) for case in cases if case.id in regions]
         marks, unreadable = verify_cohort(sound, recipe, workers)
@@ -68,6 +86,27 @@ def inspect_images(
         case_list = case_list.sharing(shared_marks(marks))
     case_list = case_list.without_bad(problems).remarking(*label_warnings(regions, recipe))
     return replace(gathered, case_list=case_list, regions=regions)
+
+
+def is_automatic(study: Study) -> bool:
+    return study.settings.mask is not None and bool(study.settings.mask.automatic)
+
+
+def draft_missing(
+    study: Study,
+    case_list: CaseList,
+    recipe: ImageRecipe,
+    workers: Workers | None,
+    model: Mapping[str, Any] | None = None,
+) -> dict[str, str]:
+    """`draft_masks`, if the study asks for it. The network may read scans that are not measured."""
+    if not is_automatic(study):
+        return {}
+    require_network_labels(recipe)
+    every_scan = recipe.model_copy(update={"sequences": tuple(study.settings.images)})
+    return draft_masks(
+        case_files(study, case_list, every_scan), study.settings, recipe, workers, model
+    )
 
 
 def gather_images(
@@ -131,6 +170,9 @@ def case_files(study: Study, case_list: CaseList, recipe: ImageRecipe) -> list[C
     support = {key: paths(pattern) for key, pattern in patterns.items()}
     way = mask.lesions if isinstance(mask.lesions, LesionColumn) else recipe.lesions
     labels = filled_column(case_list.sheet, way.column) if isinstance(way, LesionColumn) else None
+    on_scans = ONLY_FILE in masks and mask.drawn_on != "atlas"
+    drafted = [on_scans and is_drafted(masks[ONLY_FILE][row]) for row in range(len(case_list.ids))]
+    t1ce = mask.network.named_among(recipe.sequences).get("t1ce")
     return [
         CaseFiles(
             case,
@@ -139,6 +181,7 @@ def case_files(study: Study, case_list: CaseList, recipe: ImageRecipe) -> list[C
             {key: files[row] for key, files in support.items()},
             None if labels is None else as_part(labels[row]),
             mask.same_space,
+            t1ce if drafted[row] else None,
         )
         for row, case in enumerate(case_list.ids)
     ]

@@ -12,13 +12,14 @@ from radstudy.cohort.sources import table_paths
 from radstudy.cohort.table import Column, FeatureTable, join_tables
 from radstudy.imaging.extraction.cohort import Extraction
 from radstudy.imaging.extraction.settings import ImageRecipe
+from radstudy.imaging.segmentation.record import NO_TUMOUR
 from radstudy.runtime.arrays import Array
 from radstudy.runtime.cache import Cache
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.sites import as_spelled_in
 from radstudy.statistics.models.steps.combat import is_harmonised
-from radstudy.study.cases.gather import Gathered, gather_images
+from radstudy.study.cases.gather import Gathered, draft_missing, gather_images
 from radstudy.study.file.schema import Study
 from radstudy.study.locked.model import LockedModel
 from radstudy.study.locked.provenance import (
@@ -57,6 +58,13 @@ def new_cases(
         sources = dict(zip(table_paths(cohort, study.folder), tables, strict=True))
         _refuse_other_measurements(locked, study, {study.folder / cohort.table: own} | sources)
     case_list = case_list.without_bad(dict.fromkeys(absent, "it is in no feature table"))
+    if recipe is not None:
+        undrafted = draft_missing(study, case_list, recipe, workers, locked.network)
+        tumour_free = {case: why for case, why in undrafted.items() if why == NO_TUMOUR}
+        case_list = case_list.without(tumour_free)  # a result, which stops no other case's score
+        case_list = case_list.without_bad(
+            {c: why for c, why in undrafted.items() if why != NO_TUMOUR}
+        )
     gathered = gather_images(study, Gathered(case_list, [own, *tables]), recipe, workers, cache)
     table = join_tables(gathered.case_list.ids, gathered.tables)
     position = {column.name: place for place, column in enumerate(table.columns)}

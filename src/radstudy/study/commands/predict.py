@@ -17,6 +17,7 @@ from radstudy.study.cases.new_cases import NewCases, new_cases, scoring_sites
 from radstudy.study.file.schema import Study, read_study
 from radstudy.study.locked.applicability import Assessment, assess
 from radstudy.study.locked.model import LockedModel, load_model
+from radstudy.study.reporting.drafts import mask_warning
 from radstudy.study.reporting.patient_pages import pages_folder, write_patient_pages
 
 
@@ -60,7 +61,7 @@ def _predict(
     scored = pd.DataFrame({"id": new.table.ids, "score": found.scores})[judged]
     for readout in locked.readouts:
         scored = scored.assign(**readout.columns(found.scores[judged]))
-    scored = scored.assign(warning=_warnings(new, found)[judged])
+    scored = scored.assign(warning=_warnings(locked, new, found)[judged])
     unscored = new.case_list.lost | found.refused(new.table.ids)
     if pages is not None:
         measured = {} if new.extraction is None else new.extraction.cases
@@ -71,10 +72,14 @@ def _predict(
     return frame.assign(excluded=frame["id"].map(unscored)) if unscored else frame
 
 
-def _warnings(new: NewCases, found: Assessment) -> Array:
-    """For each case: its doubtful steps of preprocessing, then how it departs from training."""
+def _warnings(locked: LockedModel, new: NewCases, found: Assessment) -> Array:
+    """For each case: doubts about its mask and preprocessing, then how it departs from training."""
     texts = []
     for case, departure in zip(new.table.ids, found.warnings, strict=True):
-        checks = () if new.extraction is None else new.extraction.cases[case].checks
-        texts.append(" ".join([*(c.summary for c in checks if c.doubtful), departure]).strip())
+        doubts = []
+        if new.extraction is not None:
+            measured = new.extraction.cases[case]
+            doubts = [mask_warning(measured, locked.network is not None)]
+            doubts += [check.summary for check in measured.checks if check.doubtful]
+        texts.append(" ".join([*doubts, departure]).strip())
     return np.array(texts, dtype=object)

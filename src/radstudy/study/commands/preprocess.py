@@ -26,7 +26,7 @@ from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import output_folder
 from radstudy.runtime.names import file_names
 from radstudy.runtime.workers import Workers
-from radstudy.study.cases.gather import case_files
+from radstudy.study.cases.gather import case_files, draft_missing
 from radstudy.study.file.schema import read_study
 
 _COLUMNS = ["id", "step", "sequence", "measure", "value", "doubtful"]
@@ -51,6 +51,8 @@ def preprocess(
     if recipe is None:
         raise RadstudyError("the study file has no [images] to preprocess")
     case_list = read_case_list(loaded.settings.cohort, loaded.folder)
+    workers = Workers(jobs, scheduler)
+    case_list = case_list.without_bad(draft_missing(loaded, case_list, recipe, workers))
     cases = case_files(loaded, case_list, recipe)
     folders = file_names(case.id for case in cases)
     writes = [
@@ -61,7 +63,7 @@ def preprocess(
     with output_folder("preprocess", output, writes, reads=reads, keeps_earlier=True) as staged:
         work = partial(_save_case, recipe, loaded.cache(cache), staged)
         items = [(case, folders[case.id]) for case in cases]
-        saved, problems = by_case(cases, Workers(jobs, scheduler).map(work, items, "Preprocessing"))
+        saved, problems = by_case(cases, workers.map(work, items, "Preprocessing"))
         case_list = case_list.without_bad(problems)
         checks = pd.DataFrame([row for rows in saved.values() for row in rows], columns=_COLUMNS)
         checks = checks.astype({"doubtful": bool})

@@ -1,72 +1,169 @@
-"""`radstudy segment`: a draft tumour mask from a box, for a person to correct."""
+"""`radstudy segment`: draft tumour masks, for a person to check and correct."""
 
 import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
+from os import PathLike
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args, overload
 
-import numpy as np
-
-from radstudy.imaging.images.grid import Box, Image, bounding_box
+from radstudy.imaging.images.grid import Box, Image
 from radstudy.imaging.images.nifti import write_nifti
 from radstudy.imaging.images.read import as_image, naming
 from radstudy.imaging.preprocess.align import judged
-from radstudy.imaging.preprocess.checks import outlines_on, save_picture
+from radstudy.imaging.preprocess.checks import save_picture
 from radstudy.imaging.preprocess.register import already_registered, moved, register
-from radstudy.imaging.preprocess.slices import VIEWS, plane, thickest_point
-from radstudy.imaging.segmentation.labels import LABELS, Method, draft_labels
-from radstudy.runtime.arrays import Array
-from radstudy.runtime.errors import RadstudyError, suggestion
+from radstudy.imaging.segmentation.automatic import draft_automatically
+from radstudy.imaging.segmentation.labels import BoxMethod, draft_labels
+from radstudy.imaging.segmentation.picture import picture_of
+from radstudy.imaging.segmentation.record import NO_TUMOUR, picture_path, record_path
+from radstudy.imaging.segmentation.settings import DEFAULT_VIEWS
+from radstudy.runtime.errors import NoTumourFound, RadstudyError, suggestion
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import NIFTI, output_file
+from radstudy.runtime.workers import Workers
 
-_PIXELS = 400
+if TYPE_CHECKING:
+    import pandas as pd
+
+Method: TypeAlias = Literal["network", "graph", "threshold"]
 
 
+@overload
 def segment(
-    image: Any,
-    box: Sequence[int],
-    output: AnyPath | None = None,
-    *,
-    flair: Any = None,
-    method: Method | None = None,
-    threshold: float | None = None,
-) -> Image:
-    """Outline the tumour within a box on a contrast-enhanced T1 scan.
+    image: Any, box: Sequence[int], output: AnyPath | None = None, **settings: Any
+) -> Image: ...
+@overload
+def segment(image: Any, *, flair: Any, **settings: Any) -> Image: ...
+@overload
+def segment(image: Any, box: Any = None, output: AnyPath | None = None, **settings: Any) -> Any: ...
+def segment(
+    image: Any, box: Sequence[int] | None = None, output: AnyPath | None = None, **settings: Any
+) -> "Image | pd.DataFrame":
+    """Draft the tumour's mask on a contrast-enhanced T1 scan, or each missing mask of a study file.
 
-    `image` and `flair` are paths, or SimpleITK or nibabel images. `box` is X0, Y0, Z0, X1, Y1, Z1:
-    voxel indices from 0 in the file's order, with both ends included. The method is "graph", or
-    "threshold", which a `threshold` in the scan's grey levels implies.
+    For a scan, give `flair=` and, if there are any, `t1=` and `t2=`: paths, or SimpleITK or
+    nibabel images. A network then draws the mask from `views=` 3 or 1, on `jobs=` threads. If it
+    finds no tumour, `NoTumourFound` is raised. A doubt about the mask is a warning.
+
+    Or give a `box`, X0, Y0, Z0, X1, Y1, Z1: voxel indices from 0 in the file's order, with both
+    ends included. Its `method=` is "graph"; or "threshold", which a `threshold=` in the scan's grey
+    levels implies; or "network", which keeps the network's lesion in the box.
 
     The labels are 1 for necrosis, 4 for enhancing tumour and, given `flair`, 2 for oedema. They
     are written to `output` as NIfTI, with a picture beside it. The result can be given to
     `radstudy.extract` as a mask; its `voxels` are indexed (Z, Y, X).
+
+    For a study file, the result is a table of its drafts, the doubtful ones first, and `output` is
+    a CSV file for it. `jobs=` and `scheduler=` are as for `run`. With `approve=`, a list of ids or
+    "all", those drafts are recorded as approved by a person, and nothing is drafted.
     """
-    method = method or ("graph" if threshold is None else "threshold")
+    settings = {key: value for key, value in settings.items() if value is not None}
+    if not (isinstance(image, str | PathLike) and Path(image).suffix.lower() == ".toml"):
+        _refuse([key for key in ("approve", "scheduler") if key in settings], "a study file")
+        return _segment_scan(image, box, output, **settings)
+    from radstudy.study.commands.segment_study import segment_study
+
+    for_scans = [key for key in settings if key not in ("approve", "jobs", "scheduler")]
+    _refuse(for_scans + ["box"] * (box is not None), "one scan; a study has [images] and [mask]")
+    return segment_study(Path(image), output, **settings)
+
+
+def _segment_scan(
+    image: Any,
+    box: Sequence[int] | None,
+    output: AnyPath | None,
+    *,
+    flair: Any = None,
+    t1: Any = None,
+    t2: Any = None,
+    method: Method | None = None,
+    threshold: float | None = None,
+    views: int | None = None,
+    jobs: int | None = None,
+) -> Image:
+    method = _method(method, box, threshold)
+    given = {"t1ce": image, "flair": flair, "t1": t1, "t2": t2}
+    sources = {name: source for name, source in given.items() if source is not None}
+    if method != "network":
+        unused = [name for name in ("t1", "t2") if name in sources] + ["views"] * (
+            views is not None
+        )
+        _refuse(unused, 'the method "network"')
+    elif flair is None:
+        raise RadstudyError(
+            "the network needs a FLAIR scan as well (--flair). With the contrast-enhanced scan "
+            "alone, give a box round the tumour (--box)."
+        )
+    if views not in (None, 1, 3):
+        raise RadstudyError(f"views must be 1 or 3, not {views}")
+    with ExitStack() as stack:
+        staged = None
+        if output is not None:
+            beside = [picture_path(Path(output)), record_path(Path(output))]
+            staged = stack.enter_context(
+                output_file("segment", output, NIFTI, beside=beside, reads=sources.values())
+            )
+        scans = {name: as_image(source) for name, source in sources.items()}
+        within = None if box is None else _as_box(box, scans["t1ce"].grid.shape)
+        if method == "network":
+            return _by_network(scans, within, views or DEFAULT_VIEWS, Workers(jobs), staged)
+        assert within is not None
+        return _by_box(scans, within, method, threshold, staged)
+
+
+def _method(method: Method | None, box: Sequence[int] | None, threshold: float | None) -> Method:
+    if method is None:
+        method = "threshold" if threshold is not None else "network" if box is None else "graph"
     if method not in get_args(Method):
         raise RadstudyError(f"unknown method '{method}'. {suggestion(method, get_args(Method))}")
-    if method == "graph" and threshold is not None:
-        raise RadstudyError('a threshold goes with the method "threshold", not "graph"')
-    with ExitStack() as stack:
-        if output is not None:
-            beside = [picture_path(Path(output))]
-            staged = stack.enter_context(
-                output_file("segment", output, NIFTI, beside=beside, reads=[image, flair])
-            )
-        scans = [as_image(image)]
-        within = _as_box(box, scans[0].grid.shape)
-        registered = None if flair is None else _registered(as_image(flair), scans[0])
-        labels = draft_labels(scans[0], within, method, threshold, registered)
-        if output is not None:
-            write_nifti(labels, staged)
-            shown = scans if registered is None else [*scans, registered]
-            save_picture(_picture(shown, labels), picture_path(staged))
+    if method != "threshold" and threshold is not None:
+        raise RadstudyError(f'a threshold goes with the method "threshold", not "{method}"')
+    if method != "network" and box is None:
+        raise RadstudyError(f'the method "{method}" needs a box round the tumour (--box)')
+    return method
+
+
+def _refuse(keys: Sequence[str], home: str) -> None:
+    if keys:
+        raise RadstudyError(f"'{keys[0]}' goes with {home}")
+
+
+def _by_network(
+    scans: dict[str, Image], box: Box | None, views: int, workers: Workers, output: Path | None
+) -> Image:
+    from joblib import cpu_count
+
+    draft = draft_automatically(scans, views, workers.jobs or cpu_count(), box)
+    if draft.labels is None:
+        where = "" if box is None else " that lies mostly in the box"
+        doubts = "".join(f" Note that {doubt}." for doubt in draft.record.doubts)
+        raise NoTumourFound(
+            f"{NO_TUMOUR}{where}, so there is no mask.{doubts} If you can see one, outline it "
+            'from a box with the method "graph".'
+        )
+    for doubt in draft.record.doubts:
+        warnings.warn(f"The draft is doubtful: {doubt}.", stacklevel=4)
+    if output is not None:
+        draft.save(output)
+    return draft.labels
+
+
+def _by_box(
+    scans: dict[str, Image],
+    box: Box,
+    method: BoxMethod,
+    threshold: float | None,
+    output: Path | None,
+) -> Image:
+    scan = scans["t1ce"]
+    flair = _registered(scans["flair"], scan) if "flair" in scans else None
+    labels = draft_labels(scan, box, method, threshold, flair)
+    if output is not None:
+        write_nifti(labels, output)
+        shown = [scan] if flair is None else [scan, flair]
+        save_picture(picture_of(shown, labels), picture_path(output))
     return labels
-
-
-def picture_path(mask: Path) -> Path:
-    return (mask.with_suffix("") if mask.suffix.lower() == ".gz" else mask).with_suffix(".png")
 
 
 def _as_box(corners: Sequence[int], shape: tuple[int, ...]) -> Box:
@@ -89,15 +186,5 @@ def _registered(flair: Image, scan: Image) -> Image:
         found = already_registered(scan, flair) or register(scan, flair)
         check = judged(found, scan, flair, ("the image", "FLAIR"))
     if check.doubtful:
-        warnings.warn(f"The {check.summary}. Check the oedema.", stacklevel=3)
+        warnings.warn(f"The {check.summary}. Check the oedema.", stacklevel=5)
     return moved(flair, found.motion)
-
-
-def _picture(scans: Sequence[Image], labels: Image) -> Array:
-    """Three views of each scan: the core in orange, its necrosis in blue, and oedema in green."""
-    drawn = labels.crop(bounding_box(labels.voxels) or ())
-    core = Image(np.isin(drawn.voxels, (LABELS["necrosis"], LABELS["enhancing"])), drawn.grid)
-    parts = [Image(drawn.voxels == LABELS[name], drawn.grid) for name in ("necrosis", "oedema")]
-    through = thickest_point(core)
-    views = [plane(view, labels.grid, through, _PIXELS) for view in VIEWS]
-    return np.vstack([outlines_on(scan, [core, *parts], views) for scan in scans])

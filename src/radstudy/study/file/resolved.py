@@ -19,6 +19,8 @@ def resolved_settings(study: Study) -> dict[str, Any]:
     settings = study.settings.model_dump(mode="json", exclude_none=True)
     if (recipe := study.settings.image_recipe()) is not None:
         settings["preprocess"] = recipe.preprocess.model_dump(mode="json", exclude_none=True)
+        if settings["mask"]["automatic"] is not False:
+            settings["mask"]["regions"] = recipe.model_dump(mode="json")["regions"]
     if study.settings.features.bin_width is None:
         settings["features"]["bins"] = study.settings.features.bin_count
     settings["versions"] = {"radstudy": __version__, "python": platform.python_version()}

@@ -49,7 +49,10 @@ class StudySettings(Settings):
     @model_validator(mode="after")
     def _images_are_complete(self) -> Self:
         if bool(self.images) != (self.mask is not None):
-            raise ValueError("[images] and [mask] go together; one of them is missing")
+            raise ValueError(
+                "[images] and [mask] go together; one of them is missing. If there are no "
+                "masks, write automatic = true under [mask]."
+            )
         if self.mask is not None:
             self.preprocess.require_sequences(self.images, self.mask.drawn_on)
         return self

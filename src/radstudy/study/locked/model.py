@@ -23,6 +23,7 @@ from radstudy.statistics.models.fitted import Model, Readout
 from radstudy.statistics.models.profile import TrainingProfile
 from radstudy.statistics.models.sites import site_names
 from radstudy.statistics.models.steps.combat import Harmonisation, training_target
+from radstudy.study.cases.drafts import network_of
 from radstudy.study.file.schema import StudySettings
 from radstudy.study.locked.fingerprints import fingerprints, kept_reliefs
 from radstudy.study.locked.provenance import portable_recipe, pyradiomics_settings, recorded_recipes
@@ -64,6 +65,7 @@ class LockedModel(Storable, kind="locked-model"):
     check_values: Floats  # made-up rows, whose scores are verified on loading
     check_scores: Floats
     reliefs: Array = field(default_factory=NO_RELIEFS.copy)  # of the training scans, sorted
+    network: dict[str, Any] | None = None  # how its automatic masks were made; see `network_of`
 
     @property
     def image_recipe(self) -> ImageRecipe | None:
@@ -115,6 +117,7 @@ def lock(
         highest=highest,
         training_cases=len(data),
         fingerprints=np.array(sorted(set().union(*hashes)), dtype=np.uint64),
+        network=network_of(settings, ids, extraction),
         reliefs=kept_reliefs(ids, extraction),
         unrecognisable=sum(not own for own in hashes),
         sites=tuple(site_names(data)),

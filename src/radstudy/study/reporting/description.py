@@ -17,6 +17,7 @@ from radstudy.report.tumours import typical_tumours
 from radstudy.runtime.errors import listing
 from radstudy.statistics.models.profile import extreme_share
 from radstudy.study.file.schema import Study
+from radstudy.study.reporting.drafts import describe_drafts, drafts_methods
 
 _SOURCES = {"image": "extracted features", "table": "ready-made features", "clinical": "clinical"}
 _FILE_KEYS = ("images.", "cohort.table", "cohort.feature_tables", "mask.path")
@@ -84,10 +85,12 @@ def _describe_images(
             "notes": ["; ".join(measured[case].notes) for case in table.ids],
         }
     )
-    results.add(
-        "cases",
-        cases.sort_values(["doubtful_steps", "extreme_share"], ascending=False, kind="stable"),
-    )
+    order = ["doubtful_steps", "extreme_share"]
+    if any(drafts := [measured[case].draft for case in table.ids]):
+        cases["doubtful_mask"] = [bool(draft and draft.doubts) for draft in drafts]
+        order.insert(0, "doubtful_mask")
+    results.add("cases", cases.sort_values(order, ascending=False, kind="stable"))
+    describe_drafts(results, measured)
     if doubtful := list(cases["id"][cases["doubtful_steps"] > 0]):
         results.warnings.append(
             f"Preprocessing looks doubtful for {listing(doubtful)}. See the pictures under Cases."
@@ -131,7 +134,11 @@ def _typical_cases(predictions: pd.DataFrame) -> pd.DataFrame:
 
 
 def describe_methods(
-    results: Results, study: Study, resolved: dict[str, Any], tested_only: bool
+    results: Results,
+    study: Study,
+    resolved: dict[str, Any],
+    measured: Mapping[str, MeasuredCase],
+    tested_only: bool,
 ) -> None:
     """Begin and end the Methods paragraph, and list the settings, less those that name files."""
     settings = study.settings
@@ -141,6 +148,7 @@ def describe_methods(
         opening += [
             f"The sequences {', '.join(recipe.sequences)} were measured in the regions "
             f"{', '.join(recipe.region_names)}.",
+            *drafts_methods(measured),
             recipe.preprocess.methods(),
             recipe.features.methods(),
         ]

@@ -48,8 +48,15 @@ def draft_images(writer: Writer, root: Path, layout: Layout, written: Callable[[
         write(role, sequences[role], role in used)
     writer.section("mask")
     if MASK not in layout.sources:
-        writer.ask("No masks were found. Say where they are; `radstudy segment` drafts them.")
+        automatic = {"t1ce", "flair"} <= set(used)
+        writer.ask(
+            "No masks were found. Say where they are, or keep the next lines to have them drafted."
+            if automatic
+            else "No masks were found. Say where they are; `radstudy segment` drafts them."
+        )
         writer.key("path", written(f"masks/{CASE}.nii.gz"))
+        if automatic:
+            writer.key("automatic", True, 'needs pip install "radstudy[brain]"')
         return
     write("path", layout.sources[MASK], True)
     _regions(writer, layout, list(_some_masks(root, layout.sources[MASK][0])))

@@ -1,0 +1,87 @@
+"""`radstudy segment study.toml`: drafts a study's masks, lists them, and records approval."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from radstudy.cohort.case_list import read_case_list
+from radstudy.cohort.sheets import write_sheet
+from radstudy.imaging.extraction.settings import CaseFiles
+from radstudy.imaging.images.masks import ONLY_FILE
+from radstudy.imaging.segmentation.record import NO_TUMOUR, approve_draft, picture_path
+from radstudy.runtime.errors import RadstudyError, raise_all, suggestion
+from radstudy.runtime.files import AnyPath
+from radstudy.runtime.guard import TABLE, output_file
+from radstudy.runtime.workers import Workers
+from radstudy.study.cases.drafts import draft_masks, lacking_masks
+from radstudy.study.cases.gather import case_files
+from radstudy.study.file.schema import read_study
+from radstudy.study.reporting.drafts import doubtful_first
+
+
+def segment_study(
+    path: Path,
+    output: AnyPath | None,
+    approve: str | Sequence[str] | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> pd.DataFrame:
+    """A row for each case: its `status`, `doubts`, check figures, `mask` and `picture`."""
+    study = read_study(path)
+    recipe = study.settings.image_recipe()
+    if recipe is None:
+        raise RadstudyError("the study file has no [images] to segment")
+    with ExitStack() as stack:
+        if output is not None:
+            staged = stack.enter_context(output_file("segment", output, TABLE, reads=study.sheets))
+        cases = case_files(study, read_case_list(study.settings.cohort, study.folder), recipe)
+        problems: dict[str, str] = {}
+        if approve is None:
+            problems = draft_masks(cases, study.settings, recipe, Workers(jobs, scheduler))
+        else:
+            _approve(cases, [approve] if isinstance(approve, str) else list(map(str, approve)))
+        table = doubtful_first(pd.DataFrame([_row(case, problems) for case in cases]))
+        if output is not None:
+            write_sheet(table, staged)
+    return table
+
+
+def _approve(cases: Sequence[CaseFiles], ids: Sequence[str]) -> None:
+    """Nothing is recorded unless every id has a draft."""
+    by_id = {case.id: case for case in cases}
+    everything = list(ids) == ["all"] and "all" not in by_id
+    problems, masks = [], []
+    for name in by_id if everything else ids:
+        if name not in by_id:
+            problems.append(f"the study has no case '{name}'. {suggestion(name, by_id)}")
+            continue
+        try:
+            draft = by_id[name].draft()
+        except RadstudyError as error:
+            problems.append(f"case {name}: {error}")
+            continue
+        if draft is not None and draft.status != NO_TUMOUR:
+            masks.append(by_id[name].masks[ONLY_FILE])
+        elif not everything:
+            problems.append(f"case {name} has no automatic mask to approve")
+    raise_all(problems, "Nothing was approved.")
+    for mask in masks:
+        approve_draft(mask)
+
+
+def _row(case: CaseFiles, problems: Mapping[str, str]) -> dict[str, Any]:
+    row = {"id": case.id, "status": "supplied", "doubts": "", "mask": "", "picture": ""}
+    if problems.get(case.id, NO_TUMOUR) != NO_TUMOUR:
+        return row | {"status": "failed", "doubts": problems[case.id]}
+    try:
+        draft = case.draft()
+    except RadstudyError as error:
+        return row | {"status": "failed", "doubts": str(error)}
+    if draft is None:
+        return row | ({"status": "missing"} if lacking_masks([case]) else {})
+    mask = case.masks[ONLY_FILE]
+    files = {"mask": str(mask) if mask.exists() else "", "picture": str(picture_path(mask))}
+    return row | draft.summary() | files
