@@ -8,8 +8,9 @@ from builders import make_dataset
 from radstudy.analyses.base import Design
 from radstudy.analyses.core.standard import analyse
 from radstudy.analyses.core.univariate import Univariate
-from radstudy.analyses.sites.experiments import Experiment, TrainingView
+from radstudy.analyses.papers.devries import pooled_over_draws
 from radstudy.analyses.sites.multi_centre import MultiCentre
+from radstudy.analyses.sites.trials import TrainingView, at_operating_point
 from radstudy.cohort.outcomes import Binary
 from radstudy.cohort.settings import OutcomeSettings
 from radstudy.cohort.table import Column
@@ -41,7 +42,7 @@ def _dataset(values, event, site=None, patient=None):
 
 
 def _released(folder, name, single):
-    """The authors' predictions as an experiment of ours."""
+    """The authors' predictions as an evaluation of ours, and their apparent scores."""
     labels = pd.read_csv(folder / "labels.csv").reset_index(names="row")
     unseen, tested = (
         pd.read_csv(folder / f"{name}_{part}.csv{'' if single else '.gz'}", dtype={"run": str})
@@ -72,7 +73,7 @@ def _released(folder, name, single):
     event, patient = cohort["progressed"].to_numpy(bool), cohort["patient_id"].to_numpy()
     data = _dataset(np.empty((len(rows), 0)), event, None, patient)
     apparent = None if single else tested.get_group("apparent")["probability"].to_numpy()
-    return Experiment(Evaluation(data, results), apparent=apparent)
+    return Evaluation(data, results), apparent
 
 
 def table_2_gaps(shared):
@@ -80,12 +81,15 @@ def table_2_gaps(shared):
     folder, gaps = shared / "data/tables/devries-2023", []
     table = pd.read_csv(folder / "recomputed_table2.csv")
     for row in table[table["run"].isin(["single", "bootstrap pooled"])].itertuples():
-        experiment = _released(folder, row.experiment, row.run == "single")
+        evaluation, apparent = _released(folder, row.experiment, row.run == "single")
         if row.run == "single":
-            rates = [100 * rate.value for rate in experiment.at_operating_point(None, False)[:3]]
-            ours = [mean_of(experiment.evaluation, metric_of(AUC))[0], 0, *rates]
+            rates = [
+                100 * rate.value
+                for rate in at_operating_point(evaluation, np.nan, intervals=False)[:3]
+            ]
+            ours = [mean_of(evaluation, metric_of(AUC))[0], 0, *rates]
         else:
-            ours = list(experiment.pooled_over_draws().values())
+            ours = list(pooled_over_draws(evaluation, apparent).values())
         theirs = [row.auc, np.nan_to_num(row.auc_632plus), row.mcr_pct, row.fnr_pct, row.fpr_pct]
         gaps.append(np.subtract(ours, theirs))
     return np.abs(gaps)

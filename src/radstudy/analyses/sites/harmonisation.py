@@ -16,6 +16,7 @@ from radstudy.runtime.arrays import Array, Floats
 from radstudy.runtime.errors import listing
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.fitted import Transform
 from radstudy.statistics.models.parts import Step
 from radstudy.statistics.models.sites import patients_by_site, site_names
 from radstudy.statistics.models.steps.combat import (
@@ -67,13 +68,18 @@ def combat_of(design: Design) -> Combat | None:
     return next((part for part in design.model.parts() if isinstance(part, Combat)), None)
 
 
+def adapted_to_test(transforms: Sequence[Transform], test: Dataset) -> tuple[Transform, ...]:
+    """Fitted steps, adapted without outcomes to each test site that has enough patients."""
+    return adapted(transforms, test.cases, adaptable_sites(test.site, test.patient))
+
+
 def _add_adapted(results: Results, main: Evaluation, scheme: str) -> None:
     data, held_out, done = main.data, [], []
     for result in main.results:
-        cases, patient = data.cases_at(result.split.test), data.patient[result.split.test]
-        done += (sites := adaptable_sites(cases.site, patient))
-        scores = adapted(result.kept.model, cases, sites).score(cases)
-        held_out.append(replace(result, scores=scores[:, None]))
+        model, test = result.kept.model, data.rows(result.split.test)
+        model = replace(model, transforms=adapted_to_test(model.transforms, test))
+        held_out.append(replace(result, scores=model.score(test.cases)[:, None]))
+        done += adaptable_sites(test.site, test.patient)
     note = "ComBat cannot know a site that it was not fitted on, so the headline is unharmonised."
     if done:
         results.facts.adapted = True

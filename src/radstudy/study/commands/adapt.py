@@ -75,7 +75,7 @@ def _adapted(
     cases = Cases(new.table.rows(case_list.ids).values, sites_of(locked, loaded, case_list))
     changed = replace(
         locked,
-        model=adapted(ready, cases, list(patients)),
+        model=replace(ready, transforms=adapted(ready.transforms, cases, list(patients))),
         target=locked.target.with_sites(cases, list(patients)),
         adapted_sites=(*locked.adapted_sites, *patients),
     )

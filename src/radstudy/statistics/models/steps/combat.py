@@ -161,12 +161,14 @@ def adaptable_sites(site: Array | None, patient: Array) -> list[str]:
     return [name for name, n in patients_by_site(site, patient).items() if n >= FEWEST_TO_ADAPT]
 
 
-def adapted(model: Model, cases: Cases, sites: Sequence[str]) -> Model:
-    """The model, harmonised to these sites too, by what their unlabelled `cases` show."""
+def adapted(
+    fitted: Sequence[Transform], cases: Cases, sites: Sequence[str]
+) -> tuple[Transform, ...]:
+    """Fitted steps, harmonised to these sites too, by what their unlabelled `cases` show."""
     transforms = []
-    for transform in model.transforms:
+    for transform in fitted:
         if isinstance(transform, Harmonisation):
             transform = transform.with_sites(cases, sites)
         transforms.append(transform)
         cases = transform.on_cases(cases)
-    return replace(model, transforms=tuple(transforms))
+    return tuple(transforms)
