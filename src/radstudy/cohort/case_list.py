@@ -15,7 +15,7 @@ from radstudy.cohort.settings import Cell, CohortSettings, PatientPattern
 from radstudy.cohort.sheet import Sheet
 from radstudy.cohort.sources import cohort_sheet
 from radstudy.cohort.values import comparisons, holding, require_named
-from radstudy.runtime.errors import RadstudyError, listing
+from radstudy.runtime.errors import Problem, RadstudyError, listing
 
 EXCLUDE_ADVICE = 'To leave such cases out, set cohort.on_bad_case = "exclude".'
 _MOST_VALUES_COUNTED = 20
@@ -53,7 +53,11 @@ class CaseList:
         for case in filter(problems.__contains__, self.ids):
             having.setdefault(problems[case], []).append(case)
         listed = [
-            f"case{'s' if cases[1:] else ''} {', '.join(cases)}: {problem}"
+            Problem(
+                f"case{'s' if cases[1:] else ''} {', '.join(cases)}: {problem}",
+                cases,
+                Problem(problem).key,
+            )
             for problem, cases in having.items()
         ]
         if self.problems is None:
@@ -142,14 +146,15 @@ def read_case_list(
     first_cells = (cells[-1] for cells in sheet.cells.texts.values())
     if _SUMMARY.fullmatch(word := folded(next(filter(str.strip, first_cells), "")).rstrip(":")):
         found.add(
-            f"{sheet.name}: row {sheet.lines[-1]} ('{word}') is a summary, not a case. Remove it."
+            f"{sheet.name}: row {sheet.lines[-1]} ('{word}') is a summary, not a case. Remove it.",
+            key="cohort.table",
         )
         sheet = sheet.where(np.arange(max(len(sheet) - 1, 1)))
     if settings.id is None:
         ids = [str(number) for number in range(1, len(sheet) + 1)]
     else:
         ids = sheet.text(settings.id)
-        with found.collecting():
+        with found.collecting("cohort.id"):
             unique_ids(sheet, settings.id)
         first_rows = {folded(case): row for row, case in reversed(list(enumerate(ids))) if case}
         sheet = sheet.where(np.array(sorted(first_rows.values()), dtype=int))
@@ -160,7 +165,7 @@ def read_case_list(
     case_list = CaseList(sheet, tuple(ids), excludes_bad_cases=excludes, problems=problems)
     for column, values in settings.include.items():
         reasons = {}
-        with found.collecting():
+        with found.collecting("cohort.include"):
             reasons = _not_included(case_list, column, values)
         case_list = case_list.without(reasons)
     if problems is None:

@@ -26,7 +26,7 @@ from radstudy.cohort.values import (
     literally_holding,
     require_present,
 )
-from radstudy.runtime.errors import RadstudyError, suggestion
+from radstudy.runtime.errors import Problem, RadstudyError, suggestion
 from radstudy.runtime.toml import toml_line
 
 _EVERY_COLUMN = "*"
@@ -127,7 +127,10 @@ def absent_columns(settings: CohortSettings, columns: Collection[str]) -> list[s
     own = set(map(name_key, columns))
     known = own | set(map(name_key, settings.rename.values())) | {_EVERY_COLUMN}
     return [
-        f"cohort.{key}: there is no column '{name}'. {suggestion(name, filter(None, columns))}"
+        Problem(
+            f"cohort.{key}: there is no column '{name}'. {suggestion(name, filter(None, columns))}",
+            key=f"cohort.{key}",
+        )
         for key, names, among in (
             ("rename", settings.rename, own),
             ("missing", _missing(settings), known),
@@ -138,18 +141,19 @@ def absent_columns(settings: CohortSettings, columns: Collection[str]) -> list[s
     ]
 
 
-def absent_values(sheet: Sheet, settings: CohortSettings) -> list[str]:
+def absent_values(sheet: Sheet, settings: CohortSettings) -> list[Problem]:
     """A problem for each value that is to be mended, and that the unmended `sheet` lacks."""
     problems, renamed = Problems(), _renamed(sheet, settings.rename)
     for name, new_values in settings.recode.items():
         if name in (table := renamed if name in renamed else sheet):
             named = holding(table, name, [*new_values, *new_values.values()])
-            with problems.collecting():
+            with problems.collecting("cohort.recode"):
                 require_present(table, name, "cohort.recode", list(new_values), named)
     for code in filter(comparison, _missing(settings).get(_EVERY_COLUMN, ())):
         if not any(literally_holding(cells, [code]).any() for cells in sheet.cells.texts.values()):
             problems.add(
                 f"cohort.missing: no cell of {sheet.name} reads '{code}'. To compare, name the "
-                f"column: {toml_line('missing', {'column': code})}"
+                f"column: {toml_line('missing', {'column': code})}",
+                key="cohort.missing",
             )
     return problems.found

@@ -47,7 +47,7 @@ def sheet_predictors(
     outcome = sheet.spellings(outcome_columns)
     clinical = []
     for name in settings.clinical:
-        with problems.collecting():
+        with problems.collecting("cohort.clinical"):
             if sheet.spellings([name]) & outcome:
                 raise RadstudyError(
                     f"cohort.clinical lists {name}, which is the outcome and cannot predict it"
@@ -63,12 +63,13 @@ def sheet_predictors(
         if not found:
             problems.add(
                 f"cohort.feature_columns: '{pattern}' matches no column of {sheet.name}. "
-                + suggestion(pattern, sheet.columns)
+                + suggestion(pattern, sheet.columns),
+                key="cohort.feature_columns",
             )
     names = _features_among(sheet, [n for n in sheet.columns if n in matched], settings, outcome)
     read: list[str] = []
     values: Floats = np.empty((len(sheet), 0))
-    with problems.collecting():
+    with problems.collecting("cohort.feature_columns"):
         read, values = names, sheet.matrix(names)
     if case_list.problems is None:
         problems.stop_if_any()
@@ -125,7 +126,7 @@ def table_predictors(
     """
     tables, found, problems = [], np.zeros(len(ids), dtype=bool), Problems()
     for path in table_paths(settings, folder):
-        with problems.collecting():
+        with problems.collecting("cohort.feature_tables"):
             sheet, key = feature_sheet(path, settings)
             rows = _rows_of(ids, sheet, key)
             present = rows >= 0

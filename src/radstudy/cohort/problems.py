@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from radstudy.runtime.errors import RadstudyError, raise_all
+from radstudy.runtime.errors import Problem, RadstudyError, raise_all
 
 ASIDE = "\n      "  # begins a line of a problem that may identify a patient, such as a path
 
@@ -16,29 +16,23 @@ def without_asides(problem: str) -> str:
 
 class Problems:
     def __init__(self, found: Iterable[str] = ()) -> None:
-        self.found = list(found)
+        self.found = [Problem(one) for one in found]
 
-    def add(self, *problems: str) -> None:
-        self.found = list(dict.fromkeys([*self.found, *problems]))
+    def add(self, *problems: str, key: str | None = None) -> None:
+        """`key` is the study file's, for those that do not have their own."""
+        self.found = list(dict.fromkeys([*self.found, *(Problem(p, key=key) for p in problems)]))
 
     @contextmanager
-    def collecting(self) -> Iterator[None]:
+    def collecting(self, key: str | None = None) -> Iterator[None]:
         """Note the error that ends a block, and go on after it."""
         try:
             yield
-        except _Several as several:
-            self.add(*several.problems)
         except RadstudyError as error:
-            self.add(str(error))
+            self.add(*error.problems, key=key)
 
     def stop_if_any(self, advice: str = "") -> None:
-        try:
-            raise_all(self.found, advice)
-        except RadstudyError as error:
-            several = _Several(str(error))
-            several.problems = self.found
-            raise several from None
+        raise_all(self.found, advice)
 
-
-class _Several(RadstudyError):
-    problems: list[str]
+    def joined(self) -> Problem:
+        """One case's problems as one, under the first's key. It is empty if there are none."""
+        return Problem("\n  ".join(self.found), key=self.found[0].key if self.found else None)

@@ -48,11 +48,19 @@ class Stage:
         return results
 
     def keeping(self, finished: Finished) -> Finished:
-        """Pass results on, saving them every few seconds."""
+        """Pass results on, saving them every few seconds, and when the caller stops early."""
         unsaved, saved_at = [], monotonic()
-        for result in finished:
-            unsaved.append(result)
-            if monotonic() - saved_at > _SECONDS_BETWEEN_SAVES:
-                keep(_Saved(tuple(unsaved)), self.folder / f"{self.number}-{unsaved[0][0]}.zip")
-                unsaved, saved_at = [], monotonic()
-            yield result
+        try:
+            for result in finished:
+                unsaved.append(result)
+                if monotonic() - saved_at > _SECONDS_BETWEEN_SAVES:
+                    self._save(unsaved)
+                    unsaved, saved_at = [], monotonic()
+                yield result
+        except GeneratorExit:
+            self._save(unsaved)
+            raise
+
+    def _save(self, results: list[tuple[int, Any]]) -> None:
+        if results:
+            keep(_Saved(tuple(results)), self.folder / f"{self.number}-{results[0][0]}.zip")

@@ -2,10 +2,33 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from typing import Self
+
+
+class Problem(str):
+    """One thing to mend. It is its own message, and also says where it lies."""
+
+    cases: tuple[str, ...]  # the ids of the cases that have it; none if it is the study's
+    key: str | None  # the dotted key of the study file that it concerns, where there is one
+
+    def __new__(cls, message: str, cases: Iterable[str] = (), key: str | None = None) -> Self:
+        """A message that is a `Problem` already keeps its own cases and key."""
+        problem = super().__new__(cls, message)
+        problem.cases = getattr(message, "cases", ()) or tuple(cases)
+        problem.key = getattr(message, "key", None) or key
+        return problem
+
+    @property
+    def message(self) -> str:
+        return str(self)
 
 
 class RadstudyError(Exception):
     """Bad input. The message names the case, the problem and the way out."""
+
+    def __init__(self, message: str, problems: Iterable[str] = ()) -> None:
+        super().__init__(str(message))
+        self.problems = [Problem(one) for one in problems] or [Problem(message)]
 
 
 class NoTumourFound(RadstudyError):
@@ -19,7 +42,7 @@ def raise_all(problems: Sequence[str], advice: str = "") -> None:
     lines = [problems[0]]
     if len(problems) > 1:
         lines = [f"{len(problems)} problems:", *(f"  {problem}" for problem in problems)]
-    raise RadstudyError("\n".join([*lines, advice]).rstrip())
+    raise RadstudyError("\n".join([*lines, advice]).rstrip(), problems)
 
 
 def listing(values: Iterable[object], most: int = 8) -> str:

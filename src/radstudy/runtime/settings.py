@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
-from radstudy.runtime.errors import raise_all, suggestion
+from radstudy.runtime.errors import Problem, raise_all, suggestion
 
 Item = TypeVar("Item")
 
@@ -45,11 +45,11 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(given)
         except ValidationError as error:
-            raise_all([f"{source}: {problem}" for problem in _problems(error, given)])
+            raise_all(_problems(error, given, source))
             raise
 
 
-def _problems(error: ValidationError, given: Mapping[str, Any]) -> list[str]:
+def _problems(error: ValidationError, given: Mapping[str, Any], source: str) -> list[Problem]:
     """One sentence for each key at fault, although a union reports once for each member."""
     by_key: dict[str, str] = {}
     for detail in sorted(error.errors(), key=lambda detail: detail["type"] != "value_error"):
@@ -62,7 +62,7 @@ def _problems(error: ValidationError, given: Mapping[str, Any]) -> list[str]:
             message = f"{detail['msg'].replace('Input', 'the value')}, not {detail['input']!r}"
         by_key.setdefault(key, message)
     return [
-        f"{key}: {message}" if key else message
+        Problem(": ".join(filter(None, (source, key, message))), key=key or None)
         for key, message in by_key.items()
         if not any(other.startswith(f"{key}.") for other in by_key)
     ]

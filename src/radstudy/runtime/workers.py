@@ -42,7 +42,7 @@ class Workers:
         with threadpool_limits(1), closing(self._as_finished(work, to_do)) as finished:
             kept = finished if stage is None else stage.keeping(finished)
             with closing(kept):
-                results.update(with_progress(kept, len(to_do), label))
+                results.update(with_progress(kept, len(items), label, len(results)))
         return [results[place] for place in range(len(items))]
 
     def _as_finished(

@@ -54,7 +54,7 @@ def open_images(case: CaseFiles, problems: Problems | None = None) -> dict[str, 
     opened = {}
     for sequence, file in case.images.items():
         with (
-            nullcontext() if problems is None else problems.collecting(),
+            nullcontext() if problems is None else problems.collecting(f"images.{sequence}"),
             reading(sequence, file.path),
         ):
             if (key := (file.path, file.series)) not in by_file:
