@@ -11,6 +11,7 @@ from radstudy.runtime.files import AnyPath, read_bytes
 
 _FAMILIES = {
     "shape": ["morphology"],
+    "shape2D": ["outline"],
     "firstorder": ["statistics", "histogram"],
     "glcm": ["cooccurrence"],
     "glrlm": ["run-length"],
@@ -56,6 +57,8 @@ _DEFAULTS: dict[str, Any] = {
     "resegmentMode": "absolute",
     "force2D": False,
     "force2Ddimension": 0,
+    "distances": [1],
+    "gldm_a": 0,
     "weightingNorm": None,
     "voxelArrayShift": 0,
     "minimumROIDimensions": 2,
@@ -66,8 +69,6 @@ _DEFAULTS: dict[str, Any] = {
     "additionalInfo": True,
 }
 _ONLY_AS_DEFAULT: dict[str, Any] = {
-    "distances": [1],
-    "gldm_a": 0,
     "label_channel": 0,
     "resegmentShape": False,
     "symmetricalGLCM": True,
@@ -75,10 +76,16 @@ _ONLY_AS_DEFAULT: dict[str, Any] = {
 _CHOICES: dict[str, list[Any]] = {
     "interpolator": [*INTERPOLATORS.values(), 1, 2, 3],
     "resegmentMode": ["absolute", "relative", "sigma"],
-    "weightingNorm": ["no_weighting"],
+    "weightingNorm": ["no_weighting", "manhattan", "euclidean", "infinity"],
     "force2Ddimension": [0, 1, 2],
     "force2D": [True, False],
     "normalize": [True, False],
+}
+_VOXEL_KEYS = {
+    "kernelRadius": "kernel_radius",
+    "maskedKernel": "masked_kernel",
+    "initValue": "outside",
+    "voxelBatch": None,  # batches are sized here
 }
 _BIN_KEYS = ("bins", "bin_width")
 
@@ -109,29 +116,50 @@ def overridden(imported: Mapping[str, Any], given: Mapping[str, Any]) -> dict[st
     return merged
 
 
-def read_params(source: AnyPath | Mapping[str, Any]) -> dict[str, Any]:
-    """`preprocess`, `features` and `regions`, from a YAML or JSON file or its content."""
+def read_params(source: AnyPath | Mapping[str, Any], is_flat: bool = False) -> dict[str, Any]:
+    """`preprocess`, `features`, `regions` and `maps`, from a YAML or JSON file or its content.
+
+    `is_flat` tells that the image is 2D. PyRadiomics then leaves out what needs a volume.
+    """
     name = "params" if isinstance(source, Mapping) else Path(source).name
     problems: list[str] = []
     top = _table(source if isinstance(source, Mapping) else _load(Path(source)), "it", problems)
-    known = ("setting", "imageType", "featureClass", "voxelSetting")  # the last has no effect
+    known = ("setting", "imageType", "featureClass", "voxelSetting")
     problems += [f"unknown section '{k}'. {suggestion(k, known)}" for k in top if k not in known]
     setting = _DEFAULTS | _checked(_table(top.get("setting"), "setting", problems), problems)
     image_types = _table(top.get("imageType"), "imageType", problems) or {"Original": {}}
-    features = _image_types(image_types, setting, problems)
-    features |= _classes(_table(top.get("featureClass"), "featureClass", problems), problems)
+    classes = _table(top.get("featureClass"), "featureClass", problems)
+    if is_flat:
+        setting |= {"force2D": True, "force2Ddimension": 0}
+        if isinstance(spacing := setting["resampledPixelSpacing"], list | tuple):
+            setting["resampledPixelSpacing"] = [*spacing[:2], 0]
+        image_types.pop("LBP3D", None)
+        classes = classes or dict.fromkeys(_FAMILIES)
+        if len(classes) > 1:
+            classes.pop("shape", None)
+    features = _image_types(image_types, setting, is_flat, problems) | _classes(classes, problems)
+    maps = _voxel_settings(_table(top.get("voxelSetting"), "voxelSetting", problems), problems)
     raise_all([f"{name}: {problem}" for problem in problems])
     extent = "2_5D" if setting["force2D"] else "3D"
     features |= {
         "convention": "pyradiomics",
         "aggregation": extent + ("_comb" if setting["weightingNorm"] else "_avg"),
         "slice_axis": 2 - setting["force2Ddimension"],
+        "distances": setting["distances"],
+        "dependence_tolerance": setting["gldm_a"],
         "energy_shift": setting["voxelArrayShift"],
         "min_dimensions": setting["minimumROIDimensions"],
         "min_voxels": setting["minimumROISize"] + 1,
     }
+    if setting["weightingNorm"] not in (None, "no_weighting"):
+        features["direction_weights"] = setting["weightingNorm"]
     regions = {} if setting["label"] is None else {DEFAULT_REGION: [setting["label"]]}
-    return {"preprocess": _preprocess(setting), "features": features, "regions": regions}
+    return {
+        "preprocess": _preprocess(setting),
+        "features": features,
+        "regions": regions,
+        "maps": maps,
+    }
 
 
 def _load(path: Path) -> Any:
@@ -169,13 +197,23 @@ def _checked(setting: dict[str, Any], problems: list[str]) -> dict[str, Any]:
     return usable
 
 
+def _voxel_settings(given: dict[str, Any], problems: list[str]) -> dict[str, Any]:
+    problems += [
+        f"unknown voxel setting '{key}'. {suggestion(key, _VOXEL_KEYS)}"
+        for key in given
+        if key not in _VOXEL_KEYS
+    ]
+    stated = {"initValue": 0.0} | {key: value for key, value in given.items() if value is not None}
+    return {ours: stated[key] for key, ours in _VOXEL_KEYS.items() if ours and key in stated}
+
+
 def _bins(setting: Mapping[str, Any]) -> dict[str, Any]:
     count = setting["binCount"]
     return {"bin_width": setting["binWidth"]} if count is None else {"bins": count}
 
 
 def _image_types(
-    image_types: dict[str, Any], setting: dict[str, Any], problems: list[str]
+    image_types: dict[str, Any], setting: dict[str, Any], is_flat: bool, problems: list[str]
 ) -> dict[str, Any]:
     shared, filters = _bins(setting), []
     for kind, given in image_types.items():
@@ -193,8 +231,8 @@ def _image_types(
             shared = _bins(own)
         elif kind != "LoG" or own.get("sigma"):  # PyRadiomics makes no image without a sigma
             chosen = {"name": name} | {ours: own[key] for key, ours in keys.items() if key in own}
-            by_slice = {"by_slice": True} if kind == "Wavelet" and setting["force2D"] else {}
-            filters.append((chosen | by_slice, _bins(own)))
+            by_slice = {"Wavelet": setting["force2D"], "LoG": is_flat}.get(kind)
+            filters.append((chosen | ({"by_slice": True} if by_slice else {}), _bins(own)))
     return shared | {
         "unfiltered": "Original" in image_types,
         "filters": [chosen | ({} if bins == shared else bins) for chosen, bins in filters],
@@ -204,9 +242,7 @@ def _image_types(
 def _classes(classes: dict[str, Any], problems: list[str]) -> dict[str, Any]:
     include, families = [], []
     for kind, names in classes.items():
-        if kind == "shape2D":
-            problems.append("the feature class shape2D is not supported")
-        elif kind not in _FAMILIES:
+        if kind not in _FAMILIES:
             problems.append(f"unknown feature class '{kind}'. {suggestion(kind, _FAMILIES)}")
         elif not isinstance(names, list | None):
             problems.append(f"{kind} must hold a list of features or nothing, not {names!r}")

@@ -8,7 +8,7 @@ import numpy as np
 from radstudy.imaging.extraction.frames import Frame
 from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.imaging.features.binning import BinSettings
-from radstudy.imaging.features.discretise import Binning
+from radstudy.imaging.features.discretise import Binning, require_enough_levels
 from radstudy.imaging.features.filters.base import Canvas
 from radstudy.imaging.features.measure import Sample
 from radstudy.imaging.features.perturbation import Copies, with_noise
@@ -19,7 +19,6 @@ from radstudy.imaging.images.grid import Box
 from radstudy.imaging.images.read import naming
 from radstudy.imaging.images.resample import filled
 from radstudy.runtime.arrays import Array, Floats
-from radstudy.runtime.errors import RadstudyError
 
 _ROUNDING = 1e-11  # of the largest intensity: a smaller spread comes from arithmetic alone
 
@@ -59,11 +58,8 @@ class SequenceMeter:
     def finish(self) -> Floats:
         """By (copy, column)."""
         levels, low, high = self._widest
-        if (width := self.plan.settings.bin_width) and self.notes is not None and 0 < levels < 3:
-            raise RadstudyError(
-                f"a bin width of {width:g} leaves {levels} grey level{'s' * (levels > 1)} between "
-                f"{low:.4g} and {high:.4g}, too few for texture. Try {(high - low) / 32:.2g}."
-            )
+        if (width := self.plan.settings.bin_width) and self.notes is not None and levels:
+            require_enough_levels(levels, width, low, high)
         draws, changes, regions, features = self._values.shape
         return self._values.reshape(draws * changes, regions * features)
 
@@ -111,7 +107,7 @@ class SequenceMeter:
                 binning = Binning(bins.bin_count, bins.bin_width, single_precision=single)
                 image = np.ascontiguousarray(response, dtype=float)
                 for (name, placed, row), size in zip(measured, sizes, strict=True):
-                    values = _levelled(placed.measured.values_in(image, corner), size)
+                    values = levelled(placed.measured.values_in(image, corner), size)
                     sample = Sample(values, placed, binning, plan, canvas.slice_axis)
                     with naming(label):
                         row[done : done + count] = sample.features(plan.filtered)
@@ -135,7 +131,7 @@ class SequenceMeter:
                 )
                 return None
             values, measured = values[kept], region.part(kept)
-        return Placed(image, region, measured, _levelled(values, abs(values[0])))
+        return Placed(image, region, measured, levelled(values, abs(values[0])))
 
     def _note_levels(self, name: str, sample: Sample, how: str) -> bool:
         """Whether the values vary at all. If so, too few grey levels get a note."""
@@ -149,7 +145,7 @@ class SequenceMeter:
             self.notes.append(note)
 
 
-def _levelled(values: Floats, size: float) -> Floats:
+def levelled(values: Floats, size: float) -> Floats:
     """A constant region stays so. Else, bins would turn rounding errors into texture."""
     if abs(values[-1] - values[0]) <= _ROUNDING * size >= np.ptp(values):
         values.fill(values[0] if abs(values[0]) > _ROUNDING * size else 0.0)

@@ -105,7 +105,7 @@ def count_pairs_and_runs(
                 pairs[direction, row, row] += longer
                 reaching, length = longer, length + 1
             longest_found = max(longest_found, length)
-    return pairs, runs[:, :, :longest_found].copy()
+    return pairs, runs[:, :, :longest_found]
 
 
 @kernel

@@ -66,12 +66,20 @@ def too_many_bins(what: str, width: float, low: float, high: float, most: int) -
     )
 
 
+def require_enough_levels(levels: int, width: float, low: float, high: float) -> None:
+    if levels < 3:
+        raise RadstudyError(
+            f"a bin width of {width:g} leaves {levels} grey level{'s' * (levels > 1)} between "
+            f"{low:.4g} and {high:.4g}, too few for texture. Try {(high - low) / 32:.2g}."
+        )
+
+
 @kernel
-def grey_levels(values: Floats, edges: Floats) -> tuple[Ints, Floats]:
+def grey_levels(values: Floats, edges: Floats) -> tuple[Ints, Ints]:
     """The level of each value, and how many values each has, up to the highest that occurs."""
     count = len(edges)
-    bounds = np.full(count + 2, np.inf)  # level k holds the values from bounds[k] to bounds[k + 1]
-    bounds[1] = -np.inf
+    bounds = np.empty(count + 2)  # level k holds the values from bounds[k] to bounds[k + 1]
+    bounds[1], bounds[count + 1] = -np.inf, np.inf
     for level in range(1, count):
         bounds[level + 1] = edges[level]
     start, scale = edges[0], (count - 1) / (edges[-1] - edges[0]) if count > 1 else 0.0
@@ -85,4 +93,4 @@ def grey_levels(values: Floats, edges: Floats) -> tuple[Ints, Floats]:
         tally[np.uint64(level)] += 1
     while tally[count] == 0:
         count -= 1
-    return levels, tally[1 : count + 1].astype(np.float64)
+    return levels, tally[1 : count + 1]

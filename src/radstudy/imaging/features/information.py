@@ -1,27 +1,17 @@
-"""Sums over distributions, which several families share."""
+"""Division where the denominator can be 0."""
+
+from typing import Any, TypeVar
 
 import numpy as np
 
-from radstudy.runtime.arrays import Floats, kernel
+from radstudy.runtime.arrays import Floats
+
+Divisor = TypeVar("Divisor", float, Floats)
 
 
-def expected(shares: Floats, quantity: Floats) -> Floats:
-    """The mean of a quantity under each distribution of a stack."""
-    mean: Floats = np.vecdot(shares, quantity)
-    return mean
-
-
-@kernel
-def entropy(shares: Floats) -> Floats:
-    """Shannon entropy in bits, of each distribution of a stack."""
-    bits = np.zeros(len(shares))
-    for row in range(len(shares)):
-        for share in shares[row]:
-            if share > 0:
-                bits[row] -= share * np.log2(share)
-    return bits
-
-
-def ratio(numerator: float, denominator: float) -> float:
-    """Undefined, and so NaN, where the denominator is 0."""
-    return numerator / denominator if denominator else np.nan
+def ratio(numerator: Any, denominator: Divisor, otherwise: float = np.nan) -> Divisor:
+    """`otherwise` where the denominator is 0: of one number, or of each in an array."""
+    if isinstance(denominator, np.ndarray):
+        return np.where(denominator, numerator / denominator, otherwise)
+    quotient: float = numerator / denominator if denominator else otherwise
+    return quotient

@@ -1,93 +1,120 @@
 """Statistics of the intensities, and the same statistics of their grey levels."""
 
+from typing import cast
+
 import numpy as np
 
 from radstudy.imaging.features.catalogue import Family
-from radstudy.imaging.features.information import entropy, ratio
-from radstudy.runtime.arrays import Floats, kernel
+from radstudy.imaging.features.information import ratio
+from radstudy.runtime.arrays import Floats, Ints, kernel
+
+_PERCENTS = (10, 25, 50, 75, 90)
 
 
 class Distribution:
-    """Values in rising order, each with how often it occurs."""
+    """A stack of samples: values in rising order, each with how often it occurs.
 
-    def __init__(self, values: Floats, counts: Floats) -> None:
-        self.values, self.counts = values, counts
-        self.size, self.mean, self.variance, self.third, self.fourth = _moments(values, counts)
-        percentiles: list[float] = _percentiles(values, counts, self.size).tolist()
-        self.p10, self.p25, self.median, self.p75, self.p90 = percentiles
+    Sample m has the values from `starts[m]` to `starts[m + 1]`. A region is a stack of one.
+    """
+
+    binned = False  # only then are entropy and uniformity worked out
+
+    def __init__(self, starts: Ints, values: Floats, counts: Floats) -> None:
+        self.starts, self.values, self.counts = starts, values, counts
+        described = _describe(starts, values, counts, self.binned)
+        # Plain numbers take every formula that arrays do, and are quicker for a region.
+        found = cast("list[Floats]", described.ravel().tolist() if len(starts) == 2 else described)
+        self.size, self.mean, self.variance, self.third, self.fourth = found[:5]
+        self.p10, self.p25, self.median, self.p75, self.p90 = found[5:10]
+        self.lowest, self.highest = found[10:12]
+        self.from_mean, self.from_median, self.inner_from_mean = found[12:15]  # mean distances
+        self.entropy, self.uniformity = found[15:]
 
 
 class Intensities(Distribution):
-    """The distribution of a region's intensities."""
-
-    def __init__(self, values: Floats, voxel_volume: float, shift: float) -> None:
-        super().__init__(*_distinct(np.sort(values)))
+    def __init__(
+        self, starts: Ints, values: Floats, counts: Floats, voxel_volume: float, shift: float
+    ) -> None:
+        super().__init__(starts, values, counts)
         self.voxel_volume, self.shift = voxel_volume, shift
+
+    @classmethod
+    def of_region(cls, values: Floats, voxel_volume: float, shift: float) -> "Intensities":
+        rising, is_edge = np.sort(values), np.ones(len(values) + 1, bool)
+        np.not_equal(rising[1:], rising[:-1], out=is_edge[1:-1])
+        edges = is_edge.nonzero()[0]
+        distinct, counts = rising[edges[:-1]], (edges[1:] - edges[:-1]).astype(float)
+        return cls(np.array((0, len(distinct))), distinct, counts, voxel_volume, shift)
 
 
 class Histogram(Distribution):
-    """The distribution of grey levels, which also knows its empty bins."""
+    """Distributions of grey levels, from counts by (sample, level) or, for one, by level."""
+
+    binned = True
 
     def __init__(self, bins: Floats) -> None:
-        filled = bins.nonzero()[0]
-        super().__init__(filled + 1.0, bins[filled])
-        self.gradient = np.zeros(len(bins))
-        if len(bins) > 1:
-            self.gradient[1:-1] = (bins[2:] - bins[:-2]) / 2
-            self.gradient[0], self.gradient[-1] = bins[1] - bins[0], bins[-1] - bins[-2]
+        filled, width = bins.ravel().nonzero()[0], bins.shape[-1]
+        starts = filled.searchsorted(np.arange(0, bins.size + 1, width))
+        super().__init__(starts, filled % width + 1.0, bins.take(filled))
+        self.bins, self.gradient = bins, np.zeros(bins.shape)
+        if width > 1:
+            counts, gradient = bins.T, self.gradient.T
+            gradient[1:-1] = (counts[2:] - counts[:-2]) / 2
+            gradient[0], gradient[-1] = counts[1] - counts[0], counts[-1] - counts[-2]
 
 
 @kernel
-def _distinct(rising: Floats) -> tuple[Floats, Floats]:
-    values, counts = np.empty(len(rising)), np.empty(len(rising))
-    last, count, previous = -1, 0, np.nan
-    for value in rising:
-        new = value != previous
-        last, count, previous = last + new, count * (not new) + 1, value
-        values[last], counts[last] = value, count
-    return values[: last + 1], counts[: last + 1]
-
-
-@kernel
-def _moments(values: Floats, counts: Floats) -> tuple[float, float, float, float, float]:
-    """The size, the mean, and the second to fourth central moments."""
-    size, total = 0.0, 0.0
-    for place in range(len(values)):
-        size += counts[place]
-        total += counts[place] * values[place]
-    centre = total / size if len(values) > 1 else values[0]
-    second, third, fourth = 0.0, 0.0, 0.0
-    for place in range(len(values)):
-        deviation = values[place] - centre
-        squares = counts[place] * deviation * deviation
-        second, third = second + squares, third + squares * deviation
-        fourth += squares * deviation * deviation
-    return size, centre, second / size, third / size, fourth / size
-
-
-@kernel
-def _percentiles(values: Floats, counts: Floats, size: float) -> Floats:
-    """The 10th, 25th, 50th, 75th and 90th, interpolated between the two nearest ranks."""
-    found = np.empty(5)
-    place, passed = 0, counts[0]
-    for number, percent in enumerate((10, 25, 50, 75, 90)):
-        rank = percent * (size - 1) / 100
-        while passed <= rank:
-            place += 1
-            passed += counts[place]
-        found[number] = values[place]
-        if rank > passed - 1:
-            found[number] += (values[place + 1] - values[place]) * (rank - (passed - 1))
+def _describe(starts: Ints, all_values: Floats, all_counts: Floats, binned: bool) -> Floats:
+    """The statistics that `Distribution` names, by (statistic, sample)."""
+    found = np.empty((17, len(starts) - 1))
+    for sample in range(len(starts) - 1):
+        values = all_values[starts[sample] : starts[sample + 1]]
+        counts, own = all_counts[starts[sample] : starts[sample + 1]], found[:, sample]
+        size, total = 0.0, 0.0
+        for place in range(len(values)):
+            size += counts[place]
+            total += counts[place] * values[place]
+        mean = total / size if values[-1] > values[0] else values[0]
+        # Percentiles are interpolated between the two nearest ranks.
+        at, passed = 0, counts[0]
+        for number in range(len(_PERCENTS)):
+            rank = _PERCENTS[number] * (size - 1) / 100
+            while passed <= rank:
+                at += 1
+                passed += counts[at]
+            own[5 + number] = values[at]
+            if rank > passed - 1:
+                own[5 + number] += (values[at + 1] - values[at]) * (rank - (passed - 1))
+        p10, median, p90 = own[5], own[7], own[9]
+        second, third, fourth, from_mean, from_median = 0.0, 0.0, 0.0, 0.0, 0.0
+        inner_size, inner_total, inner_distance = 0.0, 0.0, 0.0
+        for place in range(len(values)):
+            value, count = values[place], counts[place]
+            deviation = value - mean
+            squares = count * deviation * deviation
+            second, third = second + squares, third + squares * deviation
+            fourth += squares * deviation * deviation
+            from_mean += count * abs(deviation)
+            from_median += count * abs(value - median)
+            if p10 <= value <= p90:
+                inner_size, inner_total = inner_size + count, inner_total + count * value
+        inner_mean = inner_total / inner_size if p90 > p10 else p10
+        for place in range(len(values)):
+            if p10 <= values[place] <= p90:
+                inner_distance += counts[place] * abs(values[place] - inner_mean)
+        own[0], own[1], own[2] = size, mean, second / size
+        own[3], own[4], own[10], own[11] = third / size, fourth / size, values[0], values[-1]
+        own[12], own[13] = from_mean / size, from_median / size
+        own[14], own[15], own[16] = inner_distance / inner_size, 0.0, 0.0
+        for place in range(len(values) * binned):
+            share = counts[place] / size
+            own[15] -= share * np.log2(share)
+            own[16] += share * share
     return found
 
 
-@kernel
-def _mean_distance(values: Floats, counts: Floats, centre: float) -> float:
-    size, total = 0.0, 0.0
-    for place in range(len(values)):
-        size += counts[place]
-        total += counts[place] * abs(values[place] - centre)
-    return total / size
+def _level_at(place: Ints) -> Floats:
+    return 1.0 + place
 
 
 INTENSITY = Family[Intensities]("statistics", "stat", "Intensity statistics", "firstorder")
@@ -96,79 +123,81 @@ HISTOGRAM = Family[Histogram]("histogram", "ih", "Intensity histogram", "firstor
 
 @INTENSITY.define("mean", "Q4LE", "Mean", "intensity", pyradiomics="Mean")
 @HISTOGRAM.define("mean", "X6K6", "Mean")
-def mean(sample: Distribution) -> float:
+def mean(sample: Distribution) -> Floats:
     return sample.mean
 
 
 @INTENSITY.define("var", "ECT3", "Variance", "intensity²", pyradiomics="Variance")
 @HISTOGRAM.define("var", "CH89", "Variance")
-def variance(sample: Distribution) -> float:
+def variance(sample: Distribution) -> Floats:
     """With N in the denominator."""
     return sample.variance
 
 
 @INTENSITY.define("skew", "KE2A", "Skewness", pyradiomics="Skewness")
 @HISTOGRAM.define("skew", "88K1", "Skewness")
-def skewness(sample: Distribution) -> float:
+def skewness(sample: Distribution) -> Floats:
     """0 for a constant region."""
-    return float(sample.third / sample.variance**1.5) if sample.variance else 0.0
+    return ratio(sample.third, sample.variance**1.5, 0.0)
 
 
 @INTENSITY.define("kurt", "IPH6", "(Excess) kurtosis")
 @HISTOGRAM.define("kurt", "C3I7", "(Excess) kurtosis")
-def excess_kurtosis(sample: Distribution) -> float:
+def excess_kurtosis(sample: Distribution) -> Floats:
     """0 for a constant region."""
-    return sample.fourth / sample.variance**2 - 3 if sample.variance else 0.0
+    return ratio(sample.fourth, sample.variance**2, 3.0) - 3
 
 
 @INTENSITY.define("median", "Y12H", "Median", "intensity", pyradiomics="Median")
 @HISTOGRAM.define("median", "WIFQ", "Median")
-def median(sample: Distribution) -> float:
+def median(sample: Distribution) -> Floats:
     return sample.median
 
 
 @INTENSITY.define("min", "1GSF", "Minimum", "intensity", pyradiomics="Minimum")
 @HISTOGRAM.define("min", "1PR8", "Minimum")
-def minimum(sample: Distribution) -> float:
-    return float(sample.values[0])
+def minimum(sample: Distribution) -> Floats:
+    return sample.lowest
 
 
 @INTENSITY.define("p10", "QG58", "10th percentile", "intensity", pyradiomics="10Percentile")
 @HISTOGRAM.define("p10", "", "10th percentile")
-def percentile_10(sample: Distribution) -> float:
+def percentile_10(sample: Distribution) -> Floats:
     return sample.p10
 
 
 @INTENSITY.define("p90", "8DWT", "90th percentile", "intensity", pyradiomics="90Percentile")
 @HISTOGRAM.define("p90", "", "90th percentile")
-def percentile_90(sample: Distribution) -> float:
+def percentile_90(sample: Distribution) -> Floats:
     return sample.p90
 
 
 @INTENSITY.define("max", "84IY", "Maximum", "intensity", pyradiomics="Maximum")
 @HISTOGRAM.define("max", "3NCY", "Maximum")
-def maximum(sample: Distribution) -> float:
-    return float(sample.values[-1])
+def maximum(sample: Distribution) -> Floats:
+    return sample.highest
 
 
 @HISTOGRAM.define("mode", "AMMC", "Mode")
-def mode(sample: Distribution) -> float:
+def mode(histogram: Histogram) -> Floats:
     """Of several modes, the one nearest the mean; then the lower."""
-    modes = sample.values[sample.counts == sample.counts.max()]
-    return float(modes[np.abs(modes - sample.mean).argmin()])
+    bins, means = histogram.bins, np.asarray(histogram.mean)[..., None]
+    distances = np.abs(np.arange(1.0, bins.shape[-1] + 1) - means)
+    is_mode = bins == bins.max(axis=-1, keepdims=True)
+    return _level_at(np.where(is_mode, distances, np.inf).argmin(axis=-1))
 
 
 @INTENSITY.define(
     "iqr", "SALO", "Interquartile range", "intensity", pyradiomics="InterquartileRange"
 )
 @HISTOGRAM.define("iqr", "WR0O", "Interquartile range")
-def interquartile_range(sample: Distribution) -> float:
+def interquartile_range(sample: Distribution) -> Floats:
     return sample.p75 - sample.p25
 
 
 @INTENSITY.define("range", "2OJQ", "Range", "intensity", pyradiomics="Range")
 @HISTOGRAM.define("range", "5Z3W", "Range")
-def value_range(sample: Distribution) -> float:
+def value_range(sample: Distribution) -> Floats:
     return maximum(sample) - minimum(sample)
 
 
@@ -176,8 +205,8 @@ def value_range(sample: Distribution) -> float:
     "mad", "4FUA", "Mean absolute deviation", "intensity", pyradiomics="MeanAbsoluteDeviation"
 )
 @HISTOGRAM.define("mad", "D2ZX", "Mean absolute deviation")
-def mean_absolute_deviation(sample: Distribution) -> float:
-    return _mean_distance(sample.values, sample.counts, sample.mean)
+def mean_absolute_deviation(sample: Distribution) -> Floats:
+    return sample.from_mean
 
 
 @INTENSITY.define(
@@ -188,85 +217,81 @@ def mean_absolute_deviation(sample: Distribution) -> float:
     pyradiomics="RobustMeanAbsoluteDeviation",
 )
 @HISTOGRAM.define("rmad", "WRZB", "Robust mean absolute deviation")
-def robust_mean_absolute_deviation(sample: Distribution) -> float:
+def robust_mean_absolute_deviation(sample: Distribution) -> Floats:
     """Of the values from the 10th to the 90th percentile."""
-    inner = slice(
-        sample.values.searchsorted(sample.p10), sample.values.searchsorted(sample.p90, "right")
-    )
-    values, counts = sample.values[inner], sample.counts[inner]
-    return _mean_distance(values, counts, counts @ values / counts.sum())
+    return sample.inner_from_mean
 
 
 @INTENSITY.define("medad", "N72L", "Median absolute deviation", "intensity")
 @HISTOGRAM.define("medad", "4RNL", "Median absolute deviation")
-def median_absolute_deviation(sample: Distribution) -> float:
+def median_absolute_deviation(sample: Distribution) -> Floats:
     """The mean distance from the median."""
-    return _mean_distance(sample.values, sample.counts, sample.median)
+    return sample.from_median
 
 
 @INTENSITY.define("cov", "7TET", "Coefficient of variation")
 @HISTOGRAM.define("cov", "CWYJ", "Coefficient of variation")
-def coefficient_of_variation(sample: Distribution) -> float:
+def coefficient_of_variation(sample: Distribution) -> Floats:
     return ratio(standard_deviation(sample), sample.mean)
 
 
 @INTENSITY.define("qcod", "9S40", "Quartile coefficient of dispersion")
 @HISTOGRAM.define("qcod", "SLWD", "Quartile coefficient of dispersion")
-def quartile_coefficient_of_dispersion(sample: Distribution) -> float:
+def quartile_coefficient_of_dispersion(sample: Distribution) -> Floats:
     return ratio(sample.p75 - sample.p25, sample.p75 + sample.p25)
 
 
 @INTENSITY.define("energy", "N8CA", "Energy", "intensity²", pyradiomics="Energy")
-def energy(sample: Intensities) -> float:
+def energy(sample: Intensities) -> Floats:
     """Of the intensities plus `energy_shift`, which is 0 by default."""
     return sample.size * (sample.variance + (sample.mean + sample.shift) ** 2)
 
 
 @INTENSITY.define("rms", "5ZWQ", "Root mean square", "intensity", pyradiomics="RootMeanSquared")
-def root_mean_square(sample: Intensities) -> float:
-    return float((energy(sample) / sample.size) ** 0.5)
+def root_mean_square(sample: Intensities) -> Floats:
+    return (energy(sample) / sample.size) ** 0.5
 
 
 @HISTOGRAM.define("entropy", "TLU2", "Entropy", "bit", pyradiomics="Entropy")
-def histogram_entropy(sample: Distribution) -> float:
-    return float(entropy(sample.counts[None] / sample.size)[0])
+def histogram_entropy(histogram: Histogram) -> Floats:
+    return histogram.entropy
 
 
 @HISTOGRAM.define("uniformity", "BJ5W", "Uniformity", pyradiomics="Uniformity")
-def uniformity(sample: Distribution) -> float:
-    return float(sample.counts @ sample.counts) / sample.size**2
+def uniformity(histogram: Histogram) -> Floats:
+    return histogram.uniformity
 
 
 @HISTOGRAM.define("max_grad", "12CE", "Maximum histogram gradient")
-def maximum_gradient(histogram: Histogram) -> float:
-    return float(histogram.gradient.max())
+def maximum_gradient(histogram: Histogram) -> Floats:
+    return cast(Floats, histogram.gradient.max(axis=-1))
 
 
 @HISTOGRAM.define("max_grad_g", "8E6O", "Maximum histogram gradient intensity")
-def maximum_gradient_level(histogram: Histogram) -> float:
-    return float(histogram.gradient.argmax() + 1)
+def maximum_gradient_level(histogram: Histogram) -> Floats:
+    return _level_at(histogram.gradient.argmax(axis=-1))
 
 
 @HISTOGRAM.define("min_grad", "VQB3", "Minimum histogram gradient")
-def minimum_gradient(histogram: Histogram) -> float:
-    return float(histogram.gradient.min())
+def minimum_gradient(histogram: Histogram) -> Floats:
+    return cast(Floats, histogram.gradient.min(axis=-1))
 
 
 @HISTOGRAM.define("min_grad_g", "RHQZ", "Minimum histogram gradient intensity")
-def minimum_gradient_level(histogram: Histogram) -> float:
-    return float(histogram.gradient.argmin() + 1)
+def minimum_gradient_level(histogram: Histogram) -> Floats:
+    return _level_at(histogram.gradient.argmin(axis=-1))
 
 
 @INTENSITY.for_pyradiomics("Kurtosis", "Excess kurtosis + 3, or 0 for a constant region")
-def kurtosis(sample: Distribution) -> float:
-    return excess_kurtosis(sample) + 3 if sample.variance else 0.0
+def kurtosis(sample: Distribution) -> Floats:
+    return (excess_kurtosis(sample) + 3) * (sample.variance > 0)
 
 
 @INTENSITY.for_pyradiomics("TotalEnergy", "Energy times the voxel volume", "intensity² mm³")
-def total_energy(sample: Intensities) -> float:
+def total_energy(sample: Intensities) -> Floats:
     return energy(sample) * sample.voxel_volume
 
 
 @INTENSITY.for_pyradiomics("StandardDeviation", "Standard deviation", "intensity", deprecated=True)
-def standard_deviation(sample: Distribution) -> float:
-    return float(sample.variance**0.5)
+def standard_deviation(sample: Distribution) -> Floats:
+    return sample.variance**0.5

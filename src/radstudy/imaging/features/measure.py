@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,15 @@ def plain_values(blocks: tuple[Block, ...], intermediate: Any) -> list[float]:
     return [formula(intermediate) for block in blocks for formula in block.formulas]
 
 
+def _means(stack: Floats) -> list[float]:
+    """The mean of each row's finite values."""
+    means: list[float] = (np.add.reduce(stack, 1) / stack.shape[1]).tolist()
+    if not isfinite(sum(means)):
+        defined = np.isfinite(stack)
+        means = (stack.sum(axis=1, where=defined) / defined.sum(axis=1)).tolist()
+    return means
+
+
 class Sample:
     """The values of a region in one image, with each intermediate made when first needed."""
 
@@ -50,10 +60,10 @@ class Sample:
     @cached_property
     def intensities(self) -> Intensities:
         voxel_volume = self.placed.region.voxel_volume
-        return Intensities(self.values, voxel_volume, self.plan.settings.energy_shift)
+        return Intensities.of_region(self.values, voxel_volume, self.plan.settings.energy_shift)
 
     @cached_property
-    def discretised(self) -> tuple[Ints, Floats]:
+    def discretised(self) -> tuple[Ints, Ints]:
         """The level of each voxel, and the histogram."""
         low, high = self.intensities.values[[0, -1]].tolist()
         levels, histogram = grey_levels(self.values, self.plan.rules.edges(low, high, self.binning))
@@ -66,18 +76,16 @@ class Sample:
 
     def _texture(self, block: Block) -> list[float]:
         """The mean over the slices and directions in which each feature is defined."""
+        count = len(block.names)
         stacks = [
-            np.array([formula(matrix) for formula in block.formulas]).reshape(len(block.names), -1)
+            np.concatenate([formula(matrix) for formula in block.formulas]).reshape(count, -1)
             for lattice in self._lattices_of(block.extent)
             if (matrix := lattice.intermediate(block.family, block.merged)) is not None
         ]
         if not stacks:
-            return [np.nan] * len(block.names)
+            return [np.nan] * count
         stack = stacks[0] if len(stacks) == 1 else np.hstack(stacks)
-        means: list[float] = stack.ravel().tolist()
-        if stack.shape[1] > 1:
-            defined = np.isfinite(stack)
-            means = (stack.sum(axis=1, where=defined) / defined.sum(axis=1)).tolist()
+        means: list[float] = stack.ravel().tolist() if stack.size == count else _means(stack)
         return means
 
     def _lattices_of(self, extent: str) -> Iterable[Lattice]:
@@ -91,7 +99,7 @@ class Sample:
                 flat = np.moveaxis(flat.reshape(region.padded.shape), self.slice_axis, 0).ravel()
                 region, voxels = region.sliced_along(self.slice_axis), flat.nonzero()[0]
             lattice = Lattice(
-                flat, len(histogram), voxels.view(np.uint64), region, in_slice, self.plan.rules
+                flat, len(histogram), voxels.view(np.uint64), region, in_slice, self.plan.settings
             )
             self._lattices[extent] = list(lattice.slices()) if extent == "2D" else [lattice]
         return self._lattices[extent]
@@ -102,6 +110,6 @@ _INTERMEDIATES: dict[Family[Any], Callable[[Sample], Any]] = {
     PEAKS: lambda sample: sample.placed,
     GRADIENT: lambda sample: Gradient(sample.placed),
     INTENSITY: lambda sample: sample.intensities,
-    HISTOGRAM: lambda sample: Histogram(sample.discretised[1]),
+    HISTOGRAM: lambda sample: Histogram(sample.discretised[1].astype(float)),
     VOLUME_HISTOGRAM: Sample.volume_histogram,
 }

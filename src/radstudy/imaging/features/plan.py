@@ -11,6 +11,7 @@ from radstudy.imaging.features.conventions import CONVENTIONS, Convention
 from radstudy.imaging.features.geometry import RIM, TUMOUR
 from radstudy.imaging.features.gradient import GRADIENT
 from radstudy.imaging.features.intensity import HISTOGRAM, INTENSITY
+from radstudy.imaging.features.outline import OUTLINE
 from radstudy.imaging.features.settings import FeatureSettings
 from radstudy.imaging.features.shape import SHAPE
 from radstudy.imaging.features.spatial import INTENSITY_SHAPE, PEAKS
@@ -18,11 +19,12 @@ from radstudy.imaging.features.texture import DIRECTIONAL, UNDIRECTED
 from radstudy.imaging.features.volume_histogram import VOLUME_HISTOGRAM
 from radstudy.runtime.errors import suggestion
 
-_OF_THE_REGION: tuple[Family[Any], ...] = (SHAPE, TUMOUR, RIM)
+_OF_THE_REGION: tuple[Family[Any], ...] = (SHAPE, OUTLINE, TUMOUR, RIM)
 _OF_THE_UNFILTERED: tuple[Family[Any], ...] = (INTENSITY_SHAPE, PEAKS, GRADIENT)
 _OF_ANY_IMAGE: tuple[Family[Any], ...] = (INTENSITY, HISTOGRAM, VOLUME_HISTOGRAM)
 FAMILIES = (*_OF_THE_REGION, *_OF_THE_UNFILTERED, *_OF_ANY_IMAGE, *DIRECTIONAL, *UNDIRECTED)
-_ON_REQUEST = ("geometry", "gradient")
+PLANAR = (OUTLINE, *_OF_ANY_IMAGE, *DIRECTIONAL, *UNDIRECTED)  # those that suit a 2D image
+_ON_REQUEST = ("geometry", "gradient", "outline")
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ def plan_of(settings: FeatureSettings) -> Plan:
 
     anywhere = (*_OF_ANY_IMAGE, *DIRECTIONAL, *UNDIRECTED)
     unfiltered = of(*_OF_THE_UNFILTERED, *anywhere) if settings.unfiltered else ()
-    plan = Plan(settings, rules, of(SHAPE), of(TUMOUR, RIM), unfiltered, of(*anywhere))
+    plan = Plan(settings, rules, of(SHAPE, OUTLINE), of(TUMOUR, RIM), unfiltered, of(*anywhere))
     if not (plan.shape or plan.tumour or plan.image_names):
         raise ValueError("these settings leave no feature to measure")
     return plan

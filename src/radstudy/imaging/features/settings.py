@@ -1,9 +1,9 @@
 """The `[features]` section of the study file."""
 
 from collections import Counter
-from typing import Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from radstudy.imaging.features.binning import MOST_HISTOGRAM_BINS, BinSettings
 from radstudy.imaging.features.filters import NamedFilter
@@ -26,7 +26,10 @@ FamilyName: TypeAlias = Literal[
     "grey-tone",
     "geometry",
     "gradient",
+    "outline",
 ]
+
+_FARTHEST = 8  # voxels: all distances up to this one make 2,456 directions
 
 _AGGREGATIONS = {
     "2D_avg": "by slice and direction, then averaged",
@@ -49,8 +52,14 @@ class FeatureSettings(BinSettings):
     """Texture by slice (2D), with slices merged (2_5D) or in 3D; directions averaged or merged."""
     slice_axis: Literal[0, 1, 2] = 2
     """The axis, in the file's order, across which 2D texture and filters take their slices."""
+    distances: Several[Annotated[int, Field(ge=1, le=_FARTHEST)]] = Field((1,), min_length=1)
+    """How many voxels apart neighbours are, for co-occurrence, dependence and grey tone."""
+    dependence_tolerance: NonNegativeInt = 0
+    """The most grey levels by which a dependent neighbour may differ: IBSI's coarseness."""
+    direction_weights: Literal["manhattan", "euclidean", "infinity"] | None = None
+    """Weigh merged directions by their length d in mm: pairs by exp(-d²), and runs by d."""
     families: Several[FamilyName] | None = None
-    """The families to measure. By default, all of the convention's but geometry and gradient."""
+    """The families to measure. By default, all but geometry, gradient and outline."""
     include: Several[str] = ()
     """Globs: of those families, only the features whose names match."""
     exclude: Several[str] = ()
@@ -78,6 +87,8 @@ class FeatureSettings(BinSettings):
             raise ValueError("'params' can be given only in a study file, or as params=")
         if self.ivh_bins is not None and self.ivh_bin_width is not None:
             raise ValueError("give 'ivh_bins' or 'ivh_bin_width', not both")
+        if self.direction_weights and not all(how.endswith("comb") for how in self.aggregation):
+            raise ValueError("'direction_weights' needs merged directions: an aggregation in _comb")
         labels = Counter(label for chosen in self.filters for label in chosen.labels())
         if repeated := [label for label, count in labels.items() if count > 1]:
             raise ValueError(f"more than one filter gives {listing(repeated)}")
@@ -116,11 +127,17 @@ class FeatureSettings(BinSettings):
         )
         bins = f"bins of width {self.bin_width:g}" if self.bin_width else f"{self.bin_count} bins"
         texture = ", and ".join(_AGGREGATIONS[how] for how in self.aggregation)
+        apart = ", ".join(map(str, self.distances))
+        between = "adjacent voxels" if apart == "1" else f"voxels at Chebyshev distance {apart}"
         sentences = [
             f"Features{families} were computed {source}{choice}.",
             f"Each region's intensities were discretised into {bins}.",
-            f"Texture was counted between adjacent voxels, {texture}.",
+            f"Texture was counted between {between}, {texture}.",
         ]
+        if self.direction_weights:
+            sentences.append(f"Directions were weighted by the {self.direction_weights} norm.")
+        if self.dependence_tolerance:
+            sentences.append(f"The coarseness of dependence was {self.dependence_tolerance}.")
         if self.filters:
             filters = "; ".join(chosen.methods() for chosen in self.filters)
             also = "also" if self.unfiltered else "only"

@@ -180,21 +180,22 @@ def population_least_axis(region: Region) -> float:
     return _by_population(least_axis(region), region)
 
 
-def _planar_diameter(region: Region, *axes: int) -> float:
+def planar_diameter(region: Region, *axes: int) -> float:
+    """Within a plane across the first of the axes."""
     points = np.take(region.mesh_vertices, axes, axis=1)
     return enclosing.planar_diameter(points, *(region.spacing[axis] / 2 for axis in axes[1:]))
 
 
 @SHAPE.for_pyradiomics("Maximum2DDiameterSlice", "Maximum diameter within a slice", "mm")
 def slice_diameter(region: Region) -> float:
-    return _planar_diameter(region, 0, 1, 2)
+    return planar_diameter(region, 0, 1, 2)
 
 
 @SHAPE.for_pyradiomics("Maximum2DDiameterColumn", "Maximum diameter at one second index", "mm")
 def column_diameter(region: Region) -> float:
-    return _planar_diameter(region, 1, 0, 2)
+    return planar_diameter(region, 1, 0, 2)
 
 
 @SHAPE.for_pyradiomics("Maximum2DDiameterRow", "Maximum diameter at one first index", "mm")
 def row_diameter(region: Region) -> float:
-    return _planar_diameter(region, 2, 0, 1)
+    return planar_diameter(region, 2, 0, 1)

@@ -7,21 +7,19 @@ distance from the edge, or a voxel's equal neighbours plus one. So they share th
 import numpy as np
 
 from radstudy.imaging.features.catalogue import Family
-from radstudy.imaging.features.information import expected
-from radstudy.runtime.arrays import Floats, Ints, kernel
+from radstudy.imaging.features.cells import Cells, Joint, Marginal
+from radstudy.runtime.arrays import Array, Floats, Ints, kernel
 
 
 class SizeMatrix:
-    """A stack of counts by (level, size), over `voxels` voxels each."""
+    """A stack of counts by (level, size), and the voxels that each was counted over."""
 
-    def __init__(self, counts: Ints, voxels: int, sizes: Ints | None = None) -> None:
-        self.voxels = voxels
-        self.levels = np.arange(1.0, counts.shape[1] + 1)
-        self.sizes = np.arange(1.0, counts.shape[2] + 1) if sizes is None else sizes * 1.0
-        self.by_level, self.by_size, self._moments, joint = _distributions(counts, self.sizes)
-        self.total: Floats = joint[0]
-        self.energy: Floats = joint[1]
-        self.entropy: Floats = joint[2]
+    def __init__(self, cells: Cells, voxels: Array | int) -> None:
+        self.voxels, self.joint = voxels, Joint(cells)
+        self.by_level = Marginal(self.joint, cells.places[:1])
+        self.by_size = Marginal(self.joint, cells.places[1:])
+        self._moments = np.zeros((3, 3, len(cells.starts) - 1))
+        _add_moments(cells.starts, cells.places, self.joint.shares, self._moments)
 
     def moment(self, level: int, size: int) -> Floats:
         """The mean of level^a * size^b, where each power is -2, 0 or 2."""
@@ -30,38 +28,15 @@ class SizeMatrix:
 
 
 @kernel
-def _distributions(counts: Ints, sizes: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """The shares by level and by size; the nine moments; and the total, energy and entropy."""
-    matrices, levels, columns = counts.shape
-    by_level, by_size = np.zeros((matrices, levels)), np.zeros((matrices, columns))
-    moments, joint = np.zeros((3, 3, matrices)), np.empty((3, matrices))
-    for matrix in range(matrices):
-        total, energy, bits = 0, 0.0, 0.0
-        for row in range(levels):
-            for column in range(columns):
-                total += counts[matrix, row, column]
-        for row in range(levels):
-            small, plain, large = 0.0, 0.0, 0.0
-            for column in range(columns):
-                if counts[matrix, row, column]:
-                    share, square = counts[matrix, row, column] / total, sizes[column] ** 2
-                    small, plain = small + share / square, plain + share
-                    large += share * square
-                    by_size[matrix, column] += share
-                    energy += share * share
-                    bits -= share * np.log2(share)
-            by_level[matrix, row] = plain
-            square = (row + 1.0) ** 2
-            for power, weight in enumerate((1 / square, 1.0, square)):
+def _add_moments(starts: Ints, places: Ints, shares: Floats, moments: Floats) -> None:
+    for matrix in range(len(starts) - 1):
+        for cell in range(np.uint64(starts[matrix]), np.uint64(starts[matrix + 1])):
+            level, size, share = float(places[0, cell]), float(places[1, cell]), shares[cell]
+            small, large = share / (size * size), share * (size * size)
+            for power, weight in enumerate((1 / (level * level), 1.0, level * level)):
                 moments[power, 0, matrix] += weight * small
-                moments[power, 1, matrix] += weight * plain
+                moments[power, 1, matrix] += weight * share
                 moments[power, 2, matrix] += weight * large
-        joint[0, matrix], joint[1, matrix], joint[2, matrix] = total, energy, bits
-    return by_level, by_size, moments, joint
-
-
-def _variance(shares: Floats, values: Floats) -> Floats:
-    return expected(shares, (values - expected(shares, values)[:, None]) ** 2)
 
 
 RUNS = Family[SizeMatrix]("run-length", "rlm", "Grey level run length", "glrlm")
@@ -196,7 +171,7 @@ def large_size_high_level_emphasis(matrix: SizeMatrix) -> Floats:
     "glnu", "FP8K", "Grey level non-uniformity", pyradiomics="GrayLevelNonUniformity"
 )
 def level_non_uniformity(matrix: SizeMatrix) -> Floats:
-    return normalised_level_non_uniformity(matrix) * matrix.total
+    return normalised_level_non_uniformity(matrix) * matrix.joint.total
 
 
 @RUNS.define(
@@ -214,7 +189,7 @@ def level_non_uniformity(matrix: SizeMatrix) -> Floats:
 @DISTANCE_ZONES.define("glnu_norm", "7HP3", "Normalised grey level non-uniformity")
 @DEPENDENCE.define("glnu_norm", "5SPA", "Normalised grey level non-uniformity")
 def normalised_level_non_uniformity(matrix: SizeMatrix) -> Floats:
-    return expected(matrix.by_level, matrix.by_level)
+    return matrix.by_level.uniformity
 
 
 @RUNS.define("rlnu", "W92Y", "Run length non-uniformity", pyradiomics="RunLengthNonUniformity")
@@ -224,7 +199,7 @@ def normalised_level_non_uniformity(matrix: SizeMatrix) -> Floats:
     "dcnu", "Z87G", "Dependence count non-uniformity", pyradiomics="DependenceNonUniformity"
 )
 def size_non_uniformity(matrix: SizeMatrix) -> Floats:
-    return normalised_size_non_uniformity(matrix) * matrix.total
+    return normalised_size_non_uniformity(matrix) * matrix.joint.total
 
 
 @RUNS.define(
@@ -247,7 +222,7 @@ def size_non_uniformity(matrix: SizeMatrix) -> Floats:
     pyradiomics="DependenceNonUniformityNormalized",
 )
 def normalised_size_non_uniformity(matrix: SizeMatrix) -> Floats:
-    return expected(matrix.by_size, matrix.by_size)
+    return matrix.by_size.uniformity
 
 
 @RUNS.define("r_perc", "9ZK5", "Run percentage", pyradiomics="RunPercentage")
@@ -255,7 +230,7 @@ def normalised_size_non_uniformity(matrix: SizeMatrix) -> Floats:
 @DISTANCE_ZONES.define("z_perc", "VIWW", "Zone percentage")
 @DEPENDENCE.define("dc_perc", "6XV8", "Dependence count percentage")
 def percentage(matrix: SizeMatrix) -> Floats:
-    return matrix.total / matrix.voxels
+    return matrix.joint.total / matrix.voxels
 
 
 @RUNS.define("gl_var", "8CE5", "Grey level variance", pyradiomics="GrayLevelVariance")
@@ -263,7 +238,7 @@ def percentage(matrix: SizeMatrix) -> Floats:
 @DISTANCE_ZONES.define("gl_var", "QK93", "Grey level variance")
 @DEPENDENCE.define("gl_var", "1PFV", "Grey level variance", pyradiomics="GrayLevelVariance")
 def level_variance(matrix: SizeMatrix) -> Floats:
-    return _variance(matrix.by_level, matrix.levels)
+    return matrix.by_level.variance
 
 
 @RUNS.define("rl_var", "SXLW", "Run length variance", pyradiomics="RunVariance")
@@ -271,7 +246,7 @@ def level_variance(matrix: SizeMatrix) -> Floats:
 @DISTANCE_ZONES.define("zd_var", "7WT1", "Zone distance variance")
 @DEPENDENCE.define("dc_var", "DNX2", "Dependence count variance", pyradiomics="DependenceVariance")
 def size_variance(matrix: SizeMatrix) -> Floats:
-    return _variance(matrix.by_size, matrix.sizes)
+    return matrix.by_size.variance
 
 
 @RUNS.define("rl_entr", "HJ9O", "Run entropy", "bit", pyradiomics="RunEntropy")
@@ -281,9 +256,9 @@ def size_variance(matrix: SizeMatrix) -> Floats:
     "dc_entr", "FCBV", "Dependence count entropy", "bit", pyradiomics="DependenceEntropy"
 )
 def joint_entropy(matrix: SizeMatrix) -> Floats:
-    return matrix.entropy
+    return matrix.joint.entropy
 
 
 @DEPENDENCE.define("dc_energy", "CAS9", "Dependence count energy")
 def energy(matrix: SizeMatrix) -> Floats:
-    return matrix.energy
+    return matrix.joint.energy

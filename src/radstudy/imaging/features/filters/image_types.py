@@ -28,12 +28,26 @@ def _by_itk(itk_filter: Any, canvas: Canvas) -> Array:
     return np.array(SimpleITK.GetArrayViewFromImage(response)[canvas.box])
 
 
+def _by_itk_in_slices(itk_filter: Any, canvas: Canvas) -> Array:
+    import SimpleITK
+
+    axis, responses = canvas.slice_axis, []
+    for plane in np.moveaxis(canvas.voxels, axis, 0)[canvas.box[axis]]:
+        image = SimpleITK.GetImageFromArray(plane)
+        image.SetSpacing(np.delete(canvas.spacing, axis)[::-1].tolist())
+        response = SimpleITK.GetArrayFromImage(itk_filter.Execute(image))
+        responses.append(response[canvas.box[:axis] + canvas.box[axis + 1 :]])
+    return np.stack(responses, axis)
+
+
 class RecursiveLaplacian(Filter):
     """PyRadiomics' LoG: ITK's recursive Gaussian, normalised across scales."""
 
     name: Literal["pyradiomics-log"] = "pyradiomics-log"
     sigma: Several[Millimetres] = Field(min_length=1)
     """The Gaussian's standard deviation in mm."""
+    by_slice: bool = False
+    """Filter in 2D, as PyRadiomics does a 2D image. The label stays the same."""
 
     def labels(self) -> list[str]:
         return [f"log-sigma-{sigma}-mm-3D".replace(".", "-") for sigma in self.sigma]
@@ -45,13 +59,14 @@ class RecursiveLaplacian(Filter):
         laplacian.SetNormalizeAcrossScale(True)
         for sigma in self.sigma:
             needed = np.maximum(np.ceil(sigma / canvas.spacing) + 1, _LEAST_RECURSIVE_SIDE)
-            if (canvas.voxels.shape < needed).any():
+            if (canvas.voxels.shape < needed)[canvas.axes(self.by_slice)].any():
                 raise RadstudyError(
                     f"the image, of {canvas.voxels.shape[::-1]} voxels, is too small for a LoG "
                     f"filter of {sigma:g} mm. Lower sigma, or raise preprocess.pad_distance."
                 )
             laplacian.SetSigma(sigma)
-            yield _by_itk(laplacian, canvas.near(_RECURSIVE_REACH * sigma / canvas.spacing + 3))
+            near = canvas.near(_RECURSIVE_REACH * sigma / canvas.spacing + 3)
+            yield (_by_itk_in_slices if self.by_slice else _by_itk)(laplacian, near)
 
 
 class StationaryWavelet(Filter):
