@@ -72,9 +72,9 @@ def _usual():
 
 def _statuses(run):
     return {
-        f"{name.split('_')[1]} {row.item}": row.status
-        for name, table in checklists(run).items()
-        for row in table.itertuples()
+        f"{table.name.split('_')[1]} {row.item}": row.status
+        for table, rows in checklists(run).items()
+        for row in rows.itertuples()
     }
 
 

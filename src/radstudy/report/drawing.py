@@ -24,6 +24,8 @@ MODEL_TITLES = {
     "clinical+volume": "Clinical predictors and volume",
     "site": "Site alone",
 }
+BOX = {"boxstyle": "round,pad=0.5", "facecolor": "#eef5fa", "edgecolor": "#56616d"}  # in diagrams
+ARROW = {"arrowstyle": "<-", "color": "#56616d"}
 _LONGEST_NAME = 56
 
 

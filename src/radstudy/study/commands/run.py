@@ -16,7 +16,7 @@ from radstudy.study.file.resolved import resolved_study_file
 from radstudy.study.file.schema import Study, read_study
 from radstudy.study.locked.model import lock, save_model
 from radstudy.study.locked.provenance import record_settings
-from radstudy.study.reporting.outputs import RESULT_FILES, StudyResults, write_results
+from radstudy.study.reporting.outputs import StudyResults, result_files, write_results
 
 _FILES = ("features.csv", "features.settings.json", "model.radstudy", "study.resolved.toml")
 
@@ -32,7 +32,7 @@ def run(
     """Run a study file, and write its features, results, locked model and report to `output`."""
     loaded, workers, folder = read_study(study), Workers(jobs, scheduler), Path(output)
     settings = loaded.settings
-    with output_folder("run", folder, (*RESULT_FILES, *_FILES), reads=loaded.sheets) as staged:
+    with output_folder("run", folder, (*result_files(), *_FILES), reads=loaded.sheets) as staged:
         cohort = training_cohort(loaded, workers, loaded.cache(cache))
         design, skipped = _design(loaded, cohort)
         checkpoints = loaded.cache(cache).checkpoints(

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from radstudy.analyses.core.new_cohort import judge_on_new_cohort
 from radstudy.analyses.results import Results
@@ -12,7 +11,6 @@ from radstudy.cohort.endpoints import with_known_outcome
 from radstudy.cohort.settings import OutcomeSettings
 from radstudy.cohort.sheet import Sheet
 from radstudy.cohort.values import holding
-from radstudy.runtime.arrays import Floats
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import output_folder
@@ -25,7 +23,8 @@ from radstudy.study.file.schema import Study, read_study
 from radstudy.study.locked.applicability import assess
 from radstudy.study.locked.fingerprints import recognised
 from radstudy.study.locked.model import LockedModel, load_model
-from radstudy.study.reporting.outputs import RESULT_FILES, StudyResults, write_results
+from radstudy.study.reporting.out_of_range import add_out_of_range
+from radstudy.study.reporting.outputs import StudyResults, result_files, write_results
 
 
 def validate(
@@ -45,7 +44,7 @@ def validate(
     locked, loaded, folder = load_model(Path(model)), read_study(study), Path(output)
     cohort, results = loaded.settings.cohort, Results()
     outcome = _matching_outcome(locked, loaded, results)
-    with output_folder("validate", folder, RESULT_FILES, reads=loaded.sheets) as staged:
+    with output_folder("validate", folder, result_files(), reads=loaded.sheets) as staged:
         case_list = with_known_outcome(
             read_case_list(cohort, loaded.folder, outcome.columns), outcome
         )
@@ -63,7 +62,7 @@ def validate(
         scores = locked.model.score(cases)
         subgroups = {name: case_list.sheet.categories(name) for name in cohort.subgroups}
         judge_on_new_cohort(results, data, table.ids, scores, locked.readouts, subgroups, outcome)
-        _add_out_of_range(results, locked, locked.as_in_training(cases))
+        add_out_of_range(results, locked, locked.as_in_training(cases))
         _add_remarks(results, locked)
         write_results(
             staged, results, loaded, case_list, table, new.extraction, locked_elsewhere=True
@@ -126,37 +125,6 @@ def _without_training_cases(locked: LockedModel, study: Study, new: NewCases) ->
             "the model was trained on every one of these cases, so they test nothing"
         )
     return new.case_list.without_bad(problems)
-
-
-def _add_out_of_range(results: Results, locked: LockedModel, values: Floats) -> None:
-    below, above = (values < locked.lowest).sum(0), (values > locked.highest).sum(0)
-    numeric = np.array([not column.categories for column in locked.columns])
-    table = pd.DataFrame(
-        {
-            "predictor": [column.name for column in locked.columns],
-            "percent_outside": 100 * (below + above) / len(values),
-            "below": below,
-            "above": above,
-            "missing": np.isnan(values).sum(axis=0),
-            "training_lowest": locked.lowest,
-            "training_highest": locked.highest,
-        }
-    )[numeric]
-    outside = table[table["percent_outside"] > 0]
-    results.add(
-        "out_of_range", outside.sort_values("percent_outside", ascending=False, kind="stable")
-    )
-    # A case like the training ones lies outside their range with chance 2 / (cases + 1).
-    by_chance = 2 / (locked.training_cases + 1)
-    limit = 5 * by_chance + 5 * np.sqrt(by_chance / len(values))
-    far = table[table["percent_outside"] > 100 * min(max(limit, 0.2), 0.75)]
-    if len(far):
-        results.warnings.append(
-            f"In {len(far)} of {len(table)} predictors, many cases lie outside the training range "
-            f"({listing(far['predictor'], most=3)}). Check their units and how they were measured."
-        )
-    if len(absent := table[table["missing"] == len(values)]):
-        results.warnings.append(f"No case has a value for {listing(absent['predictor'])}.")
 
 
 def _add_remarks(results: Results, locked: LockedModel) -> None:

@@ -15,6 +15,7 @@ import pandas as pd
 from radstudy.analyses.facts import Development, Facts
 from radstudy.analyses.results import Results
 from radstudy.cohort.table import FeatureTable
+from radstudy.report.table import Table
 from radstudy.runtime.errors import listing
 from radstudy.study.file.schema import StudySettings
 from radstudy.study.reporting.scan_quality import Headers, preprocessing_faults, unregistered
@@ -28,6 +29,30 @@ _NO_FEATURES = (NOT_APPLICABLE, "The study has no radiomic features.")
 _SAY_WHAT_SITES_ARE = (
     'A site may be a scanner. If each is an institution, set cohort.site_is = "institution".'
 )
+
+CHECKLISTS = {
+    "metrics": Table(
+        "checklist_metrics",
+        "item question weight status evidence",
+        "METRICS",
+        "Kocak and others, 2024.",
+        "checklists",
+    ),
+    "clear": Table(
+        "checklist_clear",
+        "item question status evidence",
+        "CLEAR",
+        "Kocak and others, 2023.",
+        "checklists",
+    ),
+    "tripod_ai": Table(
+        "checklist_tripod_ai",
+        "item question status evidence",
+        "TRIPOD+AI",
+        "Collins and others, 2024.",
+        "checklists",
+    ),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,13 +109,13 @@ class Run:
         return self.settings.outcome is not None and self.settings.outcome.label is not None
 
 
-def checklists(run: Run) -> dict[str, pd.DataFrame]:
-    """A table for each checklist, by the name under which it is written."""
+def checklists(run: Run) -> dict[Table, pd.DataFrame]:
+    """The rows of each checklist."""
     verdicts = _of_the_cohort(run) | _of_the_features(run) | _of_the_model(run)
     verdicts |= _of_the_testing(run) | _of_the_comparisons(run)
     lists = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
     return {
-        f"checklist_{name}": pd.DataFrame([_row(n, item, verdicts) for n, item in items.items()])
+        CHECKLISTS[name]: pd.DataFrame([_row(n, item, verdicts) for n, item in items.items()])
         for name, items in lists.items()
     }
 

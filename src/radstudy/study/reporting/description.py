@@ -1,8 +1,8 @@
-"""Result tables and Methods sentences that describe a study's cases and settings."""
+"""Result tables that describe a study's cases: who was left out, and what was measured."""
 
-import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,52 @@ from radstudy.analyses.results import Results
 from radstudy.cohort.case_list import CaseList
 from radstudy.cohort.table import FeatureTable
 from radstudy.imaging.extraction.cohort import MeasuredCase
+from radstudy.report.drawing import ARROW, BOX, Context, Figure
 from radstudy.report.table import Table
 from radstudy.report.tumours import typical_tumours
 from radstudy.runtime.errors import listing
 from radstudy.statistics.models.profile import extreme_share
-from radstudy.study.file.schema import Study
-from radstudy.study.reporting.drafts import describe_drafts, drafts_methods
+from radstudy.study.reporting.drafts import describe_drafts
 
 _SOURCES = {"image": "extracted features", "table": "ready-made features", "clinical": "clinical"}
-_FILE_KEYS = ("images.", "cohort.table", "cohort.feature_tables", "mask.path")
+_REASONS_DRAWN = 6
 
+FLOW = Table(
+    "flow",
+    "stage reason cases",
+    "Patient flow",
+    "Every row of the sheet is accounted for.",
+    "cohort",
+)
+EXCLUSIONS = Table(
+    "exclusions", "id reason", "Exclusions", "Each case that was left out.", "cohort"
+)
+PREDICTORS = Table(
+    "predictors",
+    "kind columns missing_values",
+    "Predictors",
+    "What the model could choose from.",
+    "cohort",
+)
+ACQUISITION = Table(
+    "acquisition",
+    "sequence fact values cases",
+    "Acquisition",
+    "From the image headers: the median and range, or counts.",
+    "cohort",
+)
+PREPROCESSING = Table(
+    "preprocessing",
+    "id sequence step measure value doubtful",
+    "Checks of preprocessing",
+    "The figure by which each step was checked in each case, as shown under Cases.",
+)
+CASES = Table(
+    "cases",
+    "id doubtful_steps extreme_share notes doubtful_mask?",
+    "The cases to look at",
+    "The doubtful first, then those with the largest share of extreme features.",
+)
 TYPICAL_CASES = Table(
     "typical_cases",
     "score id",
@@ -37,13 +73,13 @@ def describe_cohort(
     results: Results, case_list: CaseList, table: FeatureTable, measured: Mapping[str, MeasuredCase]
 ) -> None:
     """Who was left out and why, what was measured, and which cases deserve a look."""
-    results.add("exclusions", pd.DataFrame(case_list.excluded.items(), columns=["id", "reason"]))
+    results.add(EXCLUSIONS, case_list.excluded.items())
     flow = [("in the sheet", "", len(table.ids) + len(case_list.excluded))]
     flow += [
         ("left out", *counted) for counted in Counter(case_list.excluded.values()).most_common()
     ]
     flow.append(("analysed", "", len(table.ids)))
-    results.add("flow", pd.DataFrame(flow, columns=["stage", "reason", "cases"]))
+    results.add(FLOW, flow)
     if case_list.lost:
         results.warnings.append(
             f"{len(case_list.lost)} of the cases that the study asked for had to be left out; the "
@@ -55,9 +91,7 @@ def describe_cohort(
         for source, title in _SOURCES.items()
         if source in sources
     ]
-    results.add(
-        "predictors", pd.DataFrame(predictors, columns=["kind", "columns", "missing_values"])
-    )
+    results.add(PREDICTORS, predictors)
     if measured:
         _describe_images(results, table, measured)
 
@@ -70,10 +104,7 @@ def _describe_images(
         for case, result in measured.items()
         for check in result.pictures.bare_checks
     ]
-    results.add(
-        "preprocessing",
-        pd.DataFrame(checks, columns=["id", "sequence", "step", "measure", "value", "doubtful"]),
-    )
+    results.add(PREPROCESSING, checks)
     cases = pd.DataFrame(
         {
             "id": table.ids,
@@ -89,14 +120,14 @@ def _describe_images(
     if any(drafts := [measured[case].draft for case in table.ids]):
         cases["doubtful_mask"] = [bool(draft and draft.doubts) for draft in drafts]
         order.insert(0, "doubtful_mask")
-    results.add("cases", cases.sort_values(order, ascending=False, kind="stable"))
+    results.add(CASES, cases.sort_values(order, ascending=False, kind="stable"))
     describe_drafts(results, measured)
     if doubtful := list(cases["id"][cases["doubtful_steps"] > 0]):
         results.warnings.append(
             f"Preprocessing looks doubtful for {listing(doubtful)}. See the pictures under Cases."
         )
-    results.add("acquisition", _acquisition(measured))
-    results.add(TYPICAL_CASES, _typical_cases(results.tables["predictions"]))
+    results.add(ACQUISITION, _acquisition(measured))
+    results.add(TYPICAL_CASES, _typical_cases(results.predictions))
 
 
 def _acquisition(measured: Mapping[str, MeasuredCase]) -> pd.DataFrame:
@@ -116,7 +147,7 @@ def _acquisition(measured: Mapping[str, MeasuredCase]) -> pd.DataFrame:
             low, middle, high = np.percentile(values, [0, 50, 100])
             summary = f"{middle:.4g}" + (f" ({low:.4g} to {high:.4g})" if low < high else "")
         rows.append((sequence, fact.replace("_", " "), summary, len(values)))
-    return pd.DataFrame(rows, columns=["sequence", "fact", "values", "cases"])
+    return ACQUISITION.frame(rows)
 
 
 def _typical_cases(predictions: pd.DataFrame) -> pd.DataFrame:
@@ -133,66 +164,27 @@ def _typical_cases(predictions: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"score": ["low", "high"], "id": standing.index[[tenth, -1 - tenth]]})
 
 
-def describe_methods(
-    results: Results,
-    study: Study,
-    resolved: dict[str, Any],
-    measured: Mapping[str, MeasuredCase],
-    tested_only: bool,
-) -> None:
-    """Begin and end the Methods paragraph, and list the settings, less those that name files."""
-    settings = study.settings
-    everyone = results.tables["cohort"].iloc[0]
-    opening = [f"We analysed {everyone['cases']} cases from {everyone['patients']} patients."]
-    if (recipe := settings.image_recipe()) is not None:
-        opening += [
-            f"The sequences {', '.join(recipe.sequences)} were measured in the regions "
-            f"{', '.join(recipe.region_names)}.",
-            *drafts_methods(measured),
-            recipe.preprocess.methods(),
-            recipe.features.methods(),
-        ]
-    if settings.cohort.feature_columns or settings.cohort.feature_tables:
-        opening.append("Ready-made features were taken from tables.")
-    if settings.cohort.clinical:
-        opening.append(f"The clinical predictors were {', '.join(settings.cohort.clinical)}.")
-    versions = resolved["versions"]
-    results.methods[:] = [
-        *opening,
-        *results.methods,
-        f"The analysis used radstudy {versions['radstudy']} on Python "
-        f"{versions['python']}, with the seed {settings.seed}.",
+@FLOW.figure(size=(5.6, 2.8))
+def patient_flow(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    reasons = [
+        f"{row.cases:,}: {shorten(row.reason, 44, placeholder='...')}"
+        for row in rows[1:-1].itertuples()
     ]
-    results.add(
-        "pipeline", pd.DataFrame(_stages(results, study, tested_only), columns=["stage", "what"])
+    if len(reasons) > _REASONS_DRAWN:
+        reasons[_REASONS_DRAWN:] = ["and others; see the exclusions"]
+    axes = figure.add_subplot()
+    axes.set_axis_off()
+    first, last = (f"{row.cases:,} cases\n{row.stage}" for row in rows.iloc[[0, -1]].itertuples())
+    centred: dict[str, Any] = {"ha": "center", "va": "center", "bbox": BOX}
+    top = axes.text(0.16, 0.85, first, **centred)
+    axes.annotate(last, (0.5, -0.2), (0.16, 0.15), top, "data", ARROW, **centred)
+    left_out = "\n".join(["Left out", *reasons]) if reasons else "None left out"
+    axes.annotate(
+        left_out,
+        (0.16, 0.5),
+        (0.34, 0.5),
+        arrowprops=ARROW | {"relpos": (0, 0.5)},
+        va="center",
+        size=9,
+        bbox=BOX,
     )
-    hidden = (*_FILE_KEYS, *(f"preprocess.{key}" for key in settings.preprocess.support_files()))
-    if recipe is None:
-        hidden += ("preprocess.", "features.")
-    if tested_only:
-        hidden += ("model.", "validation.")
-    rows = [row for row in _flattened(resolved) if not row[0].startswith(hidden)]
-    results.add("settings", pd.DataFrame(rows, columns=["key", "value"]))
-
-
-def _stages(results: Results, study: Study, tested_only: bool) -> Iterator[tuple[str, str]]:
-    settings = study.settings
-    if (recipe := settings.image_recipe()) is not None:
-        yield "Images", f"{', '.join(recipe.sequences)} in {', '.join(recipe.region_names)}"
-    predictors = results.tables["predictors"].itertuples()
-    yield "Predictors", ", ".join(f"{row.columns:,} {row.kind}" for row in predictors)
-    if tested_only:
-        yield "Scoring", "the locked model, unchanged"
-    else:
-        yield "Split by patient", settings.validation.scheme
-        parts = (*settings.model.steps, *settings.model.learner)
-        yield "On training rows", ", ".join(part.name for part in parts)
-    yield "On held-out rows", "discrimination and calibration"
-
-
-def _flattened(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    for section, keys in settings.items():
-        for key, value in keys.items() if isinstance(keys, dict) else [("", keys)]:
-            if value not in ([], {}):
-                text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-                yield f"{section}.{key}".rstrip("."), text

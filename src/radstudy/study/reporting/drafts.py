@@ -7,6 +7,7 @@ import pandas as pd
 
 from radstudy.analyses.results import Results
 from radstudy.imaging.extraction.cohort import MeasuredCase
+from radstudy.report.table import Table
 from radstudy.runtime.errors import listing
 
 _NEED_OF_A_LOOK = (
@@ -23,6 +24,16 @@ _REVIEWED = {
     "corrected": "corrected by a person",
     "unreviewed": "not reviewed by a person",
 }
+
+AUTOMATIC_MASKS = Table(
+    "automatic_masks",
+    "id status doubts *",
+    "Automatic masks",
+    "Model-labelled, the doubtful first. Agreement is the mean Dice between the network's three "
+    "views. The figures are those of the draft, before any correction.",
+    "cases",
+    {"set_aside_ml": "Set aside, mL"},
+)
 
 
 def doubtful_first(drafts: pd.DataFrame) -> pd.DataFrame:
@@ -44,7 +55,7 @@ def describe_drafts(results: Results, measured: Mapping[str, MeasuredCase]) -> N
     if not drafts:
         return
     rows = [{"id": case, **draft.summary()} for case, draft in drafts.items()]
-    results.add("automatic_masks", doubtful_first(pd.DataFrame(rows)))
+    results.add(AUTOMATIC_MASKS, doubtful_first(pd.DataFrame(rows)))
     if unreviewed := sum(draft.status == "unreviewed" for draft in drafts.values()):
         doubtful = [case for case, draft in drafts.items() if draft.doubts]
         named = f" These look doubtful: {listing(doubtful)}." if doubtful else ""

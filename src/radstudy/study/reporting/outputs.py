@@ -16,12 +16,13 @@ from radstudy.runtime.discovery import import_modules
 from radstudy.study.file.resolved import resolved_settings
 from radstudy.study.file.schema import Study
 from radstudy.study.reporting.checklists import Run, checklists
-from radstudy.study.reporting.description import describe_cohort, describe_methods
+from radstudy.study.reporting.description import describe_cohort
+from radstudy.study.reporting.methods import describe_methods
 
 MAIN_TABLES = ("performance", "predictions")  # the others go into a folder of their own
 
 
-def _findings_files() -> tuple[str, ...]:
+def result_files() -> tuple[str, ...]:
     """The names that results may take, so that a file in their way is found before the work."""
     load_analyses()
     import_modules("radstudy.report.exhibits")
@@ -29,9 +30,6 @@ def _findings_files() -> tuple[str, ...]:
     for table in Table.known.values():
         names += [f"tables/{table.name}.csv", *(f"figures/{one.name}.svg" for one in table.charts)]
     return tuple(names)
-
-
-RESULT_FILES = _findings_files()
 
 
 @dataclass(eq=False, kw_only=True)
@@ -66,7 +64,8 @@ def write_results(
     describe_cohort(results, case_list, table, measured)
     describe_methods(results, study, settings, measured, locked_elsewhere)
     scans = [case.acquisition for case in measured.values()]
-    results.tables |= checklists(Run.of(results, study.settings, table, scans))
+    for checklist, rows in checklists(Run.of(results, study.settings, table, scans)).items():
+        results.add(checklist, rows)
     (folder / "tables").mkdir()
     for name, result in results.tables.items():
         write_sheet(result, folder / ("" if name in MAIN_TABLES else "tables") / f"{name}.csv")

@@ -1,0 +1,111 @@
+"""The beginning and end of the Methods paragraph, the pipeline, and the list of settings."""
+
+import json
+from collections.abc import Iterator, Mapping
+from textwrap import fill, shorten
+from typing import Any
+
+import pandas as pd
+
+from radstudy.analyses.results import Results
+from radstudy.imaging.extraction.cohort import MeasuredCase
+from radstudy.report.drawing import ARROW, BOX, Context, Figure
+from radstudy.report.table import Table
+from radstudy.study.file.schema import Study
+from radstudy.study.reporting.drafts import drafts_methods
+
+_FILE_KEYS = ("images.", "cohort.table", "cohort.feature_tables", "mask.path")
+
+PIPELINE = Table("pipeline", "stage what", "The pipeline", "What ran, in order.", "methods")
+SETTINGS = Table(
+    "settings",
+    "key value",
+    "Settings",
+    "Every setting used, apart from the paths of files.",
+    "methods",
+)
+
+
+def describe_methods(
+    results: Results,
+    study: Study,
+    resolved: dict[str, Any],
+    measured: Mapping[str, MeasuredCase],
+    tested_only: bool,
+) -> None:
+    """Begin and end the Methods paragraph, and list the settings, less those that name files."""
+    settings = study.settings
+    everyone = results.tables["cohort"].iloc[0]
+    opening = [f"We analysed {everyone['cases']} cases from {everyone['patients']} patients."]
+    if (recipe := settings.image_recipe()) is not None:
+        opening += [
+            f"The sequences {', '.join(recipe.sequences)} were measured in the regions "
+            f"{', '.join(recipe.region_names)}.",
+            *drafts_methods(measured),
+            recipe.preprocess.methods(),
+            recipe.features.methods(),
+        ]
+    if settings.cohort.feature_columns or settings.cohort.feature_tables:
+        opening.append("Ready-made features were taken from tables.")
+    if settings.cohort.clinical:
+        opening.append(f"The clinical predictors were {', '.join(settings.cohort.clinical)}.")
+    versions = resolved["versions"]
+    results.methods[:] = [
+        *opening,
+        *results.methods,
+        f"The analysis used radstudy {versions['radstudy']} on Python "
+        f"{versions['python']}, with the seed {settings.seed}.",
+    ]
+    results.add(PIPELINE, _stages(results, study, tested_only))
+    hidden = (*_FILE_KEYS, *(f"preprocess.{key}" for key in settings.preprocess.support_files()))
+    if recipe is None:
+        hidden += ("preprocess.", "features.")
+    if tested_only:
+        hidden += ("model.", "validation.")
+    rows = [row for row in _flattened(resolved) if not row[0].startswith(hidden)]
+    results.add(SETTINGS, rows)
+
+
+def _stages(results: Results, study: Study, tested_only: bool) -> Iterator[tuple[str, str]]:
+    settings = study.settings
+    if (recipe := settings.image_recipe()) is not None:
+        yield "Images", f"{', '.join(recipe.sequences)} in {', '.join(recipe.region_names)}"
+    predictors = results.tables["predictors"].itertuples()
+    yield "Predictors", ", ".join(f"{row.columns:,} {row.kind}" for row in predictors)
+    if tested_only:
+        yield "Scoring", "the locked model, unchanged"
+    else:
+        yield "Split by patient", settings.validation.scheme
+        parts = (*settings.model.steps, *settings.model.learner)
+        yield "On training rows", ", ".join(part.name for part in parts)
+    yield "On held-out rows", "discrimination and calibration"
+
+
+def _flattened(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for section, keys in settings.items():
+        for key, value in keys.items() if isinstance(keys, dict) else [("", keys)]:
+            if value not in ([], {}):
+                text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+                yield f"{section}.{key}".rstrip("."), text
+
+
+@PIPELINE.figure(size=(10.5, 1.7))
+def pipeline(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    from matplotlib.patches import Rectangle
+
+    axes = figure.add_subplot()
+    axes.set_axis_off()
+    axes.set_xlim(-0.5, len(rows) - 0.5)
+    for place, row in enumerate(rows.itertuples()):
+        axes.add_patch(Rectangle((place - 0.43, 0.04), 0.86, 0.92, facecolor=BOX["facecolor"]))
+        axes.text(place, 0.84, row.stage, ha="center", weight="bold")
+        axes.text(
+            place,
+            0.74,
+            fill(shorten(row.what, 120, placeholder="..."), 22),
+            ha="center",
+            va="top",
+            size=9,
+        )
+        if place:
+            axes.annotate("", (place - 0.57, 0.5), (place - 0.43, 0.5), arrowprops=ARROW)
