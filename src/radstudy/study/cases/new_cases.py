@@ -37,6 +37,7 @@ class NewCases:
     case_list: CaseList
     table: FeatureTable  # the model's own columns
     extraction: Extraction | None
+    recipe: ImageRecipe | None  # by which the images were measured, if any were
 
 
 def new_cases(
@@ -69,7 +70,8 @@ def new_cases(
     table = join_tables(gathered.case_list.ids, gathered.tables)
     position = {column.name: place for place, column in enumerate(table.columns)}
     table = table.select([position[column.name] for column in locked.columns])
-    return NewCases(gathered.case_list, replace(table, columns=locked.columns), gathered.extraction)
+    table = replace(table, columns=locked.columns)
+    return NewCases(gathered.case_list, table, gathered.extraction, recipe)
 
 
 def _refuse_other_measurements(

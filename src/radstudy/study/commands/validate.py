@@ -1,5 +1,6 @@
 """`radstudy validate`: a locked model on a new cohort with outcomes."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from radstudy.cohort.endpoints import with_known_outcome
 from radstudy.cohort.settings import OutcomeSettings
 from radstudy.cohort.sheet import Sheet
 from radstudy.cohort.values import holding
+from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import output_folder
@@ -65,9 +67,30 @@ def validate(
         add_out_of_range(results, locked, locked.as_in_training(cases))
         _add_remarks(results, locked)
         write_results(
-            staged, results, loaded, case_list, table, new.extraction, locked_elsewhere=True
+            staged,
+            results,
+            _as_measured(loaded, new.recipe),
+            case_list,
+            table,
+            new.extraction,
+            locked_elsewhere=True,
         )
     return StudyResults(**vars(results), folder=folder)
+
+
+def _as_measured(study: Study, recipe: ImageRecipe | None) -> Study:
+    """The study to describe: its images were measured by the model's settings, not by its own."""
+    settings = study.settings
+    used: dict[str, object] = {"images": {}, "mask": None}
+    if recipe is not None and settings.mask is not None:
+        of_mask = {key: getattr(recipe, key) for key in ("regions", "lesions", "drawn_on")}
+        used = {
+            "images": {name: settings.images[name] for name in recipe.sequences},
+            "mask": settings.mask.model_copy(update=of_mask),
+            "preprocess": recipe.preprocess,
+            "features": recipe.features,
+        }
+    return replace(study, settings=settings.model_copy(update=used))
 
 
 def _matching_outcome(locked: LockedModel, study: Study, results: Results) -> OutcomeSettings:

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from radstudy.analyses.results import Results
+from radstudy.cohort.table import FeatureTable
 from radstudy.imaging.extraction.cohort import MeasuredCase
 from radstudy.report.drawing import ARROW, BOX, Context, Figure
 from radstudy.report.table import Table
@@ -30,6 +31,7 @@ def describe_methods(
     results: Results,
     study: Study,
     resolved: dict[str, Any],
+    table: FeatureTable,
     measured: Mapping[str, MeasuredCase],
     tested_only: bool,
 ) -> None:
@@ -45,10 +47,10 @@ def describe_methods(
             recipe.preprocess.methods(),
             recipe.features.methods(),
         ]
-    if settings.cohort.feature_columns or settings.cohort.feature_tables:
+    if any(c.source == "table" or (c.source == "image" and not measured) for c in table.columns):
         opening.append("Ready-made features were taken from tables.")
-    if settings.cohort.clinical:
-        opening.append(f"The clinical predictors were {', '.join(settings.cohort.clinical)}.")
+    if clinical := [column.name for column in table.columns if column.clinical]:
+        opening.append(f"The clinical predictors were {', '.join(clinical)}.")
     versions = resolved["versions"]
     results.methods[:] = [
         *opening,

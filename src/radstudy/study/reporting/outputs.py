@@ -62,7 +62,7 @@ def write_results(
     measured = {} if extraction is None else {case: extraction.cases[case] for case in table.ids}
     results.warnings += case_list.warnings(study.settings.cohort)
     describe_cohort(results, case_list, table, measured)
-    describe_methods(results, study, settings, measured, locked_elsewhere)
+    describe_methods(results, study, settings, table, measured, locked_elsewhere)
     scans = [case.acquisition for case in measured.values()]
     for checklist, rows in checklists(Run.of(results, study.settings, table, scans)).items():
         results.add(checklist, rows)
