@@ -1,6 +1,8 @@
 """What analyses hand to the report: result tables, and remarks in plain words."""
 
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass, field
+from math import isnan
 
 import pandas as pd
 
@@ -68,6 +70,16 @@ class Results:
         """Add a row to `performance`. The first is the headline, whose `scheme` is the default."""
         scheme = scheme or self.headline["scheme"]
         self.add(PERFORMANCE, [(model, scheme, subset, metric, *astuple(estimate))])
+
+    def add_measures(self, table: Table, measures: Iterable[tuple[str, str, Estimate]]) -> None:
+        """Add each (metric, title, estimate) to `table` by its title, and to `performance`.
+
+        One that could not be estimated is left out.
+        """
+        known = [measure for measure in measures if not isnan(measure[2].value)]
+        self.add(table, [(title, *astuple(estimate)) for _, title, estimate in known])
+        for metric, _, estimate in known:
+            self.add_estimate(metric, estimate)
 
     def went_without(self, what: str, why: str) -> None:
         """Record something that was asked for, and that this cohort cannot support."""

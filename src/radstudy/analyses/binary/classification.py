@@ -10,9 +10,10 @@ import pandas as pd
 
 from radstudy.analyses.base import Analysis, Design, ValidatedStudy
 from radstudy.analyses.binary.operating_point import split_thresholds
-from radstudy.analyses.core.performance import COLUMNS
 from radstudy.analyses.results import Results
 from radstudy.cohort.outcomes import Binary
+from radstudy.report.drawing import Context, Figure, model_line
+from radstudy.report.table import Table
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.stats.calibration import calibration_line, net_benefit
@@ -24,6 +25,31 @@ from radstudy.statistics.validation.variance import most_overlap, overlap, overl
 
 _THRESHOLDS = np.arange(1, 100) / 100
 _PATIENTS_IN_A_BIN, _MOST_BINS = 20, 10
+
+MEASURES = Table(
+    "classification",
+    "measure estimate low high",
+    "Calls and probabilities",
+    "Held-out patients. A lower Brier score is better. A calibration slope below 1 means that the "
+    "probabilities are too extreme, and an intercept below 0 that they are too high.",
+    "performance",
+)
+CALIBRATION = Table(
+    "calibration",
+    "patients predicted observed low high",
+    "Calibration",
+    "Held-out patients in groups of similar probability, with 95% intervals. Right probabilities "
+    "lie on the diagonal.",
+    "performance",
+)
+DECISION_CURVE = Table(
+    "decision_curve",
+    "model threshold net_benefit",
+    "Decision curve",
+    "The net share of held-out patients who gain if everyone above a probability is treated as "
+    "positive. A model is of use where it lies above both treating all and treating none.",
+    "performance",
+)
 
 
 class Classification(Analysis):
@@ -37,15 +63,13 @@ class Classification(Analysis):
         return True
 
     def run(self, study: ValidatedStudy, workers: Workers) -> None:
-        evaluations, scheme = study.evaluations, study.design.validation.scheme
-        thresholds = split_thresholds(evaluations["main"])
-        add_classification(study.results, evaluations, scheme, thresholds)
+        thresholds = split_thresholds(study.evaluations["main"])
+        add_classification(study.results, study.evaluations, thresholds)
 
 
 def add_classification(
     results: Results,
     evaluations: Mapping[str, Evaluation],
-    scheme: str,
     thresholds: Sequence[float],
 ) -> None:
     """Judge the held-out probabilities of `main`. The decision curve also shows the baselines.
@@ -57,23 +81,20 @@ def add_classification(
     estimates = summarise_means(main, _squared_errors)
     estimates += summarise_means(main, partial(_called_right, thresholds), calls=True)
     rows = [
-        (m.name, m.title if m is BRIER else f"{m.title} at the threshold", *astuple(e))
+        (m.name, m.title if m is BRIER else f"{m.title} at the threshold", e)
         for m, e in zip(CLASSIFICATION, estimates, strict=True)
     ]
     inflation = len(probability) / patients
     slope, intercept = calibration_line(outcome, probability, inflation)
     slope = slope.widened(most_overlap(main))
-    rows.append(("calibration_slope", "Calibration slope", *astuple(slope)))
-    rows.append(("calibration_intercept", "Calibration intercept", *astuple(intercept)))
-    table = pd.DataFrame(rows, columns=["metric", "measure", "estimate", "low", "high"])
-    table = table.dropna(subset="estimate")
-    results.add("classification", table.drop(columns="metric"))
-    results.add("performance", table.assign(model="main", scheme=scheme, subset="all")[COLUMNS])
-    results.add("calibration", _calibration_bins(outcome, probability, inflation, overlap(main)[0]))
+    rows.append(("calibration_slope", "Calibration slope", slope))
+    rows.append(("calibration_intercept", "Calibration intercept", intercept))
+    results.add_measures(MEASURES, rows)
+    results.add(CALIBRATION, _calibration_bins(outcome, probability, inflation, overlap(main)[0]))
     acting = {name: _stacked(one)[1] for name, one in evaluations.items() if name != "site"}
     for name, scores in (acting | {"treat all": np.ones(len(probability))}).items():
         curve = {"threshold": _THRESHOLDS, "net_benefit": net_benefit(outcome, scores, _THRESHOLDS)}
-        results.add("decision_curve", pd.DataFrame({"model": name, **curve}))
+        results.add(DECISION_CURVE, {"model": name, **curve})
     results.methods.append(
         "Accuracy, sensitivity and specificity were taken at a threshold fixed on the training "
         "side. The calibration slope, the intercept in the large and the net benefit came from all "
@@ -112,4 +133,25 @@ def _calibration_bins(
         count = patients / overlap_in_group(factor, members.mean())
         observed = wilson_interval(float(outcome.event[members].mean()), count)
         rows.append((patients, probability[members].mean(), *astuple(observed)))
-    return pd.DataFrame(rows, columns=["patients", "predicted", "observed", "low", "high"])
+    return CALIBRATION.frame(rows)
+
+
+@CALIBRATION.figure()
+def calibration(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    axes = figure.add_subplot()
+    axes.plot([0, 1], [0, 1], ":", color="grey")
+    axes.vlines(rows["predicted"], rows["low"], rows["high"], color="C0", alpha=0.5)
+    axes.plot(rows["predicted"], rows["observed"], "o-", color="C0")
+    axes.set(xlabel="Predicted probability", ylabel="Share that was positive")
+
+
+@DECISION_CURVE.figure()
+def decision_curve(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    axes = figure.add_subplot()
+    for name, curve in rows.groupby("model", sort=False):
+        style = {"color": "grey", "linestyle": "--"} if name == "treat all" else {}
+        axes.plot(curve["threshold"], curve["net_benefit"], **model_line(str(name)), **style)
+    axes.axhline(0, color="grey", linestyle=":", label="Treat none")
+    top = max(rows["net_benefit"].max(), 0.05)
+    axes.set(xlabel="Threshold probability", ylabel="Net benefit", ylim=(-top / 5, top * 1.05))
+    figure.legend(loc="outside lower center", ncols=2, fontsize="small")

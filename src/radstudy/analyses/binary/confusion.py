@@ -4,14 +4,31 @@ from collections.abc import Sequence
 from dataclasses import astuple
 
 import numpy as np
-import pandas as pd
 
 from radstudy.analyses.results import Results
+from radstudy.report.table import Table
 from radstudy.runtime.arrays import Bools, Floats, Ints
 from radstudy.statistics.stats.intervals import Estimate, wilson_interval
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.summary import tested_rows
 from radstudy.statistics.validation.variance import overlap
+
+CONFUSION_MATRIX = Table(
+    "confusion_matrix",
+    "truth called_positive called_negative cases",
+    "Confusion matrix",
+    "Held-out cases, each called at a threshold that was fixed without it. A case counts once: if "
+    "several splits held it out, their calls share it, and the sums are rounded.",
+    "performance",
+)
+PREDICTIVE_VALUES = Table(
+    "predictive_values",
+    "measure estimate low high",
+    "Predictive values",
+    "The share of positive calls, and of negative calls, that were right. They hold only where "
+    "positive cases are as common as in this cohort.",
+    "performance",
+)
 
 
 def add_confusion(results: Results, evaluation: Evaluation, thresholds: Sequence[float]) -> None:
@@ -28,15 +45,14 @@ def add_confusion(results: Results, evaluation: Evaluation, thresholds: Sequence
     cases = np.array([truth.sum(), (~truth).sum()])
     positive = np.rint([called[truth].sum(), called[~truth].sum()]).astype(int)
     counts = {"called_positive": positive, "called_negative": cases - positive, "cases": cases}
-    results.add("confusion_matrix", pd.DataFrame({"truth": ["positive", "negative"], **counts}))
+    results.add(CONFUSION_MATRIX, {"truth": ["positive", "negative"], **counts})
     results.facts.confusion_matrix = True
     patient, factor = data.patient[rows], overlap(evaluation)[0]
     values = [
         ("Positive predictive value", *astuple(_share_right(called, truth, patient, factor))),
         ("Negative predictive value", *astuple(_share_right(1 - called, ~truth, patient, factor))),
     ]
-    columns = ["measure", "estimate", "low", "high"]
-    results.add("predictive_values", pd.DataFrame(values, columns=columns))
+    results.add(PREDICTIVE_VALUES, values)
 
 
 def _share_right(called: Floats, right: Bools, patient: Ints, overlap_factor: float) -> Estimate:

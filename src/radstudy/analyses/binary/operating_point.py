@@ -1,16 +1,15 @@
 """The score from which a locked diagnosis model calls a case positive, and how often it errs."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
-import pandas as pd
 
 from radstudy.analyses.base import Analysis, Design, ValidatedStudy
 from radstudy.analyses.binary.confusion import add_confusion
-from radstudy.analyses.core.performance import COLUMNS
 from radstudy.analyses.results import Results
+from radstudy.report.table import Table
 from radstudy.runtime.arrays import Array, Floats
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
@@ -27,6 +26,22 @@ from radstudy.statistics.validation.summary import (
 )
 
 _TITLES = ("Misclassified", "Positive cases missed", "Negative cases called positive")
+
+THRESHOLD = Table(
+    "threshold",
+    "threshold rule scores",
+    "Threshold",
+    "A score from here up is called positive. The rule was applied to the training cases.",
+    "model",
+    {"scores": "Training scores"},
+)
+ERROR_RATES = Table(
+    "error_rates",
+    "error estimate low high",
+    "Errors at the threshold",
+    "Shares of held-out cases, at a threshold that was fixed on the training side.",
+    "performance",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,12 +85,12 @@ class OperatingPoint(Analysis):
             source = "out-of-bag" if has_bags(study.model) else "cross-validated"
             rule = f"the point nearest the top left of the ROC curve of {source} scores"
         locked = {"threshold": [threshold_among(study.readouts)], "rule": rule, "scores": source}
-        results.add("threshold", pd.DataFrame(locked))
+        results.add(THRESHOLD, locked)
         results.methods.append(
             f"The threshold for a positive call was {rule} in each training set; the locked "
             "model's was set by the same rule."
         )
-        add_error_rates(results, main, split_thresholds(main), study.design.validation.scheme)
+        add_error_rates(results, main, split_thresholds(main))
 
 
 def threshold_among(readouts: Sequence[Readout]) -> float:
@@ -87,9 +102,7 @@ def split_thresholds(main: Evaluation) -> list[float]:
     return [threshold_among(result.kept.readouts) for result in main.results]
 
 
-def add_error_rates(
-    results: Results, evaluation: Evaluation, thresholds: Sequence[float], scheme: str
-) -> None:
+def add_error_rates(results: Results, evaluation: Evaluation, thresholds: Sequence[float]) -> None:
     """Add the table `error_rates` and its rows of `performance`, at each split's own threshold."""
     add_confusion(results, evaluation, thresholds)
     event = evaluation.data.outcome.event[tested_rows(evaluation)]
@@ -103,11 +116,4 @@ def add_error_rates(
         return np.column_stack([wrong * mix / mix.mean(), *by_class])
 
     estimates = summarise_means(evaluation, errors, calls=True)
-    rows = [
-        ("main", scheme, "all", rate, *astuple(estimate))
-        for rate, estimate in zip(RATES, estimates, strict=True)
-    ]
-    results.add("performance", table := pd.DataFrame(rows, columns=COLUMNS))
-    results.add(
-        "error_rates", pd.concat([pd.Series(_TITLES, name="error"), table[COLUMNS[-3:]]], axis=1)
-    )
+    results.add_measures(ERROR_RATES, zip(RATES, _TITLES, estimates, strict=True))

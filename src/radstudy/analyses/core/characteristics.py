@@ -13,6 +13,7 @@ from radstudy.analyses.results import Results
 from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.predictors import categorical_column
 from radstudy.cohort.table import Column
+from radstudy.report.table import Table
 from radstudy.runtime.arrays import Array, Floats
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
@@ -24,6 +25,14 @@ from radstudy.statistics.stats.comparisons import Comparison
 Test = Callable[[Floats, Column], Comparison]
 _VOLUME = Column("Tumour volume", "clinical")
 _MOST_LEVELS = 10  # a subgroup column with more numbers than this is cut at its median
+UNCORRECTED = "The tests are not corrected for their number."
+
+COHORT_BY_OUTCOME = Table(
+    "cohort_by_outcome", "variable level * test p", "The cohort by outcome", UNCORRECTED, "cohort"
+)
+COHORT_BY_SITE = Table(
+    "cohort_by_site", "variable level * test p", "The cohort by site", UNCORRECTED, "cohort"
+)
 
 
 class Characteristics(Analysis):
@@ -47,9 +56,9 @@ def add_characteristics(results: Results, described: Dataset) -> None:
     results.facts.clinical_facts_described = any(c != _VOLUME for c in described.columns)
     if described.columns:
         groups, test = np.where(outcome.event, *names), partial(against_outcome, described)
-        results.add("cohort_by_outcome", _described(described, groups, test))
+        results.add(COHORT_BY_OUTCOME, _described(described, groups, test))
     if described.site is not None and len(site_names(described)) > 1:
-        results.add("cohort_by_site", characteristics(described, described.site))
+        results.add(COHORT_BY_SITE, characteristics(described, described.site))
     if described.columns or len(site_names(described)) > 1:
         results.methods.append(tests_in_words(described))
 

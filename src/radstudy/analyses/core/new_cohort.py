@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import pandas as pd
 
 from radstudy.analyses.binary.classification import add_classification
 from radstudy.analyses.binary.operating_point import Threshold, add_error_rates
+from radstudy.analyses.binary.roc import add_roc
 from radstudy.analyses.core import tables
 from radstudy.analyses.core.characteristics import add_characteristics, facts
 from radstudy.analyses.core.development import headline_in_words
 from radstudy.analyses.core.miscalibration import warn_if_miscalibrated
-from radstudy.analyses.core.performance import add_performance, add_roc
+from radstudy.analyses.core.performance import add_performance
 from radstudy.analyses.core.standard import warn_if_small
 from radstudy.analyses.core.subsets import add_subsets
 from radstudy.analyses.results import Results
@@ -45,19 +45,19 @@ def judge_on_new_cohort(
     evaluation = Evaluation(data, [SplitResult(split, scores[:, None])])
     warn_if_small(results, evaluation)
     add_performance(results, {"main": evaluation}, _SCHEME)
-    results.add("scheme", pd.DataFrame({"description": ["A locked model, on a new cohort."]}))
-    results.add("predictions", tables.predictions("main", evaluation, ids))
-    results.add("cohort", tables.cohort(data))
+    results.add(tables.SCHEME, [("A locked model, on a new cohort.",)])
+    results.add(tables.PREDICTIONS, tables.predictions("main", evaluation, ids))
+    results.add(tables.COHORT, tables.cohort(data))
     add_characteristics(results, facts(data, subgroups))
-    add_subsets(results, evaluation, subgroups, _SCHEME)
+    add_subsets(results, evaluation, subgroups)
     if data.outcome.kind == "binary":
         add_roc(results, {"main": evaluation})
     for readout in readouts:
         if isinstance(readout, Prognosis):
-            add_survival_results(results, {"main": evaluation}, [readout], _SCHEME, outcome.unit)
+            add_survival_results(results, {"main": evaluation}, [readout], outcome.unit)
         elif isinstance(readout, Threshold):
-            add_classification(results, {"main": evaluation}, _SCHEME, [readout.threshold])
-            add_error_rates(results, evaluation, [readout.threshold], _SCHEME)
+            add_classification(results, {"main": evaluation}, [readout.threshold])
+            add_error_rates(results, evaluation, [readout.threshold])
     warn_if_miscalibrated(results, evaluation)
     results.methods.append(
         "A locked model, with its preprocessing and thresholds, was applied unchanged to a new "

@@ -2,30 +2,40 @@
 
 from collections.abc import Mapping
 from dataclasses import astuple
+from textwrap import fill
 
 import numpy as np
 import pandas as pd
 
 from radstudy.analyses.results import Results
+from radstudy.report.drawing import MODEL_TITLES, Context, Figure
+from radstudy.report.table import Table
 from radstudy.runtime.arrays import Floats
-from radstudy.statistics.stats.curves import FALSE_POSITIVE_GRID
-from radstudy.statistics.stats.intervals import Estimate
 from radstudy.statistics.stats.metrics import HEADLINE
-from radstudy.statistics.stats.operating_point import sensitivities
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.summary import (
-    HeldOut,
-    mean_of,
     per_split,
     side_by_side,
     summarise_632,
     summarise_concordance,
     summarise_differences,
-    summarise_shares,
-    tested_rows,
 )
 
 COLUMNS = ["model", "scheme", "subset", "metric", "estimate", "low", "high"]
+
+DIFFERENCES = Table(
+    "differences",
+    "model scheme subset metric estimate low high",
+    "Gains over the baselines",
+    "The main model's headline less that of each baseline, on the same held-out patients.",
+)
+SPLIT_SCORES = Table(
+    "split_scores",
+    "model split value",
+    "The spread over splits",
+    "Each dot is one held-out set, and each bar the mean.",
+    "performance",
+)
 
 
 def add_performance(results: Results, evaluations: Mapping[str, Evaluation], scheme: str) -> None:
@@ -35,26 +45,24 @@ def add_performance(results: Results, evaluations: Mapping[str, Evaluation], sch
     """
     main = evaluations["main"]
     metric, has_sites = HEADLINE[main.data.outcome.kind], main.data.site is not None
-    performance, differences = [], []
+    differences = []
     for subset in ("all", "pooled") if has_sites else ("all",):
         within_site = has_sites and subset == "all"
         # Within a site, the site baseline gives everyone one score, so it always uses all pairs.
         names = [name for name in evaluations if not (name == "site" and within_site)]
         together = side_by_side([evaluations[name] for name in names])
-        rows = [(name, scheme, subset, metric.name) for name in names]
-        for row, estimate in zip(rows, summarise_concordance(together, within_site), strict=True):
-            shown = ("site", scheme, "all", metric.name) if row[0] == "site" else row
-            performance.append(shown + astuple(estimate))
-        gains = summarise_differences(together, within_site) if rows[1:] else []
-        differences += [row + astuple(gain) for row, gain in zip(rows[1:], gains, strict=True)]
-    results.add("performance", pd.DataFrame(performance, columns=COLUMNS))
-    results.add("differences", pd.DataFrame(differences, columns=COLUMNS))
+        for name, estimate in zip(names, summarise_concordance(together, within_site), strict=True):
+            shown = "all" if name == "site" else subset
+            results.add_estimate(metric.name, estimate, model=name, scheme=scheme, subset=shown)
+        rows = [(name, scheme, subset, metric.name) for name in names[1:]]
+        gains = summarise_differences(together, within_site) if rows else []
+        differences += [row + astuple(gain) for row, gain in zip(rows, gains, strict=True)]
+    results.add(DIFFERENCES, differences)
     splits = [result.split.name for result in main.results]
     for name, evaluation in evaluations.items():
         values = per_split(evaluation, metric, name != "site")[:, 0]
         if len(splits) > 1:
-            scores = pd.DataFrame({"model": name, "split": splits, "value": values})
-            results.add("split_scores", scores)
+            results.add(SPLIT_SCORES, {"model": name, "split": splits, "value": values})
         if name == "main" and (unscored := int(np.isnan(values).sum())):
             results.warnings.append(
                 f"In {unscored} of {len(splits)} splits, no two test patients"
@@ -63,27 +71,23 @@ def add_performance(results: Results, evaluations: Mapping[str, Evaluation], sch
             )
 
 
-def add_roc(results: Results, evaluations: Mapping[str, Evaluation]) -> None:
-    """Add `roc`: each model's mean held-out curve over all pairs, with a 95% band for `main`."""
-
-    def curve(test: HeldOut) -> Floats:
-        return sensitivities(test.outcome.event, test.scores[:, 0])
-
-    for name, evaluation in evaluations.items():
-        if name == "main":
-            positives = evaluation.data.outcome.event[tested_rows(evaluation)].sum()
-            points = summarise_shares(evaluation, curve, positives)
-        else:
-            points = list(map(Estimate, mean_of(evaluation, curve).tolist()))
-        table = pd.DataFrame(map(astuple, points), columns=["sensitivity", "low", "high"])
-        table.insert(0, "false_positive_rate", FALSE_POSITIVE_GRID)
-        table.insert(0, "model", name)
-        results.add("roc", table)
-
-
 def add_632(results: Results, name: str, evaluation: Evaluation, apparent: Floats) -> None:
     """Add a model's 0.632+ estimate to `performance`."""
     metric = f"{HEADLINE[evaluation.data.outcome.kind].name}_632plus"
     estimate = summarise_632(evaluation, apparent, within_site=name != "site")
-    row = (name, "bootstrap", "all", metric, *astuple(estimate))
-    results.add("performance", pd.DataFrame([row], columns=COLUMNS))
+    results.add_estimate(metric, estimate, model=name)
+
+
+@SPLIT_SCORES.figure()
+def spread_over_splits(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    axes = figure.add_subplot()
+    models = dict(list(rows.groupby("model", sort=False)["value"]))
+    for place, values in enumerate(models.values()):
+        axes.plot(
+            values, place + np.linspace(-0.2, 0.2, len(values)), "o", alpha=0.45, markersize=4
+        )
+        axes.plot([values.mean()] * 2, [place - 0.3, place + 0.3], color="black")
+    axes.axvline(context.chance, color="grey", linestyle=":")
+    axes.set_yticks(range(len(models)), [fill(MODEL_TITLES.get(name, name), 20) for name in models])
+    axes.invert_yaxis()
+    axes.set_xlabel(context.metric)

@@ -13,6 +13,7 @@ from radstudy.analyses.base import (
     ValidatedStudy,
     analyses_for,
 )
+from radstudy.analyses.binary.roc import add_roc
 from radstudy.analyses.core import tables
 from radstudy.analyses.core.baselines import (
     baseline_datasets,
@@ -21,9 +22,10 @@ from radstudy.analyses.core.baselines import (
 )
 from radstudy.analyses.core.development import record_development
 from radstudy.analyses.core.miscalibration import warn_if_miscalibrated
-from radstudy.analyses.core.performance import add_632, add_performance, add_roc
+from radstudy.analyses.core.performance import add_632, add_performance
 from radstudy.analyses.results import Results
 from radstudy.cohort.table import Column
+from radstudy.report.table import Table
 from radstudy.runtime.seeds import derive_seed
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
@@ -33,6 +35,10 @@ from radstudy.statistics.validation.plans import scarcest_count
 
 # With fewer in the rarer class, or fewer events, even a fixed model's score is uncertain by ±0.1.
 _FEWEST_TO_TRUST = 50
+
+COLUMNS_LEFT = Table(
+    "columns_left", "step columns", "Columns left after each step", "In the locked model.", "model"
+)
 
 
 def analyse(design: Design, asked: Sequence[Analysis], workers: Workers) -> ValidatedStudy:
@@ -65,14 +71,15 @@ def analyse(design: Design, asked: Sequence[Analysis], workers: Workers) -> Vali
             add_632(results, name, evaluation, whole.score(evaluation.data.cases))
     _add_methods(results, design)
     results.add(
-        "predictions", pd.concat([tables.predictions(n, e, ids) for n, e in evaluations.items()])
+        tables.PREDICTIONS,
+        pd.concat([tables.predictions(n, e, ids) for n, e in evaluations.items()]),
     )
     if final.predictor.patient_rows:
         results.warnings.append(privacy_statement(final))
-    results.add("cohort", tables.cohort(data))
-    results.add("columns_left", _columns_left(final, data.columns))
+    results.add(tables.COHORT, tables.cohort(data))
+    results.add(COLUMNS_LEFT, _columns_left(final, data.columns))
     if (terms := tables.coefficients(final, data.columns)) is not None:
-        results.add("coefficients", terms)
+        results.add(tables.COEFFICIENTS, terms)
     if kind == "binary":
         add_roc(results, evaluations)
     study = ValidatedStudy(design, plan, evaluations, final, results, list(locked.readouts))
@@ -122,9 +129,7 @@ def _add_methods(results: Results, design: Design) -> None:
             "pairs is given beside it."
         )
     results.notes += design.validation.notes(design.data)
-    results.add(
-        "scheme", pd.DataFrame({"description": [f"Tested by {design.validation.describe()}."]})
-    )
+    results.add(tables.SCHEME, [(f"Tested by {design.validation.describe()}.",)])
 
 
 def _columns_left(model: Model, columns: tuple[Column, ...]) -> pd.DataFrame:
@@ -132,4 +137,4 @@ def _columns_left(model: Model, columns: tuple[Column, ...]) -> pd.DataFrame:
     for step, transform in zip(model.settings["steps"], model.transforms, strict=True):
         columns = transform.columns_from(columns)
         counts.append((step["name"], len(columns)))
-    return pd.DataFrame(counts, columns=["step", "columns"])
+    return COLUMNS_LEFT.frame(counts)

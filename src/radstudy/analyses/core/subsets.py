@@ -5,7 +5,6 @@ from dataclasses import astuple
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from radstudy.analyses.base import Analysis, Design, ValidatedStudy
 from radstudy.analyses.core.characteristics import (
@@ -13,9 +12,9 @@ from radstudy.analyses.core.characteristics import (
     subgroup_column,
     with_rare_merged,
 )
-from radstudy.analyses.core.performance import COLUMNS
 from radstudy.analyses.results import Results
 from radstudy.cohort.outcomes import Survival
+from radstudy.report.table import Table
 from radstudy.runtime.arrays import Bools
 from radstudy.runtime.errors import listing
 from radstudy.runtime.workers import Workers
@@ -30,6 +29,22 @@ from radstudy.statistics.validation.summary import summarise_concordance, tested
 _FEWEST_TO_SCORE = 3  # patients in the rarer class, or with an event
 _SITE_P = 0.01
 
+BY_SITE = Table(
+    "by_site",
+    "level patients cases events estimate low high note",
+    "Results by site",
+    "The headline score among each site's held-out patients.",
+    "sites",
+    {"level": "Site"},
+)
+BY_SUBGROUP = Table(
+    "by_subgroup",
+    "variable level patients cases events estimate low high note",
+    "Results by subgroup",
+    'The headline score among held-out patients. Rare values are merged into "Other".',
+    "performance",
+)
+
 
 class Subsets(Analysis):
     """The main model's score at each site, and for each value of `cohort.subgroups`."""
@@ -42,35 +57,32 @@ class Subsets(Analysis):
 
     def run(self, study: ValidatedStudy, workers: Workers) -> None:
         design, main = study.design, study.evaluations["main"]
-        add_subsets(study.results, main, design.subgroups, design.validation.scheme)
+        add_subsets(study.results, main, design.subgroups)
 
 
 def add_subsets(
-    results: Results, evaluation: Evaluation, subgroups: Mapping[str, Sequence[str]], scheme: str
+    results: Results, evaluation: Evaluation, subgroups: Mapping[str, Sequence[str]]
 ) -> None:
     """Add the tables `by_site` and `by_subgroup`, their rows of `performance`, and remarks."""
     data, tested = evaluation.data, tested_rows(evaluation)
-    groups = [("by_site", "site", site, rows) for site, rows in site_members(data).items()]
+    groups = [(BY_SITE, "site", site, rows) for site, rows in site_members(data).items()]
     merged = with_rare_merged(data, dict(map(subgroup_column, subgroups, subgroups.values())))
     for column, values in zip(merged.columns, merged.values.T, strict=True):
         levels = [(level, values == code) for code, level in enumerate(column.categories)]
         for level, rows in [*levels, ("missing", np.isnan(values))]:
-            groups.append(("by_subgroup", column.name, level, rows))
+            groups.append((BY_SUBGROUP, column.name, level, rows))
     metric, unscored = HEADLINE[data.outcome.kind], []
     for table, variable, level, members in groups:
         if not (rows := members & tested).any():
             continue
         estimate, why = _score(evaluation, rows)
         counts = len(set(data.patient[rows])), rows.sum(), data.outcome.event[rows].sum()
-        row = (variable, level, *counts, *astuple(estimate), why)
-        names = ["variable", "level", "patients", "cases", "events", *COLUMNS[-3:], "note"]
-        shown = pd.DataFrame([row], columns=names)
-        results.add(table, shown.drop(columns="variable") if table == "by_site" else shown)
+        row = (level, *counts, *astuple(estimate), why)
+        results.add(table, [row if table is BY_SITE else (variable, *row)])
         if why:
             unscored.append(f"{variable} {level} ({why})")
         else:
-            row = ("main", scheme, f"{variable}={level}", metric.name, *astuple(estimate))
-            results.add("performance", pd.DataFrame([row], columns=COLUMNS))
+            results.add_estimate(metric.name, estimate, subset=f"{variable}={level}")
     if unscored:
         results.notes.append(f"There is no separate {metric.title} for {listing(unscored)}.")
     if len(site_names(data)) > 1:

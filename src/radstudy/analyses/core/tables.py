@@ -6,10 +6,33 @@ import numpy as np
 import pandas as pd
 
 from radstudy.cohort.table import Column
+from radstudy.report.table import Table
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.learners.linear import Linear
 from radstudy.statistics.validation.engine import Evaluation
+
+PREDICTIONS = Table(
+    "predictions",
+    "model split id score *",
+    "Held-out scores",
+    "Each case's score from each model, in each split that held it out.",
+)
+SCHEME = Table("scheme", "description", "The scheme", "How the model was tested, in words.")
+COHORT = Table(
+    "cohort",
+    "subset patients cases events",
+    "Patients and outcomes",
+    "For a diagnosis, the events are the positive cases.",
+    "cohort",
+)
+COEFFICIENTS = Table(
+    "coefficients",
+    "term coefficient",
+    "Coefficients of the locked model",
+    "Log odds or log hazard ratios, for one unit of each term after the steps.",
+    "model",
+)
 
 
 def predictions(name: str, evaluation: Evaluation, ids: Sequence[str]) -> pd.DataFrame:
@@ -18,7 +41,7 @@ def predictions(name: str, evaluation: Evaluation, ids: Sequence[str]) -> pd.Dat
         for result in evaluation.results
         for row, score in zip(result.split.test, result.scores[:, 0], strict=True)
     ]
-    return pd.DataFrame(rows, columns=["model", "split", "id", "score"])
+    return PREDICTIONS.frame(rows)
 
 
 def cohort(data: Dataset) -> pd.DataFrame:
@@ -30,7 +53,7 @@ def cohort(data: Dataset) -> pd.DataFrame:
         (name, len(np.unique(data.patient[rows])), rows.sum(), data.outcome.event[rows].sum())
         for name, rows in groups
     ]
-    return pd.DataFrame(counts, columns=["subset", "patients", "cases", "events"])
+    return COHORT.frame(counts)
 
 
 def coefficients(model: Model, columns: tuple[Column, ...]) -> pd.DataFrame | None:
@@ -41,4 +64,4 @@ def coefficients(model: Model, columns: tuple[Column, ...]) -> pd.DataFrame | No
     rows = sorted(((c.name, b) for c, b in terms if b), key=lambda term: -abs(term[1]))
     if model.predictor.link == "logistic":  # a Cox model's scores mean nothing but by comparison
         rows.insert(0, ("(intercept)", model.predictor.intercept))
-    return pd.DataFrame(rows, columns=["term", "coefficient"])
+    return COEFFICIENTS.frame(rows)

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from radstudy.analyses.base import Analysis, ValidatedStudy
-from radstudy.analyses.core.characteristics import against_groups, against_outcome
+from radstudy.analyses.core.characteristics import UNCORRECTED, against_groups, against_outcome
+from radstudy.report.table import Table
 from radstudy.runtime.arrays import Bools, Floats, Ints
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
@@ -16,6 +17,27 @@ from radstudy.statistics.models.steps.merge_rare import MergeRare
 from radstudy.statistics.selection.consolidation import sites_that_stand_alone
 
 _COLUMNS_AT_ONCE = 100
+
+UNIVARIATE = Table(
+    "univariate",
+    "predictor *",
+    "Each predictor against outcome and site",
+    "P-values: against the outcome at each site and in all cases, then between sites.",
+)
+UNIVARIATE_CLINICAL = Table(
+    "univariate_clinical",
+    "predictor *",
+    "Each clinical predictor against outcome and site",
+    f"P-values. {UNCORRECTED}",
+    "cohort",
+)
+UNIVARIATE_FAMILIES = Table(
+    "univariate_families",
+    "family features *",
+    "Features against outcome and site",
+    "The number with p < 0.05; chance alone gives one in twenty. univariate.csv has every p.",
+    "cohort",
+)
 
 
 class Univariate(Analysis):
@@ -34,8 +56,8 @@ class Univariate(Analysis):
             {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         )
         names = pd.DataFrame({"predictor": [column.name for column in data.columns]})
-        results.add("univariate", named := pd.concat([names, p], axis=1))
-        results.add("univariate_clinical", named[data.clinical])
+        results.add(UNIVARIATE, named := pd.concat([names, p], axis=1))
+        results.add(UNIVARIATE_CLINICAL, named[data.clinical])
         families = np.array([_family(column.feature or column.name) for column in data.columns])
         groups = {name: ~data.clinical & (families == name) for name in families[~data.clinical]}
         groups = ({} if len(groups) == 1 else groups) | {"All features": ~data.clinical}
@@ -44,7 +66,7 @@ class Univariate(Analysis):
             for name, rows in groups.items()
             if rows.any()
         ]
-        results.add("univariate_families", pd.DataFrame(counts))
+        results.add(UNIVARIATE_FAMILIES, counts)
         results.methods.append(
             "Each predictor was tested alone against the outcome and against site, by chi-squared, "
             "Fisher's and rank-sum tests, or for survival by log-rank and Cox tests, allowing for "

@@ -4,11 +4,11 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from radstudy.analyses.base import Analysis, Design, ValidatedStudy
 from radstudy.analyses.survival.scores import add_survival_results
 from radstudy.cohort.outcomes import Survival
+from radstudy.report.table import Table
 from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.seeds import derive_seed
 from radstudy.runtime.workers import Workers
@@ -22,6 +22,23 @@ from radstudy.statistics.tuning.out_of_fold import unseen_scores
 from radstudy.statistics.validation.plans import scarcest_count
 
 _FEWEST_TO_REFIT = 10  # patients with an event
+
+RISK_THRESHOLD = Table(
+    "risk_threshold",
+    "threshold source",
+    "Risk threshold",
+    "A patient whose score is above the threshold is at high risk.",
+    "model",
+)
+BASELINE_SURVIVAL = Table(
+    "baseline_survival",
+    "horizon survival centre slope",
+    "Baseline survival",
+    "A patient's chance of surviving to the horizon is the baseline survival raised to the power "
+    "exp(slope \N{MULTIPLICATION SIGN} (score \N{MINUS SIGN} centre)).",
+    "model",
+    {"survival": "Baseline survival"},
+)
 
 
 class PrognosisReport(Analysis):
@@ -47,7 +64,6 @@ class PrognosisReport(Analysis):
             results,
             study.evaluations,
             prognoses[: len(study.plan)],
-            design.validation.scheme,
             design.outcome.unit,
             design.volume,
         )
@@ -108,13 +124,10 @@ def _describe(study: ValidatedStudy, prognosis: Prognosis, linear: bool) -> None
     """The tables and Methods from which someone else could apply the locked model."""
     results, own = study.results, isinstance(study.model.predictor, GroupingScore)
     source = "chosen with the score" if own else "the median training score"
-    results.add(
-        "risk_threshold", pd.DataFrame({"threshold": [prognosis.threshold], "source": source})
-    )
+    results.add(RISK_THRESHOLD, [(prognosis.threshold, source)])
     baseline = {"horizon": prognosis.horizons, "survival": np.exp(-prognosis.hazards)}
     results.add(
-        "baseline_survival",
-        pd.DataFrame(baseline).assign(centre=prognosis.centre, slope=prognosis.slope),
+        BASELINE_SURVIVAL, baseline | {"centre": prognosis.centre, "slope": prognosis.slope}
     )
     calibrated = (
         "" if linear else ", after a Cox model on out-of-bag or cross-validated training scores"

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
+from radstudy.analyses.results import Results
 from radstudy.cohort.outcomes import Survival
 from radstudy.report.drawing import Context, Figure, FigureBase
 from radstudy.report.table import Table
@@ -28,6 +29,32 @@ KAPLAN_MEIER = Table(
     "compares patients of one site, and allows for the overlap of the splits.",
     "performance",
 )
+RISK_GROUPS = Table(
+    "risk_groups",
+    "group patients events median low high",
+    "The risk groups",
+    "A median or bound is missing where survival never falls to a half.",
+    "performance",
+    {"group": "Risk", "median": "Median survival"},
+)
+RISK_GROUP_TESTS = Table(
+    "risk_group_tests",
+    "test statistic p",
+    "Tests between the risk groups",
+    "Gehan-Breslow gives more weight to early events.",
+    "performance",
+    {"statistic": "Chi-squared"},
+)
+
+
+def add_risk_groups(
+    results: Results, outcome: Survival, high: Bools, site: Array | None, overlap: float
+) -> None:
+    results.add(KAPLAN_MEIER, group_curves(outcome, high, site, overlap))
+    results.add(RISK_GROUPS, group_medians(outcome, high, overlap))
+    results.add(RISK_GROUP_TESTS, group_tests(outcome, high, site, overlap))
+    if high.all() or not high.any():
+        results.warnings.append("Every test patient fell into one risk group.")
 
 
 def group_curves(
@@ -49,7 +76,7 @@ def group_medians(outcome: Survival, high: Bools, overlap: float = 1.0) -> pd.Da
     for group, curve in _curves(outcome, high).items():
         median = curve.median(overlap=overlap_in_group(overlap, curve.at_risk[0] / len(high)))
         rows.append((group, curve.at_risk[0], curve.events.sum(), *median))
-    return pd.DataFrame(rows, columns=["group", "patients", "events", "median", "low", "high"])
+    return RISK_GROUPS.frame(rows)
 
 
 def group_tests(
@@ -63,7 +90,7 @@ def group_tests(
         for test in tests
         if test.p >= 0
     ]
-    return pd.DataFrame(rows, columns=["test", "statistic", "p"])
+    return RISK_GROUP_TESTS.frame(rows)
 
 
 def _curves(outcome: Survival, high: Bools) -> dict[str, curves.KaplanMeier]:

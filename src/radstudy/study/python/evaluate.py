@@ -77,10 +77,10 @@ def evaluate(
     results = Results()
     warn_if_small(results, main)
     add_performance(results, {"main": main}, scheme.scheme)
-    results.add("predictions", tables.predictions("main", main, frame.index.tolist()))
+    results.add(tables.PREDICTIONS, tables.predictions("main", main, frame.index.tolist()))
     if outcome.kind == "binary" and (hasattr(model, "predict_proba") or not hasattr(model, "fit")):
         prevalences = [outcome.event[result.split.train].mean() for result in main.results]
-        add_classification(results, {"main": main}, scheme.scheme, prevalences)
+        add_classification(results, {"main": main}, prevalences)
         warn_if_miscalibrated(results, main)
     return results
 

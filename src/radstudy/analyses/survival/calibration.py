@@ -1,0 +1,54 @@
+"""Whether predicted chances of survival come true."""
+
+import numpy as np
+import pandas as pd
+
+from radstudy.analyses.results import Results
+from radstudy.cohort.outcomes import Survival
+from radstudy.report.drawing import Context, Figure
+from radstudy.report.table import Table
+from radstudy.runtime.arrays import Floats
+from radstudy.statistics.stats.curves import kaplan_meier, step_values
+from radstudy.statistics.validation.variance import overlap_in_group
+
+_PATIENTS_IN_A_BIN, _MOST_BINS = 25, 5
+
+SURVIVAL_CALIBRATION = Table(
+    "survival_calibration",
+    "horizon patients predicted observed low high",
+    "Calibration of survival",
+    "Held-out patients in groups of similar prediction, with the Kaplan-Meier estimate of each "
+    "and its 95% interval. Points on the diagonal are well calibrated.",
+    "performance",
+)
+
+
+def add_calibration(
+    results: Results, outcome: Survival, predicted: Floats, horizon: float, factor: float
+) -> None:
+    """Mean predicted against Kaplan-Meier survival, in bins of about equal size."""
+    bins = np.clip(len(predicted) // _PATIENTS_IN_A_BIN, 2, _MOST_BINS)
+    bin_of = np.quantile(predicted, np.arange(1, bins) / bins).searchsorted(predicted)
+    rows = []
+    for members in (bin_of == each for each in np.unique(bin_of)):
+        curve = kaplan_meier(outcome[members])
+        if horizon <= curve.times[-1] or curve.survival[-1] == 0:
+            bounds = curve.interval(overlap=overlap_in_group(factor, members.mean()))
+            observed = [
+                step_values(curve.times, values, np.array([horizon]), 1.0)[0]
+                for values in (curve.survival, *bounds)
+            ]
+            rows.append((horizon, members.sum(), predicted[members].mean(), *observed))
+    results.add(SURVIVAL_CALIBRATION, rows)
+
+
+@SURVIVAL_CALIBRATION.figure(size=(4.8, 4.6))
+def survival_calibration(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    axes = figure.add_subplot()
+    axes.plot([0, 1], [0, 1], ":", color="grey")
+    for horizon, bins in rows.groupby("horizon"):
+        label = f"{horizon:g} {context.unit}"
+        (line,) = axes.plot(bins["predicted"], bins["observed"], "o-", label=label)
+        axes.vlines(bins["predicted"], bins["low"], bins["high"], color=line.get_color())
+    axes.set(xlabel="Predicted survival", ylabel="Observed survival")
+    axes.legend(loc="upper left")

@@ -1,0 +1,86 @@
+"""The hazard ratios of the held-out score, beside those of the clinical predictors."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, chdtri
+
+from radstudy.analyses.results import Results
+from radstudy.analyses.survival.hazards import hazards_alone
+from radstudy.cohort.table import Column
+from radstudy.report.drawing import Context, Figure
+from radstudy.report.table import Table
+from radstudy.runtime.arrays import Bools, Floats
+from radstudy.runtime.errors import listing
+from radstudy.statistics.models.dataset import Dataset
+
+_SCORE_TERM = "Model's score"
+
+HAZARD_RATIOS = Table(
+    "hazard_ratios",
+    "analysis term reference per patients cases events hazard_ratio low high p proportional_p "
+    "problem",
+    "Hazard ratios and the proportional-hazards test",
+    "Each model uses the held-out cases that have all of its predictors; no gap is filled. A "
+    "small p for proportional hazards means that the ratio changes over time.",
+    "model",
+    {"per": "For a rise of", "proportional_p": "p, proportional hazards", "problem": "Why missing"},
+)
+
+
+def add_hazard_ratios(
+    results: Results,
+    data: Dataset,
+    score: Floats,
+    high: Bools,
+    clinical: pd.DataFrame,
+    factor: float,
+) -> None:
+    """The score holds the clinical predictors already, so it stays out of their joint model."""
+    own = {
+        Column("High risk against low", "table"): high * 1.0,
+        Column(_SCORE_TERM, "table"): score,
+    }
+    scored = hazards_alone(data.with_columns(own)).assign(analysis="alone")
+    for bound in ("low", "high"):  # `factor` multiplies the variance of the log ratio
+        scored[bound] *= (scored[bound] / scored["hazard_ratio"]) ** (np.sqrt(factor) - 1)
+    scored["p"] = chdtrc(1, chdtri(1, scored["p"].astype(float)) / factor)
+    table = pd.concat([scored, clinical], ignore_index=True).drop(columns="model_p")
+    results.add(HAZARD_RATIOS, table[["analysis", *table.columns.drop("analysis")]])
+    for problem, terms in table[table["problem"] != ""].groupby("problem")["term"]:
+        results.notes.append(
+            f"A hazard ratio, or its interval, is missing for {listing(terms.unique())}: {problem}."
+        )
+    drift = scored.loc[scored["term"] == _SCORE_TERM, "proportional_p"].iloc[0]
+    if drift < 0.05:
+        results.notes.append(
+            f"The score's hazard ratio changes over time (p = {drift:.2g}), so it is an average "
+            "over follow-up. See the AUC over time, and the calibration at each horizon."
+        )
+
+
+@HAZARD_RATIOS.figure(
+    "Hazard ratios",
+    "Cox models on held-out patients, stratified by site, with 95% intervals. A ratio is for one "
+    "standard deviation or, for a category, against the commonest. Adjusted ratios come from one "
+    "model of the clinical predictors and volume.",
+)
+def hazard_ratios(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    axes = figure.add_subplot()
+    line_of = {term: line for line, term in enumerate(rows["term"].unique())}
+    figure.set_size_inches(6.4, 1.4 + 0.42 * len(line_of))
+    axes.axvline(1, linestyle=":", color="grey")
+    for place, (analysis, own) in enumerate(rows.groupby("analysis", sort=False)):
+        lines, colour = own["term"].map(line_of) + 0.28 * place - 0.14, f"C{place}"
+        axes.hlines(lines, own["low"].clip(0.02), own["high"].clip(upper=50), color=colour)
+        axes.plot(own["hazard_ratio"], lines, "s", color=colour, markersize=5, label=analysis)
+    axes.set(xscale="log", xlabel="Hazard ratio", ylim=(len(line_of) - 0.4, -0.6))
+    axes.set_xlim(
+        max(min(0.9, rows["low"].min()) * 0.9, 0.02), min(max(1.1, rows["high"].max()) * 1.1, 50)
+    )
+    axes.set_yticks(range(len(line_of)), list(line_of))
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    figure.legend(loc="outside upper right", ncols=2)
