@@ -22,8 +22,8 @@ from pydicom.uid import JPEGLSLossless, RLELossless
 import radstudy
 from radstudy import RadstudyError
 from radstudy.imaging.images.dicom.pixels import _by_itk
-from radstudy.imaging.images.masks import Difference
 from radstudy.imaging.images.read import as_image, as_regions, open_image
+from radstudy.imaging.images.region_specs import Difference
 from radstudy.imaging.images.resample import resample_mask
 
 

@@ -85,7 +85,7 @@ def test_a_mask_follows_its_scan_into_the_atlas_and_nothing_is_interpolated():
     assert np.linalg.norm(centroid(case.regions["core"]) - centroid(MASK)) < 0.3
     left, posterior, superior = TUMOUR - CENTRE
     expected = [left, posterior, superior, abs(left), 1]
-    assert list(case.positions["core"].values()) == pytest.approx(expected, abs=0.5)
+    assert list(case.position(case.regions["core"]).values()) == pytest.approx(expected, abs=0.5)
 
 
 def test_a_mask_in_the_atlas_stays_there():

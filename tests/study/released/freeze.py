@@ -41,6 +41,21 @@ STUDIES = {
         "features": {"convention": "pyradiomics", "perturbations": {"rotations": [-3, 3]}},
         "model": {"steps": ["icc-filter", "impute", "yeo-johnson", FEW], "learner": "lasso"},
     },
+    "habitats": IMAGES
+    | {
+        "outcome": BINARY,
+        "mask": {
+            "path": "{id}_seg.nii.gz",
+            "regions": {
+                "core": [1, 4],
+                "ring": {"around": "core", "mm": [0, 3]},
+                "bright": {"of": "core", "above": {"t1ce": "median"}},
+            },
+        },
+        "habitats": {"supervoxels": 10},
+        "features": {"families": ["morphology", "statistics"]},
+        "model": {"learner": "ridge"},
+    },
     "forest": {
         "outcome": SURVIVAL,
         "model": {

@@ -1,5 +1,6 @@
 """From one case's images and mask to its features."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import product
 from math import isnan
@@ -7,7 +8,8 @@ from math import isnan
 import numpy as np
 
 from radstudy.cohort.table import Column
-from radstudy.imaging.extraction.frames import Frame, Scan, frames_for
+from radstudy.imaging.extraction.derived import Derivation
+from radstudy.imaging.extraction.frames import Frame, frames_for
 from radstudy.imaging.extraction.sequence import SequenceMeter
 from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.imaging.features import geometry
@@ -20,7 +22,7 @@ from radstudy.imaging.images.masks import require_inside
 from radstudy.imaging.images.read import naming
 from radstudy.imaging.images.resample import coincide
 from radstudy.imaging.preprocess.prepare import PreparedCase, position_names
-from radstudy.runtime.arrays import Floats
+from radstudy.runtime.arrays import Bools, Floats
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.storable import Storable
 
@@ -57,8 +59,12 @@ class Measurement(Storable, kind="measurement"):
 
 
 def measure_case(case: PreparedCase, recipe: ImageRecipe) -> Measurement:
-    meter = _CaseMeter(case, recipe)
-    notes = list(case.notes)
+    return measure_regions(Derivation(case, recipe))
+
+
+def measure_regions(derivation: Derivation) -> Measurement:
+    meter, recipe = _CaseMeter(derivation), derivation.recipe
+    notes = [*derivation.case.notes, *derivation.notes]
     with np.errstate(divide="ignore", invalid="ignore"):
         values, perturbed = meter.measure(Copies(), notes)[0], None
         if (perturbations := recipe.features.perturbations) is not None:
@@ -71,15 +77,19 @@ def measure_case(case: PreparedCase, recipe: ImageRecipe) -> Measurement:
 class _Placement:
     """A frame's regions at each volume change. One that cannot be measured is None."""
 
-    def __init__(self, frame: Frame, copies: Copies, plan: Plan, notes: list[str] | None) -> None:
+    def __init__(
+        self,
+        frame: Frame,
+        variants: Iterable[Mapping[str, Bools]],
+        plan: Plan,
+        notes: list[str] | None,
+    ) -> None:
         self.frame = frame
         self.regions: list[dict[str, Region | None]] = []
-        for change in copies.volume_changes:
+        for masks in variants:
             self.regions.append({})
-            for name, mask in frame.masks.items():
-                region = Region.of(
-                    resized(mask, change), frame.grid.spacing, plan.rules.closed_mesh
-                )
+            for name, mask in masks.items():
+                region = Region.of(mask, frame.grid.spacing, plan.rules.closed_mesh)
                 if fault := "empty" if region is None else _too_small(region, plan):
                     region = None
                     if notes is not None:
@@ -96,19 +106,17 @@ def _too_small(region: Region, plan: Plan) -> str:
 
 
 class _CaseMeter:
-    def __init__(self, case: PreparedCase, recipe: ImageRecipe) -> None:
-        self.case, self.recipe, self.plan = case, recipe, plan_of(recipe.features)
-        self.scans = {
-            name: Scan(case.images[name], case.scales[name], recipe.preprocess, self.plan)
-            for name in recipe.sequences
-        }
+    def __init__(self, derivation: Derivation) -> None:
+        self.derivation, self.case, self.recipe = derivation, derivation.case, derivation.recipe
+        self.plan, self.scans = derivation.plan, derivation.scans
+        self.positions = {name: self.case.position(r) for name, r in derivation.regions.items()}
 
     def measure(self, copies: Copies, notes: list[str] | None) -> Floats:
         """A row for each noise draw and volume change. Only the case itself takes `notes`."""
         placed: dict[tuple[bytes, tuple[int, ...]], list[_Placement]] = {}
         by_sequence = []
         for sequence in self.recipe.sequences:
-            grid = self.case.common_grid or self.case.images[sequence].grid
+            grid = self.derivation.grid_of(sequence)
             if (key := (grid.affine.tobytes(), grid.shape)) not in placed:
                 placed[key] = self._place(grid, sequence, copies, notes)
             meter = SequenceMeter(sequence, self.recipe, self.plan, copies, notes)
@@ -130,17 +138,31 @@ class _CaseMeter:
     def _place(
         self, grid: Grid, sequence: str, copies: Copies, notes: list[str] | None
     ) -> list[_Placement]:
-        regions = self.case.regions
+        regions = self.derivation.drawn
         if notes is not None:
             for region in regions.values():
                 require_inside(region, self.case.images[sequence].grid, sequence)
-            drawn_on = next(iter(regions.values())).grid
+            drawn_on = next(iter(self.case.regions.values())).grid
             if not (self.recipe.preprocess.has_atlas or coincide(drawn_on, grid)):
                 notes.append(f"the mask is on another grid than {sequence}, and was resampled")
-        frames = frames_for(grid, regions, self.recipe.preprocess, self.plan, copies)
-        placements = [_Placement(frame, copies, self.plan, notes) for frame in frames]
+        settings, changes = self.recipe.preprocess, copies.volume_changes
+        frames = frames_for(grid, regions, settings, self.plan, copies) if regions else []
+        placements = [
+            _Placement(
+                frame,
+                (
+                    {name: resized(m, change) for name, m in frame.masks.items()}
+                    for change in changes
+                ),
+                self.plan,
+                notes,
+            )
+            for frame in frames
+        ]
+        if self.derivation.stages.derived:  # on a frame of their own, so they change no other value
+            placements.append(_Placement(*self.derivation.on(grid, copies), self.plan, notes))
         if notes is not None and not any(any(p.regions[0].values()) for p in placements):
-            if any(mask.any() for frame in frames for mask in frame.masks.values()):
+            if any(mask.any() for p in placements for mask in p.frame.masks.values()):
                 raise RadstudyError(f"no region can be measured: {notes[-1]}")
             raise RadstudyError("the mask is so small that it is empty once resampled")
         return placements
@@ -155,13 +177,16 @@ class _CaseMeter:
             shape = plain_values(self.plan.shape, regions[name])
             if notes is not None and regions[name] and (undefined := sum(map(isnan, shape))):
                 notes.append(f"{name} is too small or flat to define {undefined} shape features")
-            position = self.case.positions.get(name, {})
+            position = self.positions[name]
             values += shape
             values += [position.get(key, np.nan) for key in position_names(self.recipe.preprocess)]
         if blocks := _tumour_blocks(self.plan, self.recipe.region_names):
-            frame = placements[0].frame
+            names = self.recipe.region_names
+            needs_derived = self.derivation.stages.derived.keys() & geometry.parts_used(names)
+            frame = placements[-1 if needs_derived else 0].frame
+            masks = {name: frame.masks[name] for name in names if name in frame.masks}
             whole, necrosis = (
-                resized(mask, change) for mask in geometry.tumour_and_necrosis(frame.masks)
+                resized(mask, change) for mask in geometry.tumour_and_necrosis(masks)
             )
             outer, inner = (Region.of(m, frame.grid.spacing) for m in (whole, necrosis & whole))
             values += plain_values(blocks, outer and geometry.Tumour(outer, inner))

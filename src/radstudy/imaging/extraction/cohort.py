@@ -7,19 +7,25 @@ from functools import partial
 import numpy as np
 
 from radstudy.cohort.problems import without_asides
+from radstudy.cohort.supervoxels import Supervoxels
 from radstudy.cohort.table import FeatureTable
-from radstudy.imaging.extraction.case import Measurement, feature_columns, measure_case
+from radstudy.imaging.extraction.case import Measurement, feature_columns, measure_regions
 from radstudy.imaging.extraction.case_files import open_images, read_scans, reading
+from radstudy.imaging.extraction.close_up import CloseUp
+from radstudy.imaging.extraction.derived import Derivation
 from radstudy.imaging.extraction.inspection import CaseRegions, by_case, inspect_case
 from radstudy.imaging.extraction.marks import ScanMarks
 from radstudy.imaging.extraction.overlay import Overlay, overlay_of
 from radstudy.imaging.extraction.pictures import CasePictures
+from radstudy.imaging.extraction.second_reader import SecondReading, read_again
 from radstudy.imaging.extraction.settings import CaseFiles, ImageRecipe
+from radstudy.imaging.extraction.supervoxels import supervoxels_of
 from radstudy.imaging.images.acquisition import Acquisition, from_grid
 from radstudy.imaging.images.grid import Image
 from radstudy.imaging.images.read import open_image
 from radstudy.imaging.preprocess.prepare import PreparedCase, StepCheck, prepare
 from radstudy.imaging.segmentation.record import DraftState
+from radstudy.runtime.arrays import Floats
 from radstudy.runtime.cache import Cache, digest
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.storable import Storable
@@ -32,6 +38,9 @@ class MeasuredCase(Storable, kind="measured-case"):
     pictures: CasePictures
     marks: ScanMarks
     acquisition: dict[str, Acquisition]  # by sequence
+    second: SecondReading | None = None
+    supervoxels: Supervoxels | None = None
+    close_up: CloseUp | None = None  # if it has rings or habitats
     draft: DraftState | None = None  # never cached, since approving a mask changes no feature
 
     @property
@@ -68,8 +77,14 @@ def extract_cohort(
     rows = [case.measurement for case in measured.values()]
     values = np.array([row.values for row in rows]).reshape(-1, len(columns))
     copies = [row.perturbed for row in rows if row.perturbed is not None]
+    summaries = [case.supervoxels for case in measured.values() if case.supervoxels is not None]
     table = FeatureTable(
-        tuple(measured), columns, values, np.stack(copies, axis=1) if copies else None
+        tuple(measured),
+        columns,
+        values,
+        np.stack(copies, axis=1) if copies else None,
+        _second_values([case.second for case in measured.values()], len(columns)),
+        Supervoxels.stacked(summaries) if summaries else None,
     )
     for row, (case, result) in enumerate(measured.items()):  # the table holds the only copy
         perturbed = None if table.perturbed is None else table.perturbed[:, row]
@@ -78,16 +93,22 @@ def extract_cohort(
     return Extraction(table, measured, problems)
 
 
+def _second_values(readings: Sequence[SecondReading | None], columns: int) -> Floats | None:
+    if not any(readings):
+        return None
+    return np.array([np.full(columns, np.nan) if r is None else r.values for r in readings])
+
+
 def _attempt(
     recipe: ImageRecipe, cache: Cache, inspected: tuple[CaseFiles, CaseRegions]
 ) -> MeasuredCase | str:
     """The case measured, or what the user must mend first."""
     case, regions = inspected
-    recipe = case.own_recipe(recipe)
+    recipe, drawn_on = case.own_recipe(recipe), recipe.drawn_on  # a second reader drew no draft
 
     def key() -> str:
         anywhere = recipe.model_copy(update={"preprocess": recipe.preprocess.without_paths()})
-        parts = [anywhere.model_dump_json(), regions.digest()]
+        parts = [anywhere.model_dump_json(), regions.digest(), repr(drawn_on)]
         for sequence, stored in opened.items():
             file = case.images[sequence]
             with reading(sequence, file.path):
@@ -100,8 +121,11 @@ def _attempt(
     def measure() -> MeasuredCase:
         images = read_scans(case, opened)
         prepared = _prepared(case, images, regions, recipe, cache)
-        measurement = measure_case(prepared, recipe)
-        overlay = overlay_of([*prepared.images.values()], [*prepared.regions.values()])
+        derivation = Derivation(prepared, recipe)
+        measurement = measure_regions(derivation)
+        overlay = overlay_of([*prepared.images.values()], [*derivation.regions.values()])
+        summary, numbers = supervoxels_of(derivation) if recipe.habitats else (None, None)
+        has_close_up = recipe.habitats or derivation.stages.derived
         return MeasuredCase(
             replace(measurement, notes=(*map(without_asides, regions.notes), *measurement.notes)),
             CasePictures.of(overlay, prepared.checks),
@@ -110,6 +134,9 @@ def _attempt(
                 name: from_grid(stored.grid) | stored.acquisition(case.images[name].channel)
                 for name, stored in opened.items()
             },
+            read_again(derivation, images, regions.second, drawn_on) if regions.second else None,
+            summary,
+            CloseUp.of(derivation, numbers) if has_close_up else None,
         )
 
     try:

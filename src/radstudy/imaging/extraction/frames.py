@@ -43,14 +43,14 @@ def frames_for(
     settings: ResamplingSettings,
     plan: Plan,
     copies: Copies,
+    *,
+    together: bool = False,
 ) -> list[Frame]:
     """`grid` is a scan's own. The regions share one grid."""
     slice_axis = 2 - plan.settings.slice_axis
     if plan.rules.corner_aligned:
-        return [
-            Frame(target, masks, slice_axis)
-            for target, masks in _like_pyradiomics(grid, regions, settings, plan, copies)
-        ]
+        frames = _like_pyradiomics(grid, regions, settings, plan, copies, together)
+        return [Frame(target, masks, slice_axis) for target, masks in frames]
     # Stored one way for all, so that no filter or perturbation depends on how the file was.
     lattice = grid if settings.spacing is False else respaced(grid, settings.spacing_for(grid))
     lattice, extent = lattice.canonical(), next(iter(regions.values())).grid
@@ -82,7 +82,7 @@ def _growth(extent: Grid, lattice: Grid, copies: Copies) -> float:
     return growth_room(extent.shape * extent.spacing / lattice.spacing.min(), change)
 
 
-def _widened(grid: Grid, margins: Array) -> Grid:
+def widened(grid: Grid, margins: Array) -> Grid:
     sides = zip(np.ceil(margins).astype(int).tolist(), grid.shape, strict=True)
     return grid.crop(tuple(slice(-margin, size + margin) for margin, size in sides))
 
@@ -92,7 +92,7 @@ def _moved(lattice: Grid, extent: Grid, motion: Motion) -> Grid:
     if motion == Motion():
         return lattice
     room = motion.room(extent.shape * extent.spacing, lattice.spacing)
-    return motion.applied_to(_widened(lattice, room), extent.centre)
+    return motion.applied_to(widened(lattice, room), extent.centre)
 
 
 def _within_limit(target: Grid) -> Grid:
@@ -112,6 +112,7 @@ def _like_pyradiomics(
     settings: ResamplingSettings,
     plan: Plan,
     copies: Copies,
+    together: bool,
 ) -> Iterator[tuple[Grid, dict[str, Bools]]]:
     """Filters see the whole scan, unless it is resampled or cropped: then each region's own pad."""
     extent = next(iter(regions.values())).grid
@@ -121,13 +122,18 @@ def _like_pyradiomics(
         for name, region in regions.items()
     }
     groups = [(grid if plan.settings.filters else near, regions)]
-    if settings.spacing is not False or settings.pre_crop:
+    is_cropped = settings.spacing is not False or settings.pre_crop
+    if is_cropped and together:
+        groups = [
+            (_corner_aligned(grid, Image(np.ones(near.shape, bool), near), settings), regions)
+        ]
+    elif is_cropped:
         groups = [
             (_corner_aligned(grid, region, settings), {name: region})
             for name, region in regions.items()
         ]
     for target, members in groups:
-        target = _widened(target, np.full(3, _growth(extent, target, copies)))
+        target = widened(target, np.full(3, _growth(extent, target, copies)))
         target = _within_limit(_moved(target, extent, copies.motion))
         masks = {}
         for name, region in members.items():

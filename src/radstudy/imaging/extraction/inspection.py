@@ -19,14 +19,14 @@ from radstudy.imaging.images.masks import (
     NAME_THE_STRUCTURES,
     ONLY_FILE,
     meanings_of_numbers,
-    parts_of,
     require_inside,
 )
 from radstudy.imaging.images.read import mask_digest, naming, open_image, read_mask
+from radstudy.imaging.images.region_specs import parts_of
 from radstudy.imaging.images.space import Place, Space
 from radstudy.imaging.images.structures import Mask
 from radstudy.imaging.preprocess.brain import brain_voxels
-from radstudy.imaging.preprocess.settings import PreprocessSettings
+from radstudy.imaging.preprocess.ring_limits import require_no_skull
 from radstudy.runtime.arrays import Array, Floats
 from radstudy.runtime.cache import Cache, digest
 from radstudy.runtime.errors import RadstudyError, listing
@@ -34,6 +34,7 @@ from radstudy.runtime.storable import Storable
 from radstudy.runtime.workers import Workers
 
 Result = TypeVar("Result")
+SECOND_READER = "the second reader"
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +68,12 @@ class CaseRegions(Storable, kind="case-regions"):
     labels: tuple[int, ...]  # all that a plain label map holds
     notes: tuple[str, ...]  # on the mask and the headers
     meanings: dict[str, str]  # see `meanings_of_numbers`
+    second: "CaseRegions | None" = None  # from another reader's masks
 
     def digest(self) -> str:
         masks = (*self.regions.values(), self.lesions)
-        return digest(*self.notes, *(mask.digest() for mask in masks))
+        second = [] if self.second is None else [self.second.digest()]
+        return digest(*self.notes, *(mask.digest() for mask in masks), *second)
 
 
 def inspect_cohort(
@@ -80,9 +83,16 @@ def inspect_cohort(
     recipe.preprocess.require_sequences(recipe.sequences, recipe.drawn_on)
     results = workers.map(partial(inspect_case, recipe, cache), cases, "Checking")
     regions, problems = by_case(cases, results)
-    _require_one_meaning(regions)
+    seconds = {
+        f"{case} of {SECOND_READER}": found for case, found in second_regions(regions).items()
+    }
+    _require_one_meaning(regions | seconds)
     _require_newer_brats_labels(regions, recipe)
     return regions, problems
+
+
+def second_regions(cases: Mapping[str, CaseRegions]) -> dict[str, CaseRegions]:
+    return {case: found.second for case, found in cases.items() if found.second is not None}
 
 
 def _require_one_meaning(cases: Mapping[str, CaseRegions]) -> None:
@@ -102,7 +112,7 @@ def verify_cohort(
     cases: Sequence[tuple[CaseFiles, CaseRegions]], recipe: ImageRecipe, workers: Workers
 ) -> tuple[dict[str, ScanMarks], dict[str, str]]:
     """Read and judge every scan. By id, the marks of its scans, or else the problems."""
-    results = workers.map(partial(_verify, recipe.preprocess), cases, "Reading")
+    results = workers.map(partial(_verify, recipe), cases, "Reading")
     return by_case([case for case, _ in cases], results)
 
 
@@ -117,40 +127,46 @@ def by_case(
     )
 
 
-def _verify(
-    settings: PreprocessSettings, inspected: tuple[CaseFiles, CaseRegions]
-) -> ScanMarks | str:
-    (case, regions), problems = inspected, Problems()
+def _verify(recipe: ImageRecipe, inspected: tuple[CaseFiles, CaseRegions]) -> ScanMarks | str:
+    (case, regions), settings, problems = inspected, recipe.preprocess, Problems()
+    has_no_brain = settings.brain_mask in ("stripped", "whole-image")
     images: dict[str, Image] = {}
     for sequence, stored in open_images(case, problems).items():
         with problems.collecting():
             images |= read_scans(case, {sequence: stored})
     marks = ScanMarks.of(images, regions.lesions.image())
     for sequence, image in images.items():
-        has_no_brain = settings.brain_mask in ("stripped", "whole-image")
         if has_no_brain and settings.normalisation_of(sequence) != "none":
             with problems.collecting(), naming(sequence):
                 if sequence not in marks.fingerprints:
                     raise RadstudyError("it is blank, so it cannot be normalised")
                 brain_voxels(image, None, settings.brain_mask == "whole-image")
+    if has_no_brain and recipe.stages.needs_brain and not problems.found:
+        with problems.collecting():
+            require_no_skull(images.values())
     return "\n  ".join(problems.found) or marks
 
 
 def inspect_case(recipe: ImageRecipe, cache: Cache, case: CaseFiles) -> CaseRegions | str:
     """The case's regions, or everything that is wrong with its mask and headers."""
-    recipe, problems = case.own_recipe(recipe), Problems()
+    problems = Problems()
     opened = open_images(case, problems)
     for key, path in case.support.items():
         with problems.collecting(), reading(key, path):
             open_image(path).require_channel(None)
     places = {name: Place.of(stored) for name, stored in opened.items()}
-    holders = {name: places.pop(name) for name in _holding_the_mask(recipe) if name in places}
     with problems.collecting():
-        regions = _cached_regions(case, recipe, Space(holders, places, case.same_space), cache)
+        regions = _cached_regions(case, case.own_recipe(recipe), places, cache)
+    second = None
+    if case.second_masks:
+        with problems.collecting(), naming(SECOND_READER):
+            second = _cached_regions(replace(case, masks=case.second_masks), recipe, places, cache)
     if problems.found:
         return "\n  ".join(problems.found)
     notes = [f"{name}: {note}" for name, stored in opened.items() for note in stored.notes]
-    return replace(regions, notes=(*notes, *regions.notes))
+    notes += regions.notes
+    notes += [f"{SECOND_READER}: {note}" for note in second.notes] if second else []
+    return replace(regions, notes=tuple(notes), second=second)
 
 
 def _holding_the_mask(recipe: ImageRecipe) -> tuple[str, ...]:
@@ -162,8 +178,12 @@ def _holding_the_mask(recipe: ImageRecipe) -> tuple[str, ...]:
 
 
 def _cached_regions(
-    case: CaseFiles, recipe: ImageRecipe, space: Space, cache: Cache
+    case: CaseFiles, recipe: ImageRecipe, places: Mapping[str, Place], cache: Cache
 ) -> CaseRegions:
+    others = dict(places)
+    holders = {name: others.pop(name) for name in _holding_the_mask(recipe) if name in others}
+    space = Space(holders, others, case.same_space)
+
     def key() -> str:
         settings = recipe.model_dump_json(include={"regions", "lesions"})
         contents = []
@@ -180,7 +200,7 @@ def _regions(case: CaseFiles, recipe: ImageRecipe, space: Space) -> CaseRegions:
     for name, path in case.masks.items():
         with reading(name, path):
             masks[name] = read_mask(path, space)
-    regions, lesions = lesion_regions(masks, recipe.regions, recipe.lesions, case.lesion)
+    regions, lesions = lesion_regions(masks, recipe.stages, recipe.lesions, case.lesion)
     for sequence, scan in space.scans.items():
         for region in regions.values():
             require_inside(region, scan.grid, sequence)
@@ -190,7 +210,7 @@ def _regions(case: CaseFiles, recipe: ImageRecipe, space: Space) -> CaseRegions:
         PackedMask.of(lesions),
         () if case.lesion is not None else _labels(masks.get(ONLY_FILE), recipe),
         tuple(dict.fromkeys(notes)),
-        meanings_of_numbers(masks, recipe.regions),
+        meanings_of_numbers(masks, recipe.stages.from_masks),
     )
 
 
@@ -226,7 +246,9 @@ def label_warnings(cases: Mapping[str, CaseRegions], recipe: ImageRecipe) -> lis
     absent += [
         f"any voxel of {name}"
         for name in recipe.region_names
-        if cases and not any(found.regions[name].millilitres for found in cases.values())
+        if cases
+        and name not in recipe.stages.derived
+        and not any(found.regions[name].millilitres for found in cases.values())
     ]
     if not absent:
         return []

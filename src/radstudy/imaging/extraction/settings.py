@@ -1,23 +1,28 @@
 """The `[images]` and `[mask]` sections of the study file, and the recipe for features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
+from radstudy.imaging.extraction.channels import require_channel
 from radstudy.imaging.features.settings import FeatureSettings
 from radstudy.imaging.images.lesions import LesionColumn, Lesions
-from radstudy.imaging.images.masks import (
-    DEFAULT_REGION,
-    ONLY_FILE,
-    Difference,
+from radstudy.imaging.images.masks import DEFAULT_REGION, ONLY_FILE
+from radstudy.imaging.images.region_specs import (
+    Habitat,
     Part,
     RegionSpec,
+    Ring,
+    Stages,
+    in_words,
+    written,
 )
 from radstudy.imaging.preprocess.settings import PreprocessSettings
 from radstudy.imaging.segmentation.record import DraftState, draft_state
 from radstudy.imaging.segmentation.settings import DRAFT_REGIONS, NetworkSettings
+from radstudy.runtime.errors import suggestion
 from radstudy.runtime.settings import Settings, Several
 
 
@@ -38,7 +43,9 @@ class MaskSettings(Settings):
     path: str | Annotated[dict[str, str], Field(min_length=1)]
     """The mask of each case, or a table of named masks. `{column}` stands for the sheet's value."""
     regions: dict[str, RegionSpec] = {}
-    """The labels or structure names of each region. Without it, a mask must hold a single one."""
+    """Each region's labels or names, or its difference, ring or habitat. Else, the only label."""
+    second_reader: str | dict[str, str] | None = None
+    """Another reader's masks, written like `path`. A case without that file has one reader."""
     lesions: Lesions = "together"
     """Measure a region's pieces "together", only the "largest", or the one that a column names."""
     drawn_on: str | None = None
@@ -64,6 +71,22 @@ class MaskSettings(Settings):
         return {ONLY_FILE: self.path} if isinstance(self.path, str) else self.path
 
     @property
+    def second_files(self) -> dict[str, str]:
+        given = self.second_reader or {}
+        return {ONLY_FILE: given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        Stages.of(self.regions)
+        if self.second_files and self.second_files.keys() != self.files.keys():
+            raise ValueError(
+                "second_reader must name its files as path does: one, or the same table"
+            )
+        if self.second_files == self.files:
+            raise ValueError("second_reader names the same files as path")
+        return self
+
+    @property
     def region_specs(self) -> dict[str, RegionSpec]:
         """Named masks are the regions, unless `regions` says otherwise."""
         if self.automatic and not self.regions and isinstance(self.path, str):
@@ -75,9 +98,9 @@ class MaskSettings(Settings):
     def conflicts_with(self, recipe: "ImageRecipe") -> list[str]:
         """The keys that would make other regions than a locked model was trained on."""
         problems = [
-            f"mask.regions must give {name} the model's labels, {_written(spec)}"
+            f"mask.regions must give {name} the model's labels, {written(spec)}"
             for name, spec in recipe.regions.items()
-            if self.regions and _written(self.regions.get(name, ())) != _written(spec)
+            if self.regions and written(self.regions.get(name, ())) != written(spec)
         ]
         if self.regions and not recipe.regions:
             problems.append("mask.regions is set, but the model was made from masks with one label")
@@ -89,10 +112,15 @@ class MaskSettings(Settings):
         return problems
 
 
-def _written(spec: RegionSpec) -> str:
-    if isinstance(spec, Difference):
-        return f"{{ of = {_written(spec.of)}, minus = {_written(spec.minus)} }}"
-    return str(sorted(set(spec), key=str))
+class HabitatSettings(Settings):
+    """Habitats that are clustered across patients, by the step `habitats`."""
+
+    region: str | None = None
+    """The region to divide. By default, the first."""
+    channels: Several[str] = ()
+    """Sequences, or maps such as "t1ce:stat_var", that describe a voxel. By default, every scan."""
+    supervoxels: int = Field(default=50, ge=10, le=200)
+    """The groups of like voxels that stand for each case."""
 
 
 class ImageRecipe(Settings):
@@ -104,10 +132,59 @@ class ImageRecipe(Settings):
     drawn_on: str | None = None
     preprocess: PreprocessSettings = Field(default_factory=PreprocessSettings)
     features: FeatureSettings = Field(default_factory=FeatureSettings)
+    habitats: HabitatSettings | None = None  # with its defaults spelled out
+
+    @property
+    def stages(self) -> Stages:
+        return Stages.of(self.regions)
 
     @property
     def region_names(self) -> tuple[str, ...]:
-        return tuple(self.regions) or (DEFAULT_REGION,)
+        """Those that were drawn come first, since the first region stands for the tumour."""
+        derived = self.stages.derived
+        return tuple(sorted(self.regions, key=derived.__contains__)) or (DEFAULT_REGION,)
+
+    def region_methods(self) -> list[str]:
+        """The Methods sentences on the regions that nobody drew, and on supervoxels."""
+        specs = {name: self.regions[name] for name in self.stages.derived}
+        sentences = [f"The region {name} was {in_words(spec)}." for name, spec in specs.items()]
+        if any(isinstance(spec, Ring) for spec in specs.values()):
+            sentences.append("Rings were measured by Euclidean distance from the region's surface.")
+        channels = [
+            c for spec in specs.values() if isinstance(spec, Habitat) for c in spec.channels
+        ]
+        if (habitats := self.habitats) is not None:
+            channels += habitats.channels
+            sentences.append(
+                f"In each case, the voxels of {habitats.region} were grouped into "
+                f"{habitats.supervoxels} supervoxels by k-means on {', '.join(habitats.channels)}."
+            )
+        if maps := [
+            channel for channel in dict.fromkeys(channels) if channel not in self.sequences
+        ]:
+            sentences.append(f"The voxel maps ({', '.join(maps)}) had a masked kernel of radius 1.")
+        return sentences
+
+    def with_habitats(self, given: HabitatSettings | None) -> Self:
+        if given is None:
+            return self
+        region, channels = given.region or self.region_names[0], given.channels or self.sequences
+        habitats = given.model_copy(update={"region": region, "channels": channels})
+        return self.model_copy(update={"habitats": habitats})
+
+    def require_habitats_defined(self) -> None:
+        """Raises ValueError for a habitat that names what the study does not have."""
+        for name, spec in self.regions.items():
+            for channel in spec.channels if isinstance(spec, Habitat) else ():
+                require_channel(f"mask.regions.{name}", channel, self.sequences, self.features)
+        if self.habitats is not None:
+            if (region := str(self.habitats.region)) not in self.region_names:
+                raise ValueError(
+                    f"habitats.region names '{region}', which is not in mask.regions. "
+                    + suggestion(region, self.region_names)
+                )
+            for channel in self.habitats.channels:
+                require_channel("habitats.channels", channel, self.sequences, self.features)
 
 
 @dataclass(frozen=True)
@@ -126,6 +203,7 @@ class CaseFiles:
     lesion: Part | None = None  # its label in the mask, if the sheet names one
     same_space: bool = False  # see `MaskSettings`
     drafted_on: str | None = None  # the sequence that holds its mask, if that is automatic
+    second_masks: dict[str, Path] = field(default_factory=dict)  # another reader's
 
     def own_recipe(self, recipe: ImageRecipe) -> ImageRecipe:
         """A draft lies on the contrast-enhanced scan, wherever the other masks were drawn."""

@@ -24,6 +24,11 @@ def tumour_name(regions: Collection[str]) -> str:
     return "core" if "core" in regions or has_rim(regions) else next(iter(regions))
 
 
+def parts_used(regions: Collection[str]) -> Collection[str]:
+    """The names of the regions that the geometry is read from."""
+    return _PARTS if has_rim(regions) else (tumour_name(regions),)
+
+
 def tumour_and_necrosis(masks: Mapping[str, Bools]) -> tuple[Bools, Bools]:
     if not has_rim(masks):
         whole = masks[tumour_name(masks)]

@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from radstudy.runtime.arrays import Array, Floats
+from radstudy.runtime.arrays import Array, Floats, Ints
 from radstudy.runtime.errors import RadstudyError
 
 Box: TypeAlias = tuple[slice, ...]
@@ -93,6 +93,10 @@ class Grid:
         """The centres of this grid's eight corner voxels, as indices of `other`."""
         corners = _UNIT_CORNERS * [size - 1 for size in self.shape]
         return mapped(self.index_map_to(other), corners)
+
+    def voxels_within(self, mm: float) -> Ints:
+        """Along each axis, how many voxels a ball of this radius reaches from its centre."""
+        return np.asarray(np.ceil(mm * np.linalg.norm(self._inverse[:3, :3], axis=1)), dtype=int)
 
     def crop(self, box: Box) -> "Grid":
         affine = self.affine.copy()

@@ -6,7 +6,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from radstudy.imaging.images.grid import Image, bounding_box
-from radstudy.imaging.images.masks import Part, RegionSpec, build_regions
+from radstudy.imaging.images.masks import build_regions
+from radstudy.imaging.images.region_specs import Part, Stages
+from radstudy.imaging.images.resample import resample_mask
 from radstudy.imaging.images.structures import Mask
 from radstudy.runtime.arrays import Array, Bools
 from radstudy.runtime.errors import RadstudyError
@@ -26,10 +28,11 @@ Lesions: TypeAlias = Literal["together", "largest"] | LesionColumn
 
 
 def lesion_regions(
-    masks: Mapping[str, Mask], specs: Mapping[str, RegionSpec], way: Lesions, label: Part | None
+    masks: Mapping[str, Mask], stages: Stages, way: Lesions, label: Part | None
 ) -> tuple[dict[str, Image], Image]:
-    """The regions to measure, and every lesion of the masks, measured or not.
+    """The regions that the masks give, and every lesion of the masks, measured or not.
 
+    The regions are those to measure, the sources of rings and habitats, and any `other_lesions`.
     `label` is the label or name, in the first mask, that the sheet gives this row's lesion.
     """
     first = next(iter(masks.values()))
@@ -38,18 +41,34 @@ def lesion_regions(
         raise RadstudyError(f"the mask has no lesion {label!r}. {first.holdings()}")
     # Every label is some lesion, but a named structure may be anything, such as the brain.
     labelled = [] if first.is_named else first.structures
-    regions, (lesion, lesions) = build_regions(masks, specs, [chosen, labelled])
-    everything = Image(lesions | lesion | _union(regions), next(iter(regions.values())).grid)
+    regions, (lesion, lesions) = build_regions(masks, stages.from_masks, [chosen, labelled])
+    origins = dict.fromkeys(source for name in stages.derived for source in stages.origins(name))
+    tumours = {
+        name: r for name, r in regions.items() if name in origins or name not in stages.sources
+    }
+    grid = next(iter(regions.values())).grid
+    everything = Image(lesions | lesion | _union(tumours), grid)
     if chosen:
-        regions = _belonging_to(lesion, lesions & ~lesion, regions)
+        kept = _belonging_to(lesion, lesions & ~lesion, regions)
     elif way == "largest":
-        regions = _largest(regions)
-    return regions, everything
+        measured = {name: r for name, r in regions.items() if name not in stages.sources}
+        kept = _largest(regions, measured or tumours)
+    else:
+        return regions, everything
+    for source in origins:
+        others = regions[source].voxels & ~resample_mask(kept[source], grid)
+        kept[other_lesions(source)] = Image(others, grid)
+    return kept, everything
 
 
-def _largest(regions: Mapping[str, Image]) -> dict[str, Image]:
-    """The regions of the largest connected piece of tumour."""
-    tumour = _union({n: r for n, r in regions.items() if n.casefold() not in _SURROUNDINGS})
+def other_lesions(source: str) -> str:
+    """The name of what a source loses when one lesion is chosen. It has a grid of its own."""
+    return f"{source} in other lesions"
+
+
+def _largest(regions: Mapping[str, Image], deciding: Mapping[str, Image]) -> dict[str, Image]:
+    """The regions of the largest connected piece of tumour in the `deciding` ones."""
+    tumour = _union({n: r for n, r in deciding.items() if n.casefold() not in _SURROUNDINGS})
     if not tumour.any():
         tumour = _union(regions)
     pieces = _pieces(tumour)

@@ -2,19 +2,17 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, TypeAlias
 
 import numpy as np
-from pydantic import Discriminator, Field, PositiveInt, Tag
 
 from radstudy.imaging.images.grid import Grid, Image, mapped
 from radstudy.imaging.images.names import structure_kind
+from radstudy.imaging.images.region_specs import Part, RegionSpec, operands, parts_of
 from radstudy.imaging.images.resample import coincide, resample_mask
 from radstudy.imaging.images.stored import require_within_limits
 from radstudy.imaging.images.structures import Mask, Structure, label_map
 from radstudy.runtime.arrays import Bools
 from radstudy.runtime.errors import RadstudyError, listing
-from radstudy.runtime.settings import Settings, Several
 
 DEFAULT_REGION = "tumour"
 ONLY_FILE = "mask"  # the name of a study's mask file, when it has one for each case
@@ -22,25 +20,6 @@ NAME_THE_STRUCTURES = (
     'Add each region\'s structure names, as in core = [1, 4, "GTV*"]: numbers then serve label '
     "maps, and names the other masks."
 )
-
-Part: TypeAlias = int | str
-Parts = Annotated[Several[PositiveInt | str], Field(min_length=1)]
-
-
-class Difference(Settings):
-    """A region with parts taken away."""
-
-    of: Parts
-    """Labels, structure names, mask files or other regions."""
-    minus: Parts
-    """What to take away from them."""
-
-
-RegionSpec: TypeAlias = Annotated[
-    Annotated[Difference, Tag("difference")] | Annotated[Parts, Tag("union")],
-    # An error then speaks of the form that the user wrote.
-    Discriminator(lambda given: "difference" if isinstance(given, dict | Difference) else "union"),
-]
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +55,7 @@ def build_regions(
 ) -> tuple[dict[str, Image], list[Bools]]:
     """A yes/no image of each region on one small grid, and there too each union in `extra`.
 
+    `specs` are unions and differences; `Stages` sets apart the regions that need the scans.
     Without `specs`, the one region is the first of `extra`, or else the mask's only structure.
     """
     if not any(mask.structures for mask in masks.values()):
@@ -95,18 +75,12 @@ def build_regions(
     )
     if not images:
         raise empty
-    grid = _covering([image.grid for image in images.values()])
+    grid = covering([image.grid for image in images.values()])
     drawn = {structure: resample_mask(image, grid) for structure, image in images.items()}
     regions = {name: Image(f.voxels(drawn, grid.shape), grid) for name, f in formulas.items()}
     if not any(region.voxels.any() for region in regions.values()):
         raise empty
     return regions, [union.voxels(drawn, grid.shape) for union in unions]
-
-
-def parts_of(specs: Iterable[RegionSpec]) -> list[Part]:
-    """Every label and name that the regions mention."""
-    lists = [(*s.of, *s.minus) if isinstance(s, Difference) else s for s in specs]
-    return list(dict.fromkeys(part for parts in lists for part in parts))
 
 
 def meanings_of_numbers(
@@ -115,7 +89,7 @@ def meanings_of_numbers(
     """What each number that a region goes by stands for: a label, or some kind of structure."""
     meanings = {}
     for name, spec in specs.items():
-        for parts in (spec.of, spec.minus) if isinstance(spec, Difference) else (spec,):
+        for parts in operands(spec):
             own = [part for part in parts if not _is_region(part, specs, (*masks, name))]
             for file, wanted in _by_file(own, masks).items():
                 for structure in masks[file].choose([part for part in wanted if part != ""])[1]:
@@ -149,10 +123,8 @@ def _formula(
             found += _structures(file, masks, wanted)
         return found
 
-    spec = specs[name]
-    if isinstance(spec, Difference):
-        return _Formula(terms(spec.of), terms(spec.minus))
-    return _Formula(terms(spec))
+    added, removed = operands(specs[name])
+    return _Formula(terms(added), terms(removed))
 
 
 def _is_region(part: Part, specs: Mapping[str, RegionSpec], taken: Collection[str]) -> bool:
@@ -191,7 +163,7 @@ def as_part(text: str) -> Part:
     return int(whole) if whole.isdecimal() else text.strip()
 
 
-def _covering(grids: Sequence[Grid]) -> Grid:
+def covering(grids: Sequence[Grid]) -> Grid:
     """The finest of the grids, grown to hold them all with an empty rim."""
     finest = min(grids, key=lambda grid: round(grid.voxel_volume, 4))
     corners = np.concatenate([grid.corners_in(finest) for grid in grids]).round(1)

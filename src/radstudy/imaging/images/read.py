@@ -18,8 +18,9 @@ from radstudy.imaging.images.dicom.series import open_series
 from radstudy.imaging.images.grid import Grid, Image
 from radstudy.imaging.images.itk import ItkFile, ItkImage
 from radstudy.imaging.images.lost_header import require_header
-from radstudy.imaging.images.masks import ONLY_FILE, Part, RegionSpec, build_regions
+from radstudy.imaging.images.masks import ONLY_FILE, build_regions
 from radstudy.imaging.images.nifti import MGH_ENDINGS, NibabelImage, NiftiFile, header_and_voxels
+from radstudy.imaging.images.region_specs import Part, RegionSpec
 from radstudy.imaging.images.slicer import slicer_segments
 from radstudy.imaging.images.space import Place, Space, as_drawn
 from radstudy.imaging.images.stored import StoredImage, require_real, require_within_limits

@@ -1,7 +1,7 @@
 """Readies a case's scans for measuring, without interpolating them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -45,12 +45,37 @@ class PreparedCase:
     regions: Mapping[str, Image]
     scales: Mapping[str, IntensityScale]
     common_grid: Grid | None = None  # without it, each sequence is measured on its own grid
-    positions: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # region -> feature
+    atlas_centre: Floats | None = None
     checks: tuple[StepCheck, ...] = ()
     notes: tuple[str, ...] = ()
     brain: Image | None = None  # if it was given or extracted; it includes the lesions
     motions: Mapping[str, Floats] = field(default_factory=dict)  # from each sequence's own space
     bias_fields: Mapping[str, BiasField] = field(default_factory=dict)
+    as_read: Mapping[str, Image] = field(default_factory=dict)  # moved, but with no value changed
+    lesions: Image | None = None
+
+    def position(self, region: Image) -> Mapping[str, float]:
+        """The values of `position_names`, unless the region is empty."""
+        return {} if self.atlas_centre is None else position_of(region, self.atlas_centre)
+
+    def outlined_anew(
+        self,
+        images: Mapping[str, Image],
+        regions: Mapping[str, Image],
+        lesions: Image,
+        settings: PreprocessSettings,
+        drawn_on: str | None,
+    ) -> "PreparedCase":
+        """The same scans with another mask. `images` and the rest are as `prepare` takes them."""
+        notes: tuple[str, ...] = ()
+        if self.motions and drawn_on is None:
+            reference = settings.register or most_like_t1(images)
+            drawn_on, notes = align.drawn_on_which(lesions.grid, images, self.motions, reference)
+        if drawn_on is not None and drawn_on in self.motions:
+            motion = self.motions[drawn_on]
+            regions = {name: moved(region, motion) for name, region in regions.items()}
+            lesions = moved(lesions, motion)
+        return replace(self, regions=regions, lesions=lesions, notes=notes, checks=())
 
 
 def prepare(
@@ -77,33 +102,31 @@ def prepare(
     if settings.register is not None or settings.has_atlas:
         case.align(support["atlas"] if settings.has_atlas else None, drawn_on)
     case.join_lesions_to_brain()
-    scales = {}
+    scales, as_read = {}, dict(case.images)
     for sequence in images:
         with naming(sequence):
             if settings.bias_correction is True and not is_quantitative(sequence):
                 case.correct_bias(sequence)
             scales[sequence] = case.normalise(sequence)
-    positions = {}
-    if settings.has_atlas:
-        centre = atlas_centre(support["atlas"])
-        positions = {name: position_of(region, centre) for name, region in case.regions.items()}
     doubts = [check.summary for check in case.checks if check.doubtful]
     return PreparedCase(
         case.images,
         case.regions,
         scales,
         case.common_grid,
-        positions,
+        atlas_centre(support["atlas"]) if settings.has_atlas else None,
         tuple(case.checks),
         (*doubts, *case.notes),
         case.brain,
         case.motions,
         case.bias_fields,
+        as_read,
+        case.lesions,
     )
 
 
 def position_names(settings: PreprocessSettings) -> tuple[str, ...]:
-    """The features that `PreparedCase.positions` holds for each region."""
+    """The features that `PreparedCase.position` gives for each region."""
     return POSITION_NAMES if settings.has_atlas else ()
 
 

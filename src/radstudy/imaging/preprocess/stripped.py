@@ -13,6 +13,7 @@ _RAYS, _PLANES = 32, 5
 _SKULL_DEPTH = 22  # mm below the skin, within which bone is met
 _SKULL_SHARE = 0.42  # of the rays; stripped brains reached 0.27, and heads no less than 0.51
 _SMALLEST_HEAD = 90  # mm
+_AIR_SHARE = 0.25  # of the tissue's brightness, which noise in the air stays below
 
 
 def foreground(image: Image) -> Bools:
@@ -38,18 +39,34 @@ def why_not_stripped(image: Image, filled: Bools) -> str | None:
         return f"{millilitres:,.0f} mL differs from the background, which is more than a brain"
     if cut_axes(image, filled) > 1:
         return "it is cropped to a part of the brain or head"
-    extent = tuple(
-        slice(part.start * step, (part.stop - 1) * step + 1)
-        for part, step in zip(box, steps, strict=True)
-    )
-    length = (image.grid.crop(extent).shape * image.grid.spacing).max()
-    if length > _SMALLEST_HEAD and _skull_share(image, filled, extent) > _SKULL_SHARE:
+    if _has_skull(image, filled, box, steps):
         return "a dark layer like the skull lies under its surface"
     return None
 
 
 def is_stripped(image: Image) -> bool:
     return why_not_stripped(image, foreground(image)) is None
+
+
+def shows_skull(image: Image) -> bool:
+    """Whether a scan is of a whole head, even if noise fills the air round it."""
+    coarse, steps = _coarse(image, np.nan_to_num(image.voxels, posinf=0, neginf=0))
+    black = np.quantile(coarse, 0.005)
+    air = np.median(coarse[np.ix_([0, -1], [0, -1], [0, -1])]) - black
+    tissue = np.median(coarse[tuple(slice(n // 4, n - n // 4) for n in coarse.shape)]) - black
+    level = black + _AIR_SHARE * tissue
+    if air >= _AIR_SHARE * tissue or (box := bounding_box(coarse > level)) is None:
+        return False
+    return _has_skull(image, image.voxels > level, box, steps)
+
+
+def _has_skull(image: Image, filled: Bools, coarse_box: Box, steps: list[int]) -> bool:
+    extent = tuple(
+        slice(part.start * step, (part.stop - 1) * step + 1)
+        for part, step in zip(coarse_box, steps, strict=True)
+    )
+    length = (image.grid.crop(extent).shape * image.grid.spacing).max()
+    return bool(length > _SMALLEST_HEAD and _skull_share(image, filled, extent) > _SKULL_SHARE)
 
 
 def cut_axes(image: Image, filled: Bools) -> int:
@@ -101,7 +118,7 @@ def _rays(image: Image, filled: Bools, extent: Box) -> tuple[Array, Bools]:
     return image.voxels[tuple(clipped)].astype(np.float64), inside
 
 
-def _coarse(image: Image, filled: Bools) -> tuple[Bools, list[int]]:
+def _coarse(image: Image, filled: Array) -> tuple[Array, list[int]]:
     steps = np.clip(_COARSE / image.grid.spacing, 1, np.maximum(np.array(filled.shape) / 24, 1))
     whole = [int(step) for step in steps]
     return np.ascontiguousarray(filled[:: whole[0], :: whole[1], :: whole[2]]), whole

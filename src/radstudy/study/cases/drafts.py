@@ -14,7 +14,8 @@ from radstudy.imaging.extraction.inspection import CaseRegions
 from radstudy.imaging.extraction.settings import CaseFiles, ImageRecipe
 from radstudy.imaging.images.fingerprint import fingerprint
 from radstudy.imaging.images.lesions import LesionColumn
-from radstudy.imaging.images.masks import ONLY_FILE, parts_of
+from radstudy.imaging.images.masks import ONLY_FILE
+from radstudy.imaging.images.region_specs import parts_of
 from radstudy.imaging.segmentation.automatic import draft_automatically, require_network
 from radstudy.imaging.segmentation.labels import LABELS
 from radstudy.imaging.segmentation.record import NO_TUMOUR, picture_path, read_record, record_path
@@ -111,11 +112,12 @@ def draft_masks(
 
 def require_network_labels(recipe: ImageRecipe) -> None:
     """Regions that were meant for other masks would take other tissue from a draft."""
-    used = {name: set(parts_of([spec])) for name, spec in recipe.regions.items()}
+    used = {name: set(parts_of([spec])) for name, spec in recipe.stages.from_masks.items()}
     every = set().union(*used.values())
+    drawn = {name: {*LABELS.values(), *used} - {name} for name in used}  # or another region
     if not used:
         problem = "the study, or its model, was made for masks with a single label"
-    elif strange := [name for name, parts in used.items() if not parts & set(LABELS.values())]:
+    elif strange := [name for name, parts in used.items() if not parts & drawn[name]]:
         problem = f"the region {strange[0]} has none of these"
     elif LABELS["necrosis"] in every and LABELS["enhancing"] not in every:
         problem = "mask.regions uses 1 and never 4, so it would miss the enhancing tumour"

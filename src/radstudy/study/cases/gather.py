@@ -16,6 +16,7 @@ from radstudy.imaging.extraction.inspection import (
     CaseRegions,
     inspect_cohort,
     label_warnings,
+    second_regions,
     verify_cohort,
 )
 from radstudy.imaging.extraction.marks import shared_marks
@@ -24,6 +25,7 @@ from radstudy.imaging.images.lesions import LesionColumn
 from radstudy.imaging.images.masks import ONLY_FILE, as_part
 from radstudy.imaging.segmentation.record import is_drafted
 from radstudy.runtime.cache import Cache
+from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.workers import Workers
 from radstudy.study.cases.drafts import (
     draft_masks,
@@ -31,6 +33,7 @@ from radstudy.study.cases.drafts import (
     mixed_mask_warnings,
     require_network_labels,
 )
+from radstudy.study.cases.habitats import habitat_warnings, has_step, stored_supervoxels
 from radstudy.study.file.schema import Study
 
 
@@ -50,6 +53,9 @@ def gather_sheets(study: Study, case_list: CaseList) -> Gathered:
     own = sheet_predictors(case_list, cohort, outcome_columns)
     tables, absent = table_predictors(case_list.ids, cohort, study.folder, outcome_columns)
     case_list = case_list.without_bad(dict.fromkeys(absent, "it is in no feature table"))
+    if study.settings.habitats is None and has_step(study.settings.model):
+        case_list, stored = stored_supervoxels(study, case_list)
+        tables += stored
     return Gathered(case_list, [own, *tables])
 
 
@@ -70,6 +76,8 @@ def inspect_images(
     case_list = gathered.case_list
     undrafted = draft_missing(study, case_list, recipe, None if read_scans else workers)
     cases = case_files(study, case_list, recipe)
+    if study.settings.has_second_reader and not any(case.second_masks for case in cases):
+        raise RadstudyError("mask.second_reader fits no file of any case. Is its path right?")
     if is_automatic(study) and (waiting := {case.id for case in lacking_masks(cases)}):
         cases = [case for case in cases if case.id not in waiting]
         if read_scans and (count := len(waiting - undrafted.keys())):
@@ -85,6 +93,11 @@ def inspect_images(
         problems |= unreadable
         case_list = case_list.sharing(shared_marks(marks))
     case_list = case_list.without_bad(problems).remarking(*label_warnings(regions, recipe))
+    seconds = label_warnings(second_regions(regions), recipe)
+    case_list = case_list.remarking(
+        *(f"Of the second reader's masks: {warning}" for warning in seconds),
+        *habitat_warnings(recipe),
+    )
     return replace(gathered, case_list=case_list, regions=regions)
 
 
@@ -156,6 +169,23 @@ def case_files(study: Study, case_list: CaseList, recipe: ImageRecipe) -> list[C
             ]
         return [study.folder / text for text in texts]
 
+    def second_reading(pattern: str) -> list[tuple[Path, bool]]:
+        """Each case's path, and whether it is meant to have that file."""
+        columns = [name for name in re.findall(r"\{([^{}]+)\}", pattern) if name != "id"]
+        cells = [case_list.sheet.text(name) for name in columns]
+        # Where the sheet says who has a second reader, a missing file is a mistake.
+        is_listed = re.fullmatch(r"\{(?!id\})[^{}]+\}", pattern) or not all(map(all, cells))
+        return [
+            (
+                path,
+                all(column[row] for column in cells)
+                and bool(is_listed or glob.glob(text, root_dir=study.folder)),  # noqa: PTH207
+            )
+            for row, (path, text) in enumerate(
+                zip(paths(pattern), filled(pattern, glob.escape), strict=True)
+            )
+        ]
+
     def image_files(given: str | ImageWithin) -> list[ImageFile]:
         within = ImageWithin(path=given) if isinstance(given, str) else given
         series = [filled(str(wanted)) for wanted in within.series]
@@ -166,6 +196,7 @@ def case_files(study: Study, case_list: CaseList, recipe: ImageRecipe) -> list[C
 
     images = {name: image_files(study.settings.images[name]) for name in recipe.sequences}
     masks = {name: paths(pattern) for name, pattern in mask.files.items()}
+    seconds = {name: second_reading(pattern) for name, pattern in mask.second_files.items()}
     patterns = recipe.preprocess.support_files() | study.settings.preprocess.support_files()
     support = {key: paths(pattern) for key, pattern in patterns.items()}
     way = mask.lesions if isinstance(mask.lesions, LesionColumn) else recipe.lesions
@@ -182,6 +213,11 @@ def case_files(study: Study, case_list: CaseList, recipe: ImageRecipe) -> list[C
             None if labels is None else as_part(labels[row]),
             mask.same_space,
             t1ce if drafted[row] else None,
+            second_masks={
+                name: files[row][0]
+                for name, files in seconds.items()
+                if any(other[row][1] for other in seconds.values())
+            },
         )
         for row, case in enumerate(case_list.ids)
     ]

@@ -19,7 +19,9 @@ from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.sites import as_spelled_in
 from radstudy.statistics.models.steps.combat import is_harmonised
+from radstudy.statistics.models.steps.habitats import is_habitat
 from radstudy.study.cases.gather import Gathered, draft_missing, gather_images
+from radstudy.study.cases.habitats import stored_supervoxels, with_habitats
 from radstudy.study.file.schema import Study
 from radstudy.study.locked.model import LockedModel
 from radstudy.study.locked.provenance import (
@@ -46,6 +48,7 @@ def new_cases(
     """From the study's images, feature tables or sheet. Sheets are checked before any image."""
     cohort, recipe = study.settings.cohort, _recipe_for(locked, study)
     wanted = [column for column in locked.columns if recipe is None or column.source != "image"]
+    wanted, study = [c for c in wanted if not is_habitat(c)], study.with_one_reader()
     own = _in_sheet(case_list, wanted)
     rest = {column.name for column in wanted} - {column.name for column in own.columns}
     tables, absent = table_predictors(case_list.ids, cohort, study.folder, wanted=rest)
@@ -66,8 +69,18 @@ def new_cases(
         case_list = case_list.without_bad(
             {c: why for c, why in undrafted.items() if why != NO_TUMOUR}
         )
+    if locked.habitats is not None and (recipe is None or recipe.habitats is None):
+        case_list, stored = stored_supervoxels(study, case_list)
+        if not stored:
+            raise RadstudyError(
+                "the model has habitats, which need the file `.supervoxels.zip` that `extract` "
+                "writes beside its table. Keep the two together, or give the model the images."
+            )
+        tables += stored
     gathered = gather_images(study, Gathered(case_list, [own, *tables]), recipe, workers, cache)
     table = join_tables(gathered.case_list.ids, gathered.tables)
+    if locked.habitats is not None:
+        table = with_habitats(table, locked.habitats)
     position = {column.name: place for place, column in enumerate(table.columns)}
     table = table.select([position[column.name] for column in locked.columns])
     table = replace(table, columns=locked.columns)

@@ -12,6 +12,7 @@ from radstudy.cohort.near_copies import near_copies
 from radstudy.cohort.predictors import matches_any
 from radstudy.cohort.problems import Problems
 from radstudy.cohort.repeats import feature_marks, probable_repeats
+from radstudy.cohort.supervoxels import Supervoxels
 from radstudy.cohort.table import FeatureTable, join_tables
 from radstudy.imaging.extraction.case import feature_columns
 from radstudy.imaging.extraction.cohort import Extraction
@@ -30,6 +31,7 @@ from radstudy.study.cases.gather import (
     inspect_images,
     without_excluded,
 )
+from radstudy.study.cases.habitats import recipe_with_habitats
 from radstudy.study.file.schema import Study
 
 _VOLUMES = ("morph_volume", "shape_MeshVolume", "geo_total_volume")
@@ -73,7 +75,7 @@ def _cohort_of(study: Study, gathered: Gathered) -> TrainingCohort:
 
 def supported_model(study: Study, data: Dataset) -> tuple[ModelSettings, list[tuple[str, str]]]:
     """The recipe, and the parts of a preset that this cohort cannot support, with why."""
-    model, absent = study.settings.model.for_cohort(data)
+    model, absent = recipe_with_habitats(study).for_cohort(data)
     if study.settings.preset is None:
         Problems(f"{what} cannot be used: {why}" for what, why in absent).stop_if_any()
     return model, absent
@@ -153,7 +155,7 @@ def _check_design(study: Study, gathered: Gathered, problems: Problems) -> None:
     settings, case_list = study.settings, gathered.case_list
     tables = list(gathered.tables)
     if (recipe := settings.image_recipe()) is not None:
-        tables.append(_unmeasured(case_list.ids, recipe))
+        tables.append(_unmeasured(study, gathered, recipe))
     data = dataset_of(study, case_list, join_tables(case_list.ids, []))
     kind = data.outcome.kind
     with problems.collecting():
@@ -167,15 +169,20 @@ def _check_design(study: Study, gathered: Gathered, problems: Problems) -> None:
         supported_model(study, _cohort_of(study, Gathered(case_list, tables)).data)
 
 
-def _unmeasured(ids: tuple[str, ...], recipe: ImageRecipe) -> FeatureTable:
+def _unmeasured(study: Study, gathered: Gathered, recipe: ImageRecipe) -> FeatureTable:
     """A table of zeros in the place of the one that the images will give."""
     columns, perturbations = feature_columns(recipe), recipe.features.perturbations
-    values = np.broadcast_to(0.0, (len(ids), len(columns)))
-    if perturbations is None:
-        return FeatureTable(ids, columns, values)
-    count = sum(len(one.noise_draws) * len(one.volume_changes) for one in perturbations.copies())
-    # No check asks for more than two, and joining tables copies them.
-    return FeatureTable(ids, columns, values, np.broadcast_to(0.0, (min(count, 2), *values.shape)))
+    ids, regions = gathered.case_list.ids, gathered.regions or {}
+    table = FeatureTable(ids, columns, np.broadcast_to(0.0, (len(ids), len(columns))))
+    if perturbations is not None:  # no check asks for more than two, and joining copies them
+        table = replace(table, perturbed=np.broadcast_to(0.0, (2, *table.values.shape)))
+    if study.settings.has_second_reader:
+        read = [[np.nan if case in regions and not regions[case].second else 0] for case in ids]
+        table = replace(table, second_reader=np.broadcast_to(read, table.values.shape))
+    if recipe.habitats is not None:
+        nothing = np.empty((len(ids), 0, 0))
+        table = replace(table, supervoxels=Supervoxels("", (), nothing, nothing.sum(2), nothing))
+    return table
 
 
 def dataset_of(study: Study, case_list: CaseList, table: FeatureTable) -> Dataset:
@@ -184,9 +191,14 @@ def dataset_of(study: Study, case_list: CaseList, table: FeatureTable) -> Datase
     assert outcome is not None
     sites = case_list.sites(cohort)
     _, patient = np.unique(case_list.patients(cohort), return_inverse=True)
-    cases = Cases(table.values, None if sites is None else np.array(sites))
+    cases = Cases(table.values, None if sites is None else np.array(sites), table.supervoxels)
     return Dataset(
-        cases, table.columns, read_outcome(case_list.sheet, outcome), patient, table.perturbed
+        cases,
+        table.columns,
+        read_outcome(case_list.sheet, outcome),
+        patient,
+        table.perturbed,
+        table.second_reader,
     )
 
 

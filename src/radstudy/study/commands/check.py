@@ -10,6 +10,8 @@ import numpy as np
 from radstudy.cohort.endpoints import read_outcome
 from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.settings import Event
+from radstudy.imaging.extraction.inspection import second_regions
+from radstudy.imaging.images.region_specs import in_words
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.files import AnyPath
@@ -136,9 +138,18 @@ def _regions(settings: StudySettings, gathered: Gathered) -> Iterator[tuple[str,
     if labels := sorted({label for case in cases for label in case.labels}):
         counts = [f"{label} (in {sum(label in case.labels for case in cases)})" for label in labels]
         yield "(masks)", f"labels: {listing(counts, most=20)}"
-    for name in cases[0].regions if cases else ():
-        volumes = np.array([case.regions[name].millilitres or np.nan for case in cases])
-        yield name, f"region, in mL: {_span(volumes).replace('missing', 'empty')}"
+    if not cases or (recipe := settings.image_recipe()) is None:
+        return
+    for name in recipe.region_names:
+        if name in recipe.stages.derived:
+            yield name, f"region, made when measured: {in_words(recipe.regions[name])}"
+        else:
+            volumes = np.array([case.regions[name].millilitres or np.nan for case in cases])
+            yield name, f"region, in mL: {_span(volumes).replace('missing', 'empty')}"
+    if read := list(second_regions(gathered.regions or {})):
+        yield "(second reader)", f"{len(read)} of {len(cases)} cases: {listing(read)}"
+    if (habitats := recipe.habitats) is not None:
+        yield "(habitats)", f"clustered in {habitats.region}, by {listing(habitats.channels)}"
 
 
 def _span(values: Floats) -> str:

@@ -15,8 +15,9 @@ from radstudy.imaging.extraction.case import feature_columns, measure_case
 from radstudy.imaging.extraction.params import overridden, read_params
 from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.imaging.features.settings import FeatureSettings
-from radstudy.imaging.images.masks import DEFAULT_REGION, Part
+from radstudy.imaging.images.masks import DEFAULT_REGION
 from radstudy.imaging.images.read import as_image, as_regions
+from radstudy.imaging.images.region_specs import Part
 from radstudy.imaging.preprocess.prepare import prepare
 from radstudy.imaging.preprocess.settings import PreprocessSettings
 from radstudy.runtime.errors import RadstudyError, listing, suggestion
@@ -85,7 +86,7 @@ def _one_image(
     recipe, names = _recipe(json.dumps([imported, settings, regions], default=_plain))
     image = as_image(source, spacing, channel, series)
     support = {key: as_image(path) for key, path in recipe.preprocess.support_files().items()}
-    found = as_regions(mask, image, recipe.regions, same_space)
+    found = as_regions(mask, image, recipe.stages.from_masks, same_space)
     prepared = prepare({"image": image}, found, support, recipe.preprocess)
     measured = measure_case(prepared, recipe)
     features = pd.Series(measured.values, names.view(), copy=False)
@@ -123,6 +124,7 @@ def _recipe(text: str) -> tuple[ImageRecipe, pd.Index]:
 def _cohort(source: AnyPath, workers: Workers, cache: bool, output: AnyPath | None) -> pd.DataFrame:
     # One image needs none of these, nor the statistics that the study file's schema brings.
     from radstudy.cohort.case_list import read_case_list
+    from radstudy.cohort.supervoxel_files import save_supervoxels, supervoxel_file
     from radstudy.cohort.table import join_tables
     from radstudy.study.cases.gather import gather_images, gather_sheets, without_excluded
     from radstudy.study.file.schema import read_study
@@ -135,7 +137,7 @@ def _cohort(source: AnyPath, workers: Workers, cache: bool, output: AnyPath | No
     study = read_study(source)
     with ExitStack() as stack:
         if output is not None:
-            beside = [settings_file(Path(output))]
+            beside = [settings_file(Path(output)), supervoxel_file(Path(output))]
             staged = stack.enter_context(
                 output_file("extract", output, TABLE, beside=beside, reads=study.sheets)
             )
@@ -147,6 +149,7 @@ def _cohort(source: AnyPath, workers: Workers, cache: bool, output: AnyPath | No
         frame = table.without_clinical().to_frame()
         if output is not None:
             write_sheet(frame, staged)
+            save_supervoxels(table, staged)
             record_settings(staged, study.settings, study.folder)
     cases = gathered.extraction.cases if gathered.extraction else {}
     frame.attrs["notes"] = [f"case {id_}: {note}" for id_, c in cases.items() for note in c.notes]

@@ -1,6 +1,7 @@
 """`radstudy preprocess`: a cohort's scans as they are measured, saved as NIfTI."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pandas as pd
 from radstudy.cohort.case_list import read_case_list
 from radstudy.cohort.sheets import write_sheet
 from radstudy.imaging.extraction.cohort import prepare_case
+from radstudy.imaging.extraction.derived import Derivation
 from radstudy.imaging.extraction.inspection import by_case
 from radstudy.imaging.extraction.overlay import overlay_of
 from radstudy.imaging.extraction.settings import CaseFiles, ImageRecipe
@@ -75,7 +77,7 @@ def preprocess(
 
 def _files_of(case: CaseFiles) -> list[Path]:
     scans = [file.path for file in case.images.values()]
-    return [*scans, *case.masks.values(), *case.support.values()]
+    return [*scans, *case.masks.values(), *case.second_masks.values(), *case.support.values()]
 
 
 def _save_case(
@@ -83,7 +85,8 @@ def _save_case(
 ) -> list[Row] | str:
     case, folder = item[0], output / item[1]
     try:
-        prepared = prepare_case(case, recipe, cache)
+        derivation = Derivation(prepare_case(case, recipe, cache), recipe)
+        prepared = replace(derivation.case, regions=derivation.regions)
     except RadstudyError as error:
         return str(error)
     names = file_names(

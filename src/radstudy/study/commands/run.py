@@ -8,6 +8,7 @@ import joblib
 from radstudy.analyses.base import Design
 from radstudy.analyses.core.standard import analyse
 from radstudy.cohort.sheets import write_sheet
+from radstudy.cohort.supervoxel_files import save_supervoxels
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import output_folder
 from radstudy.runtime.workers import Workers
@@ -18,7 +19,13 @@ from radstudy.study.locked.model import lock, save_model
 from radstudy.study.locked.provenance import record_settings
 from radstudy.study.reporting.outputs import StudyResults, result_files, write_results
 
-_FILES = ("features.csv", "features.settings.json", "model.radstudy", "study.resolved.toml")
+_FILES = (
+    "features.csv",
+    "features.settings.json",
+    "features.supervoxels.zip",
+    "model.radstudy",
+    "study.resolved.toml",
+)
 
 
 def run(
@@ -43,6 +50,7 @@ def run(
         for what, why in (*loaded.went_without, *skipped):
             results.went_without(what, why)
         write_sheet(cohort.table.without_clinical().to_frame(), staged / "features.csv")
+        save_supervoxels(cohort.table, staged / "features.csv")
         record_settings(staged / "features.csv", settings, loaded.folder)
         save_model(
             lock(validated, settings, loaded.folder, cohort.extraction), staged / "model.radstudy"
@@ -83,6 +91,7 @@ def _content(design: Design) -> tuple[object, ...]:
         data.outcome,
         data.patient,
         data.perturbed,
+        data.second_reader,
         design.ids,
         design.volume,
         design.subgroups,

@@ -21,6 +21,10 @@ def resolved_settings(study: Study) -> dict[str, Any]:
         settings["preprocess"] = recipe.preprocess.model_dump(mode="json", exclude_none=True)
         if settings["mask"]["automatic"] is not False:
             settings["mask"]["regions"] = recipe.model_dump(mode="json")["regions"]
+        regions = settings["mask"]["regions"]  # in the order in which they are measured and drawn
+        settings["mask"]["regions"] = {n: regions[n] for n in recipe.region_names if n in regions}
+        if recipe.habitats is not None:
+            settings["habitats"] = recipe.habitats.model_dump(mode="json")
     if study.settings.features.bin_width is None:
         settings["features"]["bins"] = study.settings.features.bin_count
     settings["versions"] = {"radstudy": __version__, "python": platform.python_version()}
@@ -48,9 +52,9 @@ def resolved_study_file(study: Study, destination: Path) -> str:
     settings["preprocess"] |= {
         key: moved(path) for key, path in study.settings.preprocess.support_files().items()
     }
-    if "mask" in settings:
-        files = settings["mask"]["path"]
-        settings["mask"]["path"] = (
+    for key in settings.get("mask", {}).keys() & {"path", "second_reader"}:
+        files = settings["mask"][key]
+        settings["mask"][key] = (
             moved(files)
             if isinstance(files, str)
             else {name: moved(file) for name, file in files.items()}

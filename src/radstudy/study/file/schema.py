@@ -1,7 +1,7 @@
 """The study file. Each section is defined in the layer that uses it."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -11,7 +11,12 @@ from radstudy.analyses.base import NamedAnalysis
 from radstudy.cohort.settings import CohortSettings, OutcomeSettings
 from radstudy.cohort.sources import table_paths
 from radstudy.imaging.extraction.params import with_params
-from radstudy.imaging.extraction.settings import ImageRecipe, ImageWithin, MaskSettings
+from radstudy.imaging.extraction.settings import (
+    HabitatSettings,
+    ImageRecipe,
+    ImageWithin,
+    MaskSettings,
+)
 from radstudy.imaging.features.settings import FeatureSettings
 from radstudy.imaging.preprocess.settings import PreprocessSettings
 from radstudy.runtime.cache import Cache
@@ -39,6 +44,7 @@ class StudySettings(Settings):
     mask: MaskSettings | None = None
     preprocess: PreprocessSettings = Field(default_factory=PreprocessSettings)
     features: FeatureSettings = Field(default_factory=FeatureSettings)
+    habitats: HabitatSettings | None = None
     model: ModelSettings = Field(default_factory=ModelSettings)
     validation: ValidationSettings = Field(default_factory=ValidationSettings)
     analyses: Several[NamedAnalysis] = ()
@@ -55,11 +61,22 @@ class StudySettings(Settings):
             )
         if self.mask is not None:
             self.preprocess.require_sequences(self.images, self.mask.drawn_on)
+        if (recipe := self.image_recipe()) is not None:
+            recipe.require_habitats_defined()
+        elif self.habitats is not None:
+            raise ValueError(
+                "[habitats] needs [images]. For a table that was extracted with habitats, list "
+                "the step 'habitats' in model.steps."
+            )
         return self
 
     @property
     def outcome_columns(self) -> tuple[str, ...]:
         return () if self.outcome is None else self.outcome.columns
+
+    @property
+    def has_second_reader(self) -> bool:
+        return self.mask is not None and bool(self.mask.second_files)
 
     def image_recipe(self) -> ImageRecipe | None:
         """The image settings, with each default that depends on a sequence's name spelled out."""
@@ -73,7 +90,7 @@ class StudySettings(Settings):
             drawn_on=self.mask.drawn_on,
             preprocess=self.preprocess.model_copy(update={"normalize": normalize}),
             features=self.features,
-        )
+        ).with_habitats(self.habitats)
 
 
 @dataclass(frozen=True)
@@ -89,6 +106,13 @@ class Study:
         return Cache(
             self.folder / ".radstudy" if enabled and os.access(self.folder, os.W_OK) else None
         )
+
+    def with_one_reader(self) -> "Study":
+        """A locked model needs no second reader, whether or not the new cases have one."""
+        if self.settings.mask is None:
+            return self
+        mask = self.settings.mask.model_copy(update={"second_reader": None})
+        return replace(self, settings=self.settings.model_copy(update={"mask": mask}))
 
     @property
     def sheets(self) -> list[Path]:

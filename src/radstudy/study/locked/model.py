@@ -23,6 +23,7 @@ from radstudy.statistics.models.fitted import Model, Readout
 from radstudy.statistics.models.profile import TrainingProfile
 from radstudy.statistics.models.sites import site_names
 from radstudy.statistics.models.steps.combat import Harmonisation, training_target
+from radstudy.statistics.models.steps.habitats import HabitatCentres, after_habitats
 from radstudy.study.cases.drafts import network_of
 from radstudy.study.file.schema import StudySettings
 from radstudy.study.locked.fingerprints import fingerprints, kept_reliefs
@@ -66,6 +67,7 @@ class LockedModel(Storable, kind="locked-model"):
     check_scores: Floats
     reliefs: Array = field(default_factory=NO_RELIEFS.copy)  # of the training scans, sorted
     network: dict[str, Any] | None = None  # how its automatic masks were made; see `network_of`
+    habitats: HabitatCentres | None = None  # makes the last of `columns` from a case's supervoxels
 
     @property
     def image_recipe(self) -> ImageRecipe | None:
@@ -96,7 +98,7 @@ def lock(
     validated: ValidatedStudy, settings: StudySettings, folder: Path, extraction: Extraction | None
 ) -> LockedModel:
     """`folder` is where the study's paths start from."""
-    model, data = validated.model, validated.training
+    habitats, model, data = after_habitats(validated.model, validated.training)
     assert settings.outcome is not None
     lowest, highest = np.fmin.reduce(data.values), np.fmax.reduce(data.values)
     shares = np.random.default_rng(0).random((_CHECK_ROWS, len(data.columns)))
@@ -128,6 +130,7 @@ def lock(
         profile=TrainingProfile.of(model, data),
         check_values=rows,
         check_scores=np.empty(0),
+        habitats=habitats,
     ).with_check_scores()
 
 

@@ -11,6 +11,7 @@ from radstudy.cohort.sheets import read_sheet
 from radstudy.cohort.sources import table_paths as table_paths
 from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.imaging.images.lesions import LesionColumn
+from radstudy.imaging.images.region_specs import written
 from radstudy.imaging.preprocess.atlas import portable
 from radstudy.runtime.errors import RadstudyError, raise_all
 from radstudy.runtime.files import read_bytes
@@ -64,15 +65,15 @@ def refuse_other_tables(recorded: dict[str, ImageRecipe], known: Sequence[ImageR
 
 def pyradiomics_settings(cohort: CohortSettings, folder: Path) -> tuple[dict[str, str], ...]:
     """Each distinct group of settings that PyRadiomics wrote into the study's CSV files."""
-    written: set[str] = set()
+    texts: set[str] = set()
     for path in [folder / cohort.table, *table_paths(cohort, folder)]:
         with path.open("rb") as file:  # most tables have none, and a wide one is slow to read
             if _PYRADIOMICS_COLUMN.encode() not in file.readline():
                 continue
         sheet = read_sheet(path)
         names = [name for name in sheet.columns if name.endswith(_PYRADIOMICS_COLUMN)]
-        written.update(cell for name in names for cell in sheet.text(name) if cell)
-    found = [dict(_PYRADIOMICS_PAIR.findall(text)) for text in sorted(written)]
+        texts.update(cell for name in names for cell in sheet.text(name) if cell)
+    found = [dict(_PYRADIOMICS_PAIR.findall(text)) for text in sorted(texts)]
     return tuple(
         {k: v for k, v in one.items() if k not in _PYRADIOMICS_NO_BEARING} for one in found
     )
@@ -109,21 +110,24 @@ def refuse_conflicts(settings: StudySettings, recipe: ImageRecipe) -> None:
             if name not in settings.images
         ]
         problems += settings.mask.conflicts_with(recipe)
+        if settings.habitats is not None:
+            problems += _other_habitats(recipe.with_habitats(settings.habitats), recipe)
     given = settings.image_recipe() or recipe.model_copy(
         update={section: getattr(settings, section) for section in _SECTIONS}
     )
     for section in _SECTIONS:
-        written = getattr(settings, section).model_fields_set - {"atlas", "perturbations"}
-        problems += _conflicting_keys(given, recipe, section, written)
+        keys = getattr(settings, section).model_fields_set - {"atlas", "perturbations"}
+        problems += _conflicting_keys(given, recipe, section, keys)
     raise_all(problems, "Leave the image settings out of the study file to use the model's own.")
 
 
 def _differences(given: ImageRecipe, ours: ImageRecipe) -> list[str]:
     problems = [
-        f"the region {name} is {spec}, but the model was made with {ours.regions[name]}"
+        f"the region {name} is {written(spec)}, but the model was made with {written(own)}"
         for name, spec in given.regions.items()
-        if _as_set(ours.regions.get(name, spec)) != _as_set(spec)
+        if written(own := ours.regions.get(name, spec)) != written(spec)
     ]
+    problems += _other_habitats(given, ours)
     ways = [
         "by label" if isinstance(recipe.lesions, LesionColumn) else recipe.lesions
         for recipe in (given, ours)
@@ -136,8 +140,14 @@ def _differences(given: ImageRecipe, ours: ImageRecipe) -> list[str]:
     return problems
 
 
-def _as_set(spec: object) -> object:
-    return set(spec) if isinstance(spec, tuple) else spec
+def _other_habitats(given: ImageRecipe, ours: ImageRecipe) -> list[str]:
+    if given.habitats is None or ours.habitats is None:
+        return []
+    return [
+        f"habitats.{key} is {value}, but the model was made with {getattr(ours.habitats, key)}"
+        for key, value in given.habitats
+        if value != getattr(ours.habitats, key)
+    ]
 
 
 def _conflicting_keys(

@@ -15,7 +15,7 @@ from radstudy.report.table import Table
 from radstudy.study.file.schema import Study
 from radstudy.study.reporting.drafts import drafts_methods
 
-_FILE_KEYS = ("images.", "cohort.table", "cohort.feature_tables", "mask.path")
+_FILE_KEYS = ("images.", "cohort.table", "cohort.feature_tables", "mask.path", "mask.second_reader")
 
 PIPELINE = Table("pipeline", "stage what", "The pipeline", "What ran, in order.", "methods")
 SETTINGS = Table(
@@ -45,6 +45,7 @@ def describe_methods(
             f"{', '.join(recipe.region_names)}.",
             *drafts_methods(measured),
             recipe.preprocess.methods(),
+            *recipe.region_methods(),
             recipe.features.methods(),
         ]
     if any(c.source == "table" or (c.source == "image" and not measured) for c in table.columns):

@@ -1,0 +1,54 @@
+"""The data for a picture of a case's rings and habitats."""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from radstudy.imaging.extraction.derived import Derivation
+from radstudy.imaging.images.grid import Grid, Image, bounding_box
+from radstudy.imaging.preprocess.slices import grey, nearest, thickest_point
+from radstudy.runtime.arrays import Array, Bools
+from radstudy.runtime.storable import Storable
+
+_PIXELS = 128
+_ROOM = 1.2  # the picture's side, against the regions' longest extent in the slice
+
+
+@dataclass(frozen=True, eq=False)
+class CloseUp(Storable, kind="close-up"):
+    """An axial slice round the regions, seen as an `Overlay` is."""
+
+    sequence: str
+    region_names: tuple[str, ...]
+    side: float  # mm
+    packed: Array  # the scan, the supervoxels and each region, compressed
+
+    @classmethod
+    def of(cls, derivation: Derivation, supervoxels: Image | None) -> "CloseUp":
+        """It passes through the most of the supervoxels, or else of the first region."""
+        sequence, regions = derivation.recipe.sequences[0], derivation.regions
+        shown = [*filter(None, [supervoxels]), *regions.values()]
+        filled = [one.crop(box) for one in shown if (box := bounding_box(one.voxels))]
+        patient = Grid.upright((1, 1, 1), 1.0)
+        corners = np.concatenate([one.grid.corners_in(patient) for one in filled])[:, :0:-1]
+        side = _ROOM * float(np.ptp(corners, axis=0).max()) + 4
+        view = Grid.upright((1, _PIXELS, _PIXELS), side / _PIXELS)
+        middle = (corners.min(axis=0) + corners.max(axis=0)) / 2
+        view.affine[:3, 3] = (*middle, thickest_point(filled[0])[2]) - view.centre
+        layers = [grey(nearest(derivation.case.images[sequence], view))]
+        for image in (supervoxels, *regions.values()):
+            flat = np.zeros(view.shape) if image is None else np.nan_to_num(nearest(image, view))
+            layers.append(flat.astype(np.uint8))
+        packed = np.frombuffer(zlib.compress(np.array(layers).tobytes()), np.uint8)
+        return cls(sequence, tuple(regions), side, packed)
+
+    def unpacked(self) -> tuple[Array, Array, dict[str, Bools]]:
+        """The grey levels, each pixel's supervoxel from 1, and the regions."""
+        layers = np.frombuffer(zlib.decompress(self.packed.tobytes()), np.uint8)
+        scan, supervoxels, *regions = layers.reshape(-1, _PIXELS, _PIXELS)
+        return (
+            scan,
+            supervoxels,
+            {n: r > 0 for n, r in zip(self.region_names, regions, strict=True)},
+        )
