@@ -9,7 +9,15 @@ from radstudy.report.html import ShownTable, data_url, render, shown_table
 from radstudy.report.table import Chart, Section, Table
 
 _SECTIONS = {key: key.capitalize() for key in get_args(Section)} | {"comparison": "Comparisons"}
-_ON_FIRST_SCREEN = ("performance", "differences", "cohort", "scheme", "went_without")
+_ON_FIRST_SCREEN = (
+    "performance",
+    "differences",
+    "added_value",
+    "compared",
+    "cohort",
+    "scheme",
+    "went_without",
+)
 
 
 @dataclass(frozen=True, eq=False)

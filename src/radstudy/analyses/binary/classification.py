@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from radstudy.analyses.base import Analysis, Design, ValidatedStudy
 from radstudy.analyses.binary.operating_point import split_thresholds
@@ -16,12 +17,19 @@ from radstudy.report.drawing import Context, Figure, model_line
 from radstudy.report.table import Table
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.workers import Workers
-from radstudy.statistics.stats.calibration import calibration_line, net_benefit
-from radstudy.statistics.stats.intervals import wilson_interval
+from radstudy.statistics.stats.calibration import calibration_line, log_odds, net_benefit
+from radstudy.statistics.stats.intervals import Estimate, wilson_interval
 from radstudy.statistics.stats.metrics import BRIER, CLASSIFICATION
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.summary import HeldOut, summarise_means
-from radstudy.statistics.validation.variance import most_overlap, overlap, overlap_in_group
+from radstudy.statistics.validation.variance import (
+    case_means,
+    overlap,
+    overlap_in_group,
+    overlap_of_means,
+    stacked_rows,
+    stacked_scores,
+)
 
 _THRESHOLDS = np.arange(1, 100) / 100
 _PATIENTS_IN_A_BIN, _MOST_BINS = 20, 10
@@ -85,8 +93,7 @@ def add_classification(
         for m, e in zip(CLASSIFICATION, estimates, strict=True)
     ]
     inflation = len(probability) / patients
-    slope, intercept = calibration_line(outcome, probability, inflation)
-    slope = slope.widened(most_overlap(main))
+    slope, intercept = _slope(main, patients), calibration_line(outcome, probability, inflation)[1]
     rows.append(("calibration_slope", "Calibration slope", slope))
     rows.append(("calibration_intercept", "Calibration intercept", intercept))
     results.add_measures(MEASURES, rows)
@@ -102,6 +109,14 @@ def add_classification(
     )
 
 
+def _slope(main: Evaluation, patients: int) -> Estimate:
+    """Of each case's mean log odds: those of single splits are noisier than the locked model's."""
+    odds = log_odds(stacked_scores(main)[:, :1])
+    rows, means = case_means(main, odds)
+    inflation = len(rows) / patients * overlap_of_means(main, odds[:, 0])
+    return calibration_line(Binary(main.data.outcome.event[rows]), expit(means[:, 0]), inflation)[0]
+
+
 def _squared_errors(test: HeldOut) -> Floats:
     return np.asarray((test.scores[:, :1] - test.outcome.event[:, None]) ** 2)
 
@@ -115,8 +130,7 @@ def _called_right(thresholds: Sequence[float], test: HeldOut) -> Floats:
 
 def _stacked(evaluation: Evaluation) -> tuple[Binary, Floats, int]:
     """The outcome and score of every held-out prediction, and the number of patients tested."""
-    rows = np.concatenate([result.split.test for result in evaluation.results])
-    scores = np.concatenate([result.scores[:, 0] for result in evaluation.results])
+    rows, scores = stacked_rows(evaluation), stacked_scores(evaluation)[:, 0]
     data = evaluation.data
     return Binary(data.outcome.event[rows]), scores, len(np.unique(data.patient[rows]))
 

@@ -12,16 +12,34 @@ from radstudy.report.drawing import MODEL_TITLES, Context, Figure
 from radstudy.report.table import Table
 from radstudy.runtime.arrays import Floats
 from radstudy.statistics.stats.metrics import HEADLINE
+from radstudy.statistics.validation.added_value import added_value_p
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.summary import (
+    compared_rows,
     per_split,
     side_by_side,
     summarise_632,
     summarise_concordance,
-    summarise_differences,
+    summarise_gains,
 )
 
 COLUMNS = ["model", "scheme", "subset", "metric", "estimate", "low", "high"]
+_SIMPLE_FACTS = ("clinical+volume", "clinical", "volume")
+_ADDED_VALUE_LEVEL = 0.025  # one-sided, like the lower end of a 95% interval
+
+ADDED_VALUE = Table(
+    "added_value",
+    "model estimate low high p answer",
+    "Does imaging add anything?",
+    "The gain over the fullest baseline, the one-sided p that the model's held-out score adds "
+    "nothing to that baseline's, and the answer on the first screen.",
+)
+COMPARED = Table(
+    "compared",
+    "patients events",
+    "Who the headline rests on",
+    "The tested patients who are in a pair that the headline counts, and their events.",
+)
 
 DIFFERENCES = Table(
     "differences",
@@ -55,9 +73,13 @@ def add_performance(results: Results, evaluations: Mapping[str, Evaluation], sch
             shown = "all" if name == "site" else subset
             results.add_estimate(metric.name, estimate, model=name, scheme=scheme, subset=shown)
         rows = [(name, scheme, subset, metric.name) for name in names[1:]]
-        gains = summarise_differences(together, within_site) if rows else []
+        gains = summarise_gains(together, within_site) if rows else []
         differences += [row + astuple(gain) for row, gain in zip(rows, gains, strict=True)]
     results.add(DIFFERENCES, differences)
+    _add_answer(results, evaluations)
+    compared = main.data.rows(np.flatnonzero(compared_rows(main)))
+    counts = {"patients": [len(set(compared.patient))], "events": compared.outcome.event.sum()}
+    results.add(COMPARED, pd.DataFrame(counts))
     splits = [result.split.name for result in main.results]
     for name, evaluation in evaluations.items():
         values = per_split(evaluation, metric, name != "site")[:, 0]
@@ -69,6 +91,23 @@ def add_performance(results: Results, evaluations: Mapping[str, Evaluation], sch
                 f"{' from one site' if has_sites else ''} can be compared, so those splits add "
                 f"nothing to the {metric.title}."
             )
+
+
+def _add_answer(results: Results, evaluations: Mapping[str, Evaluation]) -> None:
+    """Add `added_value`: whether imaging adds anything to the fullest baseline, if there is one."""
+    name = next((name for name in _SIMPLE_FACTS if name in evaluations), None)
+    if name is None:
+        return
+    gain = results.tables["differences"].query("subset == 'all'").set_index("model").loc[name]
+    p = added_value_p(side_by_side([evaluations["main"], evaluations[name]]))
+    adds = gain["low"] > 0 or (gain["estimate"] > 0 and p < _ADDED_VALUE_LEVEL)
+    answer = "Yes" if adds else "No, it does worse" if gain["high"] < 0 else "Not shown"
+    row = {"model": name, **gain[["estimate", "low", "high"]], "p": p, "answer": answer}
+    results.add(ADDED_VALUE, pd.DataFrame([row]))
+    results.methods.append(
+        "Whether the model's held-out score adds to that of the fullest baseline was tested, "
+        f"one-sided at {_ADDED_VALUE_LEVEL:.1%}, by the generalised covariance measure."
+    )
 
 
 def add_632(results: Results, name: str, evaluation: Evaluation, apparent: Floats) -> None:

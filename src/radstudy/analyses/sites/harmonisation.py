@@ -32,7 +32,7 @@ from radstudy.statistics.models.steps.redundancy import principal_axes
 from radstudy.statistics.models.steps.standardize import z_scores
 from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.validation.engine import Evaluation
-from radstudy.statistics.validation.summary import summarise_metric
+from radstudy.statistics.validation.summary import summarise_concordance
 
 
 class HarmonisationCheck(Analysis):
@@ -84,7 +84,7 @@ def _add_adapted(results: Results, main: Evaluation, scheme: str) -> None:
     if done:
         results.facts.adapted = True
         metric = HEADLINE[data.outcome.kind]
-        (estimate,) = summarise_metric(Evaluation(data, held_out), metric, within_site=True)
+        (estimate,) = summarise_concordance(Evaluation(data, held_out), within_site=True)
         row = ("adapted", scheme, "all", metric.name, *astuple(estimate))
         results.add("performance", pd.DataFrame([row], columns=COLUMNS))
         note += (

@@ -1,5 +1,7 @@
 """Whether predicted chances of survival come true."""
 
+from dataclasses import astuple
+
 import numpy as np
 import pandas as pd
 
@@ -9,6 +11,7 @@ from radstudy.report.drawing import Context, Figure
 from radstudy.report.table import Table
 from radstudy.runtime.arrays import Floats
 from radstudy.statistics.stats.curves import kaplan_meier, step_values
+from radstudy.statistics.stats.intervals import normal_interval, share_interval
 from radstudy.statistics.validation.variance import overlap_in_group
 
 _PATIENTS_IN_A_BIN, _MOST_BINS = 25, 5
@@ -33,12 +36,12 @@ def add_calibration(
     for members in (bin_of == each for each in np.unique(bin_of)):
         curve = kaplan_meier(outcome[members])
         if horizon <= curve.times[-1] or curve.survival[-1] == 0:
-            bounds = curve.interval(overlap=overlap_in_group(factor, members.mean()))
-            observed = [
-                step_values(curve.times, values, np.array([horizon]), 1.0)[0]
-                for values in (curve.survival, *bounds)
-            ]
-            rows.append((horizon, members.sum(), predicted[members].mean(), *observed))
+            (observed,) = curve.at(np.array([horizon]))
+            (error,) = step_values(curve.times, curve.relative_error(), np.array([horizon]), 0.0)
+            own = overlap_in_group(factor, members.mean())
+            greenwood = normal_interval(observed, own * (observed * error) ** 2)
+            estimate = share_interval(greenwood, members.sum() / own)
+            rows.append((horizon, members.sum(), predicted[members].mean(), *astuple(estimate)))
     results.add(SURVIVAL_CALIBRATION, rows)
 
 

@@ -41,7 +41,8 @@ RISK_GROUP_TESTS = Table(
     "risk_group_tests",
     "test statistic p",
     "Tests between the risk groups",
-    "Gehan-Breslow gives more weight to early events.",
+    "Gehan-Breslow gives more weight to early events. With several splits, each statistic is "
+    "divided by two or more, because the patients trained the models that grouped each other.",
     "performance",
     {"statistic": "Chi-squared"},
 )

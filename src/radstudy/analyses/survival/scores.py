@@ -15,7 +15,7 @@ from radstudy.analyses.survival.risk_groups import add_risk_groups
 from radstudy.cohort.outcomes import Survival
 from radstudy.report.drawing import Context, Figure, model_line
 from radstudy.report.table import Table
-from radstudy.runtime.arrays import Floats, Ints
+from radstudy.runtime.arrays import Floats
 from radstudy.statistics.models.patients import first_of_each
 from radstudy.statistics.models.prognosis import Prognosis
 from radstudy.statistics.stats import censoring
@@ -26,12 +26,13 @@ from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.summary import (
     HeldOut,
     concordance_count,
+    held_out,
     side_by_side,
     summarise_means,
     summarise_shares,
     tested_rows,
 )
-from radstudy.statistics.validation.variance import most_overlap, overlap
+from radstudy.statistics.validation.variance import case_means, overlap_of_means
 
 _CURVE_QUANTILES = np.linspace(0.1, 0.9, 17)
 
@@ -68,13 +69,15 @@ def add_survival_results(
     """Judge `main`, given the readout that each split fixed before it met its test cases."""
     _add_scores(results, evaluations, prognoses, unit)
     main = evaluations["main"]
-    rows, means = _patient_means(main, prognoses)
-    data, linear, high, survival = (
-        main.data.rows(rows),
-        means[:, 0],
-        means[:, 1] > 0.5,
-        means[:, 3:],
+    read = np.vstack([_read_out(prognoses[test.split], test) for test in held_out(main)])
+    rows, means = case_means(main, read)
+    once = first_of_each(main.data.patient[rows])
+    data, means, factor = (
+        main.data.rows(rows[once]),
+        means[once],
+        overlap_of_means(main, read[:, 2]),
     )
+    linear, high, survival = means[:, 0], means[:, 1] > 0.5, means[:, 3:]
     outcome = data.outcome
     assert isinstance(outcome, Survival)
     if len(np.unique(main.data.patient)) < len(main.data):
@@ -82,16 +85,15 @@ def add_survival_results(
             "Kaplan-Meier curves, calibration and the score's hazard ratios count each patient "
             "once, by their first row in the sheet."
         )
-    for_tests, for_curves = most_overlap(main), overlap(main)[0]
-    add_risk_groups(results, outcome, high, data.site, for_tests)
+    add_risk_groups(results, outcome, high, data.site, factor)
     for horizon, predicted in zip(prognoses[0].horizons, survival.T, strict=True):
         if horizon <= outcome.time.max():
-            add_calibration(results, outcome, predicted, horizon, for_curves)
+            add_calibration(results, outcome, predicted, horizon, factor)
     fit = fit_cox(linear[:, None], outcome, data.site)
-    slope = normal_interval(fit.coefficients[0], for_tests * fit.errors[0] ** 2)
+    slope = normal_interval(fit.coefficients[0], factor * fit.errors[0] ** 2)
     results.add_measures(SURVIVAL_SCORES, [("calibration_slope", "Calibration slope", slope)])
     clinical = clinical_hazards(main.data, np.flatnonzero(tested_rows(main)), volume)
-    add_hazard_ratios(results, data, means[:, 2], high, clinical, for_tests)
+    add_hazard_ratios(results, data, means[:, 2], high, clinical, factor)
 
 
 def _add_scores(
@@ -163,23 +165,11 @@ def _squared_errors(prognoses: Sequence[Prognosis], test: HeldOut) -> Floats:
     return np.hstack([censoring.squared_errors(outcome, chance, horizons) for chance in chances])
 
 
-def _patient_means(main: Evaluation, prognoses: Sequence[Prognosis]) -> tuple[Ints, Floats]:
-    """A row for each tested patient, and means over the splits that held it out.
-
-    They are of: the log hazard ratio, being high risk, the score above the split's centre, and
-    the survival at each horizon.
-    """
-    totals = np.zeros((len(main.data), 3 + len(prognoses[0].horizons)))
-    tested = np.zeros(len(main.data))
-    for result, prognosis in zip(main.results, prognoses, strict=True):
-        scores = result.scores[:, 0]
-        above, high = scores - prognosis.centre, scores > prognosis.threshold
-        parts = [prognosis.slope * above, high, above, prognosis.survival(scores)]
-        totals[result.split.test] += np.column_stack(parts)
-        tested[result.split.test] += 1
-    rows = np.flatnonzero(tested)
-    rows = rows[first_of_each(main.data.patient[rows])]
-    return rows, totals[rows] / tested[rows, None]
+def _read_out(prognosis: Prognosis, test: HeldOut) -> Floats:
+    """Each case's log hazard ratio, being high risk, score above the centre, then survival."""
+    scores = test.scores[:, 0]
+    above, high = scores - prognosis.centre, scores > prognosis.threshold
+    return np.column_stack([prognosis.slope * above, high, above, prognosis.survival(scores)])
 
 
 @AUC_OVER_TIME.figure()

@@ -75,12 +75,26 @@ def auc_over_time(outcome: Survival, scores: Floats, strata: Array | None = None
 
 
 def squared_errors(outcome: Survival, survival: Floats, horizons: Floats) -> Floats:
-    """Of chances (case, horizon) of surviving, weighted so that their mean is the Brier score.
+    """Of chances (case, horizon) of surviving. Their mean is the Brier score of Graf (1999).
 
-    The weights are those of Graf (1999). A horizon to which nobody is followed has NaN.
+    Their spread gives its variance: each case also carries its effect on the weights, which sums
+    to 0 over the cases (Robins and Rotnitzky 1992). A horizon to which nobody is followed has NaN.
     """
     followed = still_followed(outcome, horizons, "right")
     followed = np.where(followed > 0, followed, np.nan)
     beyond = outcome.time[:, None] > horizons
     weight = beyond / followed + ~beyond * event_weights(outcome)[:, None]
-    return np.asarray(weight * (survival - beyond) ** 2)
+    errors = weight * (survival - beyond) ** 2
+    # A censored case stands for the mean error of those who stay on, and they give up as much.
+    curve = kaplan_meier(outcome)
+    step, totals = (
+        curve.times.searchsorted(outcome.time),
+        np.zeros((len(curve.times), len(horizons))),
+    )
+    np.add.at(totals, step, errors)
+    exposed = curve.at_risk - curve.events
+    later = (totals.sum(axis=0) - totals.cumsum(axis=0)) * (curve.times[:, None] <= horizons)
+    typical = later / np.maximum(exposed - curve.censored, 1)[:, None]
+    given_up = typical * (curve.censored / np.maximum(exposed, 1))[:, None]
+    last = np.where(outcome.event[:, None], given_up[step], typical[step])
+    return np.asarray(errors + last - given_up.cumsum(axis=0)[step])

@@ -22,11 +22,6 @@ class Estimate:
         low, high = np.clip([self.low, self.high], lowest, highest).tolist()
         return Estimate(self.value, low, high)
 
-    def widened(self, variance_factor: float) -> "Estimate":
-        stretch = float(np.sqrt(variance_factor))
-        low, high = (self.value + stretch * (end - self.value) for end in (self.low, self.high))
-        return Estimate(self.value, low, high)
-
 
 def corrected_mean(per_split: Floats, test_to_train: float) -> Estimate:
     """The mean over overlapping splits, with the interval of Nadeau and Bengio (2003).
@@ -90,6 +85,20 @@ def concordance_interval(value: float, variance: float, at_chance: float) -> Est
     value = min(max(float(value), 0.0), 1.0)
     scale = float(np.fmax(at_chance, variance / curve(value) if curve(value) > 1e-9 else 0))
     return Estimate(value, bound(0.0), bound(1.0))
+
+
+def gain_interval(symmetric: Estimate, baseline: float, at_chance: float) -> Estimate:
+    """A gain in concordance over a model of fewer predictors, with a score bound above.
+
+    Where the further predictors seem to add little, both models score alike and the variance is
+    small, but it would not be if they added more. For normal scores, a true gain g has a variance
+    of about 2 v g / (baseline - 0.5 + g), where v is that of one concordance `at_chance`.
+    """
+    high = 1.0
+    for _ in range(40):  # down to the gain from which the estimate lies 1.96 standard errors
+        share = high / (max(baseline - 0.5, 0) + high) if high > 0 else 0
+        high = symmetric.value + _Z * (2 * at_chance * share) ** 0.5
+    return Estimate(symmetric.value, symmetric.low, float(np.maximum(symmetric.high, min(high, 1))))
 
 
 def plus_632(apparent: float, held_out: Floats) -> Floats:

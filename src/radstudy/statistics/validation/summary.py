@@ -14,6 +14,7 @@ from radstudy.statistics.stats.intervals import (
     Estimate,
     concordance_interval,
     corrected_mean,
+    gain_interval,
     plus_632,
     share_interval,
     t_interval,
@@ -26,6 +27,7 @@ from radstudy.statistics.validation.variance import (
     mean_and_influence,
     most_overlap,
     overlap,
+    stacked_rows,
     variance_and_freedom,
 )
 
@@ -68,8 +70,8 @@ def held_out(evaluation: Evaluation, among: Bools | None = None) -> list[HeldOut
 
 def tested_rows(evaluation: Evaluation, among: Bools | None = None) -> Bools:
     """Whether each row was held out in some split, and is `among` those wanted."""
-    tested = np.concatenate([result.split.test for result in evaluation.results])
-    return np.isin(np.arange(len(evaluation.data)), tested) & (True if among is None else among)
+    tested = np.bincount(stacked_rows(evaluation), minlength=len(evaluation.data)) > 0
+    return tested if among is None else tested & among
 
 
 def tested_patients(evaluation: Evaluation, among: Bools | None = None) -> int:
@@ -127,9 +129,11 @@ def summarise_means(
         tallies.append(_tally(evaluation, test, np.nan_to_num(values), ~np.isnan(values) * 1.0))
     means, influence, share = mean_and_influence(tallies)
     variances, freedom = variance_and_freedom(influence, share)
-    factor = overlap(evaluation)[0]
-    counts = np.where(~(variances > 1e-12) | calls, 1 / (share**2).sum(axis=0), np.inf)
-    return list(map(share_interval, map(t_interval, means, variances * factor, freedom), counts))
+    counts, factor = 1 / (share**2).sum(axis=0), overlap(evaluation)[0]
+    # Chances near one half all err alike, and yet their mean is off by a term of order 1 / n.
+    variances = variances * factor + (0 if calls else (factor / (2 * counts)) ** 2)
+    most = np.where(calls | np.isnan(variances) | (means < 1e-9), counts, np.inf)
+    return list(map(share_interval, map(t_interval, means, variances, freedom), most))
 
 
 def summarise_concordance(
@@ -141,19 +145,31 @@ def summarise_concordance(
     return list(map(concordance_interval, values, variances * factors, at_chance * factors))
 
 
-def summarise_metric(
-    evaluation: Evaluation, metric: Metric, within_site: bool = False, among: Bools | None = None
-) -> list[Estimate]:
-    return summarise_concordance(evaluation, within_site, among)
-
-
 def summarise_differences(evaluation: Evaluation, within_site: bool = False) -> list[Estimate]:
     """The first model's AUC or C less that of each other model, paired on the same cases."""
     values, variances, freedom, _ = _concordances(evaluation, within_site, None, True)
     # Models that agree on all these patients may differ on the next (Agresti and Min 2005).
-    variances = np.maximum(variances, 1 / tested_patients(evaluation) ** 2)
+    patients = tested_patients(evaluation)
+    least, variances = 1 / patients**2, np.maximum(variances, 1 / patients**2)
+    freedom = np.maximum(freedom, (patients - 1) * least / variances)  # that part is no estimate
     variances *= overlap(evaluation, against_first=True)
     return [gain.within(-1, 1) for gain in map(t_interval, values, variances, freedom)]
+
+
+def summarise_gains(evaluation: Evaluation, within_site: bool = False) -> list[Estimate]:
+    """The same differences, where the other models hold only some of the first's predictors."""
+    values, _, _, at_chance = _concordances(evaluation, within_site, None, False)
+    gains = zip(summarise_differences(evaluation, within_site), values[1:], strict=True)
+    return [gain_interval(gain, baseline, at_chance) for gain, baseline in gains]
+
+
+def compared_rows(evaluation: Evaluation) -> Bools:
+    """Whether each row is in a pair that the headline counts."""
+    compared = np.zeros(len(evaluation.data), dtype=bool)
+    for test in held_out(evaluation):
+        _, higher, lower = pairs_of_each(test.outcome, test.scores[:, :1], test.site)
+        compared[test.rows] |= higher + lower > 0
+    return compared
 
 
 def _concordances(
@@ -232,8 +248,9 @@ def mean_over_splits(evaluation: Evaluation, values: Floats) -> Estimate:
     For any scheme, use `summarise`.
     """
     splits = [result.split for result in evaluation.results]
-    trained = sum(len(np.unique(split.train)) for split in splits)  # a bootstrap's copies once
-    test_to_train = sum(len(split.test) for split in splits) / trained
+    test_to_train = sum(len(s.test) for s in splits) / sum(len(s.train) for s in splits)
+    if splits[0].chosen == "with replacement":
+        test_to_train = 1.0  # the spread of bootstrap draws is itself the standard error
     return corrected_mean(values[~np.isnan(values)], test_to_train)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from radstudy.runtime.arrays import Floats, Ints
+from radstudy.statistics.stats.concordance import concordance
 from radstudy.statistics.validation.engine import Evaluation
 
 FULL_OVERLAP = 2.0
@@ -14,6 +15,7 @@ FULL_OVERLAP = 2.0
 A chance likeness of two patients then counts twice, once as each is tested. On noise that is all
 that a model learns, so tests of "no effect" take the whole factor.
 """
+_RATIO_OF_FIVE_FOLDS = 4  # of training to test cases, up to which doubling is enough
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,28 +60,45 @@ def variance_and_freedom(influence: Floats, leverage: Floats) -> tuple[Floats, F
     return np.where(alone, np.nan, variance), np.clip(freedom, 1, patients - 1)
 
 
+def stacked_rows(evaluation: Evaluation) -> Ints:
+    """The test rows of one split after another."""
+    return np.concatenate([result.split.test for result in evaluation.results])
+
+
+def stacked_scores(evaluation: Evaluation) -> Floats:
+    """Their scores, (stacked row, model)."""
+    return np.vstack([result.scores for result in evaluation.results])
+
+
+def case_means(evaluation: Evaluation, stacked: Floats) -> tuple[Ints, Floats]:
+    """The tested rows, and the mean of each over its splits, for each column of `stacked`."""
+    rows, place, times = np.unique(
+        stacked_rows(evaluation), return_inverse=True, return_counts=True
+    )
+    return rows, np.column_stack([np.bincount(place, column) / times for column in stacked.T])
+
+
 def overlap(evaluation: Evaluation, against_first: bool = False) -> Floats:
     """For each model, the factor from 1 to `FULL_OVERLAP` by which its variance is to be raised.
 
     Only what a model learns by chance counts twice, so the factor is 1 plus that share of the
     scores' variance. It shows in how a case's score changes between the splits that test it; as
     they draw on one cohort, they show only the share of it that a training set lacks. Where no
-    case is tested twice, all counts as chance. `against_first` is for differences between models.
+    case is tested twice all counts as chance, and so it does in a bootstrap, whose models know
+    only 63% of the patients. `against_first` is for differences between models.
     """
     results = evaluation.results
-    scores = np.vstack([result.scores for result in results])
+    scores = stacked_scores(evaluation)
     scores = scores[:, :1] - scores[:, 1:] if against_first else scores
     if len(results) == 1:
         return np.ones(scores.shape[1])
-    rows = np.concatenate([result.split.test for result in results])
-    tested, place, times = np.unique(rows, return_inverse=True, return_counts=True)
-    means = np.zeros((len(tested), scores.shape[1]))
-    np.add.at(means, place, scores / times[place, None])
-    if len(rows) == len(tested):
+    rows = stacked_rows(evaluation)
+    tested, means = case_means(evaluation, scores)
+    if len(rows) == len(tested) or results[0].split.chosen == "with replacement":
         return np.full(scores.shape[1], FULL_OVERLAP)
-    between_splits = ((scores - means[place]) ** 2).sum(axis=0) / (len(rows) - len(tested))
-    drawn = results[0].split.chosen == "with replacement"  # such draws vary as new cohorts would
-    lacking = 1.0 if drawn else len(rows) / (len(results) * len(evaluation.data))
+    changes = scores - means[tested.searchsorted(rows)]
+    between_splits = (changes**2).sum(axis=0) / (len(rows) - len(tested))
+    lacking = len(rows) / (len(results) * len(evaluation.data))
     chance = between_splits / lacking / np.maximum(scores.var(axis=0), 1e-300)
     return np.asarray(np.minimum(1 + chance, FULL_OVERLAP))
 
@@ -87,6 +106,25 @@ def overlap(evaluation: Evaluation, against_first: bool = False) -> Floats:
 def most_overlap(evaluation: Evaluation) -> float:
     """The factor for a test of no effect: 1 for a single test set, which trained nothing."""
     return FULL_OVERLAP if len(evaluation.results) > 1 else 1.0
+
+
+def overlap_of_means(evaluation: Evaluation, stacked: Floats) -> float:
+    """The factor for a regression of the outcome on the `case_means` of one score.
+
+    On noise, a patient's score leans against their own outcome, which its training rows lack.
+    Averaging keeps that and cancels the rest, so the means count only for the share of the score's
+    variance that they keep. The lean's chi-squared can reach the ratio of training to test cases,
+    so a score that does point the wrong way gets a factor that grows with that ratio.
+    """
+    data, splits = evaluation.data, [result.split for result in evaluation.results]
+    rows, means = case_means(evaluation, stacked[:, None])
+    kept = means[rows.searchsorted(stacked_rows(evaluation))].var()
+    factor = most_overlap(evaluation) * (float(stacked.var() / kept) if kept > 0 else 1.0)
+    site = None if data.site is None else data.site[rows]
+    if len(splits) > 1 and concordance(data.outcome[rows], means, site)[0] < 0.5:
+        ratio = sum(len(split.train) for split in splits) / len(stacked)
+        factor *= max(ratio / _RATIO_OF_FIVE_FOLDS, 1)
+    return factor
 
 
 def overlap_in_group(factor: float, share: float) -> float:

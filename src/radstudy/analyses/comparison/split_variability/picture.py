@@ -16,7 +16,7 @@ from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.plans import Plan
-from radstudy.statistics.validation.summary import summarise_metric
+from radstudy.statistics.validation.summary import summarise_concordance
 
 _STEPS = 30
 _MOST_ALIKE = 0.9  # above this correlation, two features span no plane worth drawing
@@ -74,7 +74,7 @@ def add_picture(
             points = dict(zip("xy", plane.values[rows].T, strict=True))
             points["event"] = plane.outcome.event[rows] * 1.0
             results.add("lottery_points", pd.DataFrame({"example": example, "set": role, **points}))
-        (test,) = summarise_metric(Evaluation(plane, [result]), HEADLINE[kind], within_site=True)
+        (test,) = summarise_concordance(Evaluation(plane, [result]), within_site=True)
         row = (
             example,
             split.name,
