@@ -23,10 +23,10 @@ from validity_figures import BASELINE, Future, figures
 from validity_tables import report
 
 import radstudy
+from radstudy.analyses.base import ValidatedStudy
+from radstudy.analyses.core.baselines import baseline_recipe
 from radstudy.statistics.models.dataset import Cases
 from radstudy.statistics.models.prognosis import Prognosis
-from radstudy.statistics.protocols.baselines import baseline_recipe
-from radstudy.statistics.protocols.protocol import Analysis
 
 _NEW_PATIENTS = 6000  # on whom a truth is measured
 _FEWEST_EVENTS = 6  # a cohort with fewer, which radstudy may refuse, is drawn again
@@ -56,24 +56,26 @@ def _study(design: Design, random: np.random.Generator, stem: Path) -> Path:
 
 
 @contextmanager
-def _without_reports() -> Iterator[list[Analysis]]:
+def _without_reports() -> Iterator[list[ValidatedStudy]]:
     """Skips the drawing, which is most of a run's time, and keeps the fitted models."""
-    run, validate = (import_module(f"radstudy.study.{name}") for name in ("run", "validate"))
+    run, validate = (
+        import_module(f"radstudy.study.commands.{name}") for name in ("run", "validate")
+    )
     analyse, analyses = run.analyse, []
 
-    def keeping(*arguments: object) -> Analysis:
+    def keeping(*arguments: object) -> ValidatedStudy:
         analyses.append(analyse(*arguments))
         return analyses[-1]
 
     with (
         mock.patch.object(run, "analyse", keeping),
-        mock.patch.object(run, "write_findings"),
-        mock.patch.object(validate, "write_findings"),
+        mock.patch.object(run, "write_results"),
+        mock.patch.object(validate, "write_results"),
     ):
         yield analyses
 
 
-def _future(design: Design, random: np.random.Generator, analysis: Analysis) -> Future:
+def _future(design: Design, random: np.random.Generator, analysis: ValidatedStudy) -> Future:
     new = design.cohort(random, _NEW_PATIENTS // (2 if design.lesions else 1))
     new = new.query("site == 'S0'") if design.scheme == "external" else new
     main, simple = analysis.evaluations["main"], analysis.evaluations[BASELINE].data

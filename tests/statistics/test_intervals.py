@@ -8,12 +8,12 @@ import pytest
 from scipy.optimize import brentq
 
 import radstudy
+from radstudy.analyses.core.performance import add_performance
+from radstudy.analyses.results import Results
+from radstudy.analyses.survival.scores import add_survival_results
 from radstudy.cohort.outcomes import Binary, Survival
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.prognosis import Prognosis
-from radstudy.statistics.protocols.findings import Findings
-from radstudy.statistics.protocols.performance import add_performance
-from radstudy.statistics.protocols.survival_findings import add_survival_findings
 from radstudy.statistics.stats.censoring import squared_errors
 from radstudy.statistics.stats.concordance import chance_variance, concordance
 from radstudy.statistics.validation.added_value import added_value_p
@@ -127,7 +127,7 @@ def test_the_headline_says_how_many_patients_it_rests_on():
     site = np.array(["large"] * 40 + ["only positive"] * 4 + ["alone"])
     event = (np.arange(45) % 2 == 0) | (site != "large")
     add_performance(
-        found := Findings(), {"main": _tested(_data(Binary(event), site), event * 1.0)}, ""
+        found := Results(), {"main": _tested(_data(Binary(event), site), event * 1.0)}, ""
     )
     assert found.tables["compared"].iloc[0].tolist() == [40, 20]
 
@@ -160,7 +160,7 @@ def test_the_spread_of_weighted_errors_is_that_of_the_jackknife():
 
 def _judged(data, scores, plan):
     fits = [Prognosis.of(data.outcome[s.train], scores[s.train], 1, 0, HORIZON) for s in plan]
-    add_survival_findings(found := Findings(), {"main": _tested(data, scores, plan)}, fits, "", "")
+    add_survival_results(found := Results(), {"main": _tested(data, scores, plan)}, fits, "", "")
     return found.tables
 
 
