@@ -127,7 +127,7 @@ def test_the_headline_says_how_many_patients_it_rests_on():
     site = np.array(["large"] * 40 + ["only positive"] * 4 + ["alone"])
     event = (np.arange(45) % 2 == 0) | (site != "large")
     add_performance(
-        found := Results(), {"main": _tested(_data(Binary(event), site), event * 1.0)}, ""
+        found := Results(), {"main": _tested(_data(Binary(event), site), event * 1.0)}, "any"
     )
     assert found.tables["compared"].iloc[0].tolist() == [40, 20]
 
@@ -160,7 +160,9 @@ def test_the_spread_of_weighted_errors_is_that_of_the_jackknife():
 
 def _judged(data, scores, plan):
     fits = [Prognosis.of(data.outcome[s.train], scores[s.train], 1, 0, HORIZON) for s in plan]
-    add_survival_results(found := Results(), {"main": _tested(data, scores, plan)}, fits, "", "")
+    found, tested = Results(), {"main": _tested(data, scores, plan)}
+    add_performance(found, tested, "any")
+    add_survival_results(found, tested, fits, "years")
     return found.tables
 
 
