@@ -13,6 +13,7 @@ from radstudy.analyses.core.baselines import (
 from radstudy.cohort.outcomes import Binary, Survival
 from radstudy.cohort.table import Column
 from radstudy.statistics.models.dataset import Cases, Dataset
+from radstudy.statistics.outcomes.base import kinds
 from radstudy.statistics.stats.concordance import concordance
 from radstudy.statistics.tuning.settings import ModelSettings
 
@@ -58,9 +59,9 @@ def leads(seed, patients, positives, truth):
         cohort(rng, count, positives, *truth) for count in (patients, NEW_PATIENTS)
     )
     kind, tested = data.outcome.kind, baseline_datasets(new, new_volume)
-    scores = [ModelSettings().recipe(kind).fit(data, seed).score(new.cases)]
+    scores = [ModelSettings().recipe(kinds()[kind]).fit(data, seed).score(new.cases)]
     for name, own in baseline_datasets(data, volume).items():
-        scores.append(baseline_recipe(name, kind).fit(own, seed).score(tested[name].cases))
+        scores.append(baseline_recipe(name, data.kind).fit(own, seed).score(tested[name].cases))
     main, *baselines = concordance(new.outcome, np.column_stack(scores))
     return main - np.array(baselines)
 

@@ -9,6 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from tree_tables import diagnosis_tables
 
 from radstudy.statistics.models.pipeline import Grid
+from radstudy.statistics.outcomes.base import kinds
 from radstudy.statistics.stats.metrics import AUC
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.engine import evaluate
@@ -36,7 +37,7 @@ def beside_scikit_learn(data):
     """(learner, ours or theirs), on the top 20 features of each of five folds."""
     folds = []
     for seed, split in enumerate(cross_validation(data, 5, 1, 0)):
-        steps = Grid(PREPARATION.recipe("binary").candidates(data.columns).pipelines)
+        steps = Grid(PREPARATION.recipe(kinds()["binary"]).candidates(data.columns).pipelines)
         (leaf,) = steps.leaves(data.rows(split.train), seed)
         training, test = leaf.data, data.rows(split.test)
         for transform in leaf.transforms:
@@ -56,7 +57,7 @@ def beside_scikit_learn(data):
 
 def default_and_lasso(data):
     plan = cross_validation(data, 5, 5, 0)
-    recipes = (model.recipe("binary") for model in (ModelSettings(), TUNED_LASSO))
+    recipes = (model.recipe(kinds()["binary"]) for model in (ModelSettings(), TUNED_LASSO))
     return [per_split(evaluate(recipe, data, plan), AUC).mean() for recipe in recipes]
 
 

@@ -15,6 +15,7 @@ from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.table import Column
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.learners.score_search import ScoreSearch, cox_seed
+from radstudy.statistics.outcomes.base import kinds
 from radstudy.statistics.tuning.settings import ModelSettings
 
 PRESET = files("radstudy.study.file") / "presets" / "duman-2024.toml"
@@ -37,8 +38,10 @@ def duman() -> None:
     data = upenn(231, 660)
     settings = ModelSettings.model_validate(tomllib.loads(PRESET.read_text("utf-8"))["model"])
     settings, _ = settings.for_cohort(data)
-    settings.model_copy(update={"tuning_bootstraps": 2}).recipe("survival").fit(data, 0)  # compiles
-    ours = cpu_seconds(lambda: settings.recipe("survival").fit(data, 0), 1, warm_up=False)
+    settings.model_copy(update={"tuning_bootstraps": 2}).recipe(kinds()["survival"]).fit(
+        data, 0
+    )  # compiles
+    ours = cpu_seconds(lambda: settings.recipe(kinds()["survival"]).fit(data, 0), 1, warm_up=False)
     peer = python_peer("sksurv", "3.11", "scikit-survival", "pandas")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.npz"

@@ -18,6 +18,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+from radstudy.statistics.models.prognosis import Prognosis
 from validity_cohorts import DESIGNS, Design
 from validity_figures import BASELINE, Future, figures
 from validity_tables import report
@@ -26,7 +27,6 @@ import radstudy
 from radstudy.analyses.base import ValidatedStudy
 from radstudy.analyses.core.baselines import baseline_recipe
 from radstudy.statistics.models.dataset import Cases
-from radstudy.statistics.models.prognosis import Prognosis
 
 _NEW_PATIENTS = 6000  # on whom a truth is measured
 _FEWEST_EVENTS = 6  # a cohort with fewer, which radstudy may refuse, is drawn again

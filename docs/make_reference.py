@@ -15,6 +15,7 @@ from radstudy.cli.shared import app
 from radstudy.runtime.discovery import import_modules
 from radstudy.runtime.settings import Settings
 from radstudy.statistics.models.parts import Learner, Part, Step
+from radstudy.statistics.outcomes.base import kinds
 from radstudy.study.file.preset import preset_names
 from radstudy.study.file.schema import StudySettings
 
@@ -96,6 +97,10 @@ def study_file():
     return lines
 
 
+def kinds_served(part):
+    return [name for name, kind in kinds().items() if part.model_construct().supports(kind)]
+
+
 def parts():
     load_analyses()
     lines = ["# Steps, learners and analyses", "", NOTICE, ""]
@@ -107,7 +112,9 @@ def parts():
     for title, kind in (("Steps", Step), ("Learners", Learner), ("Analyses", Analysis)):
         lines += [f"## {title}", ""]
         for name, part in sorted(kind.known.items()):
-            only = "" if len(part.outcomes) > 1 else f"\n\nFor {part.outcomes[0]} outcomes only."
+            only = ""
+            if len(served := kinds_served(part)) < len(kinds()):
+                only = f"\n\nFor {' and '.join(served)} outcomes only."
             lines += described(f"### {name}", part, only)
     return lines
 

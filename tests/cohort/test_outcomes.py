@@ -6,13 +6,13 @@ import pytest
 
 from radstudy import RadstudyError
 from radstudy.cohort.case_list import read_case_list
-from radstudy.cohort.endpoints import read_outcome, with_known_outcome
 from radstudy.cohort.outcomes import Binary, Survival
 from radstudy.cohort.predictors import sheet_predictors, table_predictors, values_of
 from radstudy.cohort.repeats import probable_repeats
 from radstudy.cohort.settings import CohortSettings, OutcomeSettings
 from radstudy.cohort.table import Column, FeatureTable
-from radstudy.statistics.stats.copies import outcome_copies
+from radstudy.statistics.outcomes.base import read_outcome, with_known_outcome
+from radstudy.statistics.outcomes.copies import outcome_copies
 
 DEAD = {"column": "status", "value": "dead"}
 DATES = {"start": "start", "end": "end"}

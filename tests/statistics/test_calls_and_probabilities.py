@@ -8,17 +8,20 @@ import pytest
 from builders import make_dataset
 from scipy.special import expit
 
-from radstudy.analyses.base import Design, SplitFit
-from radstudy.analyses.binary.operating_point import OperatingPoint, Threshold
+from radstudy.analyses.base import Design
+from radstudy.analyses.binary.operating_point import OperatingPoint
 from radstudy.analyses.core.standard import analyse
 from radstudy.analyses.survival.prognosis import prognosis_of
 from radstudy.cohort.outcomes import Binary, Survival
 from radstudy.cohort.settings import OutcomeSettings
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.contracts.checks import check_held_out_rows_change_nothing
+from radstudy.statistics.outcomes.base import kinds
+from radstudy.statistics.outcomes.binary import Threshold
 from radstudy.statistics.stats.calibration import calibration_line
 from radstudy.statistics.stats.cox import fit_cox
 from radstudy.statistics.tuning.out_of_fold import unseen_scores
+from radstudy.statistics.tuning.readouts import Workflow
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.plans import cross_validation
 from radstudy.statistics.validation.settings import ValidationSettings
@@ -58,7 +61,8 @@ def _analysis(data, model=None, asked=(), **validation):
 def test_what_no_likelihood_scales_is_calibrated_in_the_same_order(keys):
     training, new = _cohort(400), _cohort(5000, seed=1)
     models = [
-        ModelSettings(**keys, calibrate=on).recipe("binary").fit(training, 0) for on in (1, 0)
+        ModelSettings(**keys, calibrate=on).recipe(kinds()["binary"]).fit(training, 0)
+        for on in (1, 0)
     ]
     scores, raw = (model.score(new.cases) for model in models)
     slope, raw_slope = (calibration_line(new.outcome, one)[0].value for one in (scores, raw))
@@ -72,7 +76,9 @@ def test_what_no_likelihood_scales_is_calibrated_in_the_same_order(keys):
 @pytest.mark.parametrize("learner", [SVM, {"name": "forest", "trees": 50}])
 def test_features_chosen_from_noise_give_no_confident_probabilities(learner):
     noise = partial(_cohort, effect=0, features=300)
-    recipe = ModelSettings(steps={"name": "top-k", "k": 10}, learner=learner).recipe("binary")
+    recipe = ModelSettings(steps={"name": "top-k", "k": 10}, learner=learner).recipe(
+        kinds()["binary"]
+    )
     new = noise(300, seed=99).cases
     assert np.median([recipe.fit(noise(60, seed), 0).score(new).std() for seed in range(7)]) < 0.1
 
@@ -82,7 +88,7 @@ def test_a_cox_model_tuned_on_concordance_gives_calibrated_survival():
     values = rng.normal(size=(2400, 5))
     outcome = Survival(rng.exponential(np.exp(-values[:, 0])), rng.random(2400) < 0.8)
     data, rows = dataset_of_frame(pd.DataFrame(values), outcome), np.arange(2400)
-    model = ModelSettings(**TIMID_LASSO).recipe("survival").fit(data.rows(rows[:400]), 0)
+    model = ModelSettings(**TIMID_LASSO).recipe(kinds()["survival"]).fit(data.rows(rows[:400]), 0)
     slope = prognosis_of(data, np.array([1.0]), 0, (model, rows[:400])).slope
     new = data.rows(rows[400:])
     (truth,) = fit_cox(model.score(new.cases)[:, None], new.outcome).coefficients
@@ -95,11 +101,11 @@ def test_a_cox_model_tuned_on_concordance_gives_calibrated_survival():
 def test_held_out_rows_change_no_calibration_or_threshold(keys, rule):
     data = make_dataset("binary")
     design = _design(data, keys)
+    own_rule = OperatingPoint(rule=rule).readout_rule(design)
     check_held_out_rows_change_nothing(
-        lambda _: design.model.recipe("binary"),
+        lambda _: Workflow(design.model.recipe(data.kind), (own_rule,)),
         lambda data, seed: cross_validation(data, 3, 1, seed),
         data,
-        keep=partial(SplitFit.with_readouts, [OperatingPoint(rule=rule)], design.model, 0),
     )
 
 
@@ -108,7 +114,7 @@ def test_the_reported_calls_are_those_of_the_locked_rule_at_1_to_9(rule):
     rare = partial(_cohort, offset=-3)
     analysis = _analysis(rare(600), asked=[OperatingPoint(rule=rule)])
     reported = analysis.results.performance.set_index("metric")["estimate"]
-    new, (threshold,) = rare(20_000, seed=1), analysis.readouts
+    new, (threshold,) = rare(20_000, seed=1), analysis.fit.readouts
     called = threshold.columns(analysis.model.score(new.cases))["call"] == "positive"
     true = called[new.outcome.event].mean(), 1 - called[~new.outcome.event].mean()
     assert min(true) > 0.65  # the best rule has 0.75 of each
@@ -121,7 +127,7 @@ def test_the_reported_calls_are_those_of_the_locked_rule_at_1_to_9(rule):
 def test_one_hold_out_locks_the_threshold_of_its_training_rows():
     data = _cohort(83, offset=-1)
     analysis = _analysis(data, scheme="holdout")
-    (threshold,) = analysis.readouts
+    (threshold,) = analysis.fit.readouts
     assert isinstance(threshold, Threshold)
     assert (
         threshold.threshold == analysis.training.outcome.event.mean() != data.outcome.event.mean()

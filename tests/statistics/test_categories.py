@@ -13,6 +13,7 @@ from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.importance import own_importance, permutation_importance
 from radstudy.statistics.models.steps.encode import Encoding
+from radstudy.statistics.outcomes.base import kinds
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.settings import ValidationSettings
 
@@ -34,7 +35,7 @@ def _data(order=(0, 1, 2)):
 
 
 def _fit(data, learner="logistic"):
-    return ModelSettings.model_validate({"learner": learner}).recipe("binary").fit(data, 0)
+    return ModelSettings.model_validate({"learner": learner}).recipe(kinds()["binary"]).fit(data, 0)
 
 
 def test_every_split_has_the_same_terms_and_importance_has_one_row_for_a_predictor():
@@ -46,8 +47,8 @@ def test_every_split_has_the_same_terms_and_importance_has_one_row_for_a_predict
     )
     analysis = analyse(design, [], Workers(1))
     terms = {
-        tuple(column.name for column in result.kept.model.predictor_columns(data.columns))
-        for result in analysis.evaluations["main"].results
+        tuple(column.name for column in fit.model.predictor_columns(data.columns))
+        for fit in analysis.evaluations["main"].fits
     }
     assert terms == {("noise", "sex = M", "surgery = partial", "surgery = total")}
     table = analysis.results.tables["importance"]

@@ -17,6 +17,7 @@ from radstudy.statistics.models.importance import (
     own_importance,
     permutation_importance,
 )
+from radstudy.statistics.outcomes.base import kinds
 from radstudy.statistics.stats.calibration import calibration_line, net_benefit
 from radstudy.statistics.stats.differences import benjamini_hochberg, standard_error, two_sided_p
 from radstudy.statistics.stats.intervals import corrected_mean, wilson_interval
@@ -78,7 +79,11 @@ def test_p_values_match_r_and_scipy(shared, expected):
 )
 def test_importance_finds_the_planted_features(kind, last_step, learner, has_its_own):
     data, new = (make_dataset(kind, patients=150, signal=3, seed=seed) for seed in (0, 1))
-    model = ModelSettings(steps=["impute", last_step], learner=learner).recipe(kind).fit(data, 0)
+    model = (
+        ModelSettings(steps=["impute", last_step], learner=learner)
+        .recipe(kinds()[kind])
+        .fit(data, 0)
+    )
     own = own_importance(model, data)
     assert (own is not None) == has_its_own
     for weights in filter(None, (own, permutation_importance(model, new, 2, 0))):

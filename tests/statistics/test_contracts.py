@@ -12,6 +12,7 @@ from radstudy.statistics.contracts.checks import CONTRACTS
 from radstudy.statistics.contracts.parts import check_in_recipe
 from radstudy.statistics.models.fitted import Transform
 from radstudy.statistics.models.parts import Learner, Step
+from radstudy.statistics.outcomes.base import kinds
 from radstudy.statistics.tuning.settings import ModelSettings, load_parts
 from radstudy.statistics.validation.plans import cross_validation
 
@@ -32,7 +33,8 @@ def _part(name):
 PARTS = [
     pytest.param(part, kind, id=f"{name}-{kind}")
     for name, part in (*Step.known.items(), *Learner.known.items())
-    for kind in part.outcomes
+    for kind in kinds()
+    if part(**QUICK.get(name, {})).supports(kinds()[kind])
 ]
 
 
@@ -41,7 +43,7 @@ def _plan(data, seed):
 
 
 def _recipe(kind, steps, learner):
-    return ModelSettings(steps=steps, learner=learner, tuning_folds=2).recipe(kind)
+    return ModelSettings(steps=steps, learner=learner, tuning_folds=2).recipe(kinds()[kind])
 
 
 @pytest.mark.parametrize(("part", "kind"), PARTS)

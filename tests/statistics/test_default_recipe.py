@@ -38,7 +38,7 @@ def _cohort(rng, values, effect, kind="binary", clinical=0, site=None):
 
 
 def _fit(data, **keys):
-    return ModelSettings(**keys).recipe(data.outcome.kind).fit(data, 0)
+    return ModelSettings(**keys).recipe(data.kind).fit(data, 0)
 
 
 def _with(**keys):
@@ -69,7 +69,7 @@ def test_noise_features_do_not_spoil_a_baseline(baseline, kind, offset):
     gaps = []
     for cohorts in _trained_and_tested(60, draw, 15):
         own, new = (baseline_datasets(one, one.values[:, 0])[baseline] for one in cohorts)
-        simple = baseline_recipe(baseline, kind).fit(own, 0)
+        simple = baseline_recipe(baseline, own.kind).fit(own, 0)
         gaps.append(_concordance(_fit(cohorts[0]), cohorts[1]) - _concordance(simple, new))
     assert np.mean(gaps) > -0.01
 

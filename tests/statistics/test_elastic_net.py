@@ -6,6 +6,7 @@ from scipy.special import expit
 
 from radstudy.cohort.outcomes import Binary, Survival
 from radstudy.statistics.models.learners.problem import Problem
+from radstudy.statistics.outcomes.base import kinds
 from radstudy.statistics.tuning.settings import ModelSettings
 
 
@@ -50,6 +51,10 @@ def test_wide_correlated_tables_reach_the_optimum(seed):
 @pytest.mark.parametrize("kind", ["binary", "survival"])
 def test_the_largest_penalty_leaves_only_clinical_terms(kind):
     data = make_dataset(kind)
-    model = ModelSettings(learner={"name": "elastic-net", "penalty": 1}).recipe(kind).fit(data, 0)
+    model = (
+        ModelSettings(learner={"name": "elastic-net", "penalty": 1})
+        .recipe(kinds()[kind])
+        .fit(data, 0)
+    )
     clinical = [column.clinical for column in model.predictor_columns(data.columns)]
     assert list(model.predictor.coefficients != 0) == clinical

@@ -5,6 +5,7 @@ from dataclasses import astuple
 import numpy as np
 import pandas as pd
 import pytest
+from radstudy.statistics.models.prognosis import Prognosis
 from scipy.optimize import brentq
 
 import radstudy
@@ -13,7 +14,6 @@ from radstudy.analyses.results import Results
 from radstudy.analyses.survival.scores import add_survival_results
 from radstudy.cohort.outcomes import Binary, Survival
 from radstudy.statistics.models.dataset import Cases, Dataset
-from radstudy.statistics.models.prognosis import Prognosis
 from radstudy.statistics.stats.censoring import squared_errors
 from radstudy.statistics.stats.concordance import chance_variance, concordance
 from radstudy.statistics.validation.added_value import added_value_p

@@ -19,6 +19,7 @@ from radstudy.statistics.models.learners.nets import Mlp, NeuralNet
 from radstudy.statistics.models.learners.problem import Problem
 from radstudy.statistics.models.learners.unpenalised import LeastSquares, Logistic
 from radstudy.statistics.models.pipeline import Grid
+from radstudy.statistics.outcomes.base import kinds
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.study.python.frames import dataset_of_frame
 
@@ -67,7 +68,7 @@ def test_svm_grids_match_scikit_learn(learner):
 
 def test_a_chosen_svm_gives_probabilities_in_the_same_order():
     (data, new, label), learner = _problem(), RadialSvm(cost=1, scale=0.3)
-    model = ModelSettings(steps=(), learner=learner).recipe("binary").fit(data, 0)
+    model = ModelSettings(steps=(), learner=learner).recipe(kinds()["binary"]).fit(data, 0)
     probability = model.score(Cases(new))
     np.testing.assert_array_equal(probability.argsort(), _fit(learner, data).score(new).argsort())
     assert log_loss(label, probability) < 0.8 * log_loss(label, np.full(len(new), label.mean()))
@@ -105,7 +106,7 @@ def test_nets_side_by_side_train_as_they_do_alone():
 def test_one_path_through_all_top_k_sets_matches_separate_fits(kind, learner):
     data = make_dataset(kind)
     model = ModelSettings(steps=["impute", {"name": "top-k", "k": [1, 2, 3, 7]}], learner=learner)
-    pipelines = model.recipe(kind).candidates(data.columns).pipelines
+    pipelines = model.recipe(kinds()[kind]).candidates(data.columns).pipelines
     alone = np.hstack([Grid([one]).fit(data, 0).score(data.cases) for one in pipelines])
     np.testing.assert_allclose(Grid(pipelines).fit(data, 0).score(data.cases), alone, atol=5e-3)
 

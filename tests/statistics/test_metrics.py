@@ -6,8 +6,8 @@ from statsmodels.duration.hazard_regression import PHReg
 
 from radstudy.cohort.outcomes import Binary, Survival
 from radstudy.cohort.table import Column, FeatureTable
+from radstudy.statistics.outcomes.copies import outcome_copies
 from radstudy.statistics.stats.concordance import concordance
-from radstudy.statistics.stats.copies import outcome_copies
 from radstudy.statistics.stats.curves import kaplan_meier
 from radstudy.statistics.stats.intervals import corrected_mean
 from radstudy.statistics.stats.metrics import LOG_LOSS, PARTIAL_LOSS

@@ -10,15 +10,17 @@ from radstudy.analyses.core.standard import analyse
 from radstudy.analyses.core.univariate import Univariate
 from radstudy.analyses.papers.devries import pooled_over_draws
 from radstudy.analyses.sites.multi_centre import MultiCentre
-from radstudy.analyses.sites.trials import TrainingView, at_operating_point
+from radstudy.analyses.sites.trials import at_operating_point
 from radstudy.cohort.outcomes import Binary
 from radstudy.cohort.settings import OutcomeSettings
 from radstudy.cohort.table import Column
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.contracts.checks import CONTRACTS
 from radstudy.statistics.models.dataset import Cases, Dataset
+from radstudy.statistics.models.fitted import Fit
 from radstudy.statistics.models.steps.clusters import ClusterFilter
 from radstudy.statistics.models.steps.merge_rare import MergeRare
+from radstudy.statistics.outcomes.base import kinds
 from radstudy.statistics.selection.consolidation import Consolidate
 from radstudy.statistics.stats.metrics import AUC
 from radstudy.statistics.tuning.settings import ModelSettings
@@ -64,7 +66,7 @@ def _released(folder, name, single):
                 "by site" if single else "with replacement",
             ),
             test[["probability"]].to_numpy(),
-            TrainingView(own["probability"].to_numpy()),
+            Fit(None, unseen=own["probability"].to_numpy()),
         )
         for run, own in unseen
         for test in [tested.get_group(run)]
@@ -124,7 +126,7 @@ def noise_at_two_sites(seed, patients=200):
     ids=lambda given: given.get("scheme", "default"),
 )
 def test_noise_with_a_site_linked_outcome_scores_chance(validation, steps):
-    recipe, scores = ModelSettings(steps=steps, learner=QUICK).recipe("binary"), []
+    recipe, scores = ModelSettings(steps=steps, learner=QUICK).recipe(kinds()["binary"]), []
     for seed in range(20):
         data = noise_at_two_sites(seed)
         evaluation = evaluate(recipe, data, ValidationSettings(**validation).plan(data, seed), seed)
@@ -211,6 +213,6 @@ def test_tiny_sites_and_patients_seen_twice_are_told_of(kind):
 def test_the_preset_keeps_the_contracts(kind, contract):
     preset = with_preset({"preset": "devries-2023"})[0]
     preset["model"]["learner"] |= {"trees": [10, 30], "out_of_bag_evaluations": 4}
-    recipe = ModelSettings(**preset["model"]).recipe(kind)
+    recipe = ModelSettings(**preset["model"]).recipe(kinds()[kind])
     validation = ValidationSettings(**preset["validation"] | {"repeats": 2})
     contract(lambda _: recipe, validation.plan, make_dataset(kind))

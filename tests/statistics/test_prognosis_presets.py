@@ -14,6 +14,7 @@ from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.learners.survival_time import TimeFourierSvm, TimeNet, TimeSvm
 from radstudy.statistics.models.steps.icc_filter import IccFilter
 from radstudy.statistics.models.steps.threshold_screen import ThresholdScreen
+from radstudy.statistics.outcomes.base import kinds
 from radstudy.statistics.selection.information import Mrmr, MutualInformation
 from radstudy.statistics.selection.subset_search import ExtraTreesRanking, SubsetSearch
 from radstudy.statistics.tuning.settings import ModelSettings
@@ -23,7 +24,7 @@ PRESETS = ["duman-2024", "molina-garcia-2019"]
 
 
 def _recipe(name):
-    return ModelSettings.model_validate(quick_preset(name)["model"]).recipe("survival")
+    return ModelSettings.model_validate(quick_preset(name)["model"]).recipe(kinds()["survival"])
 
 
 def _planted(patients=240, seed=0):

@@ -8,6 +8,7 @@ from sklearn.model_selection import StratifiedKFold, train_test_split
 
 from radstudy import RadstudyError
 from radstudy.cohort.outcomes import Binary
+from radstudy.statistics.outcomes.base import kinds
 from radstudy.statistics.stats.metrics import AUC
 from radstudy.statistics.tuning.resampling import TuningSettings
 from radstudy.statistics.tuning.settings import ModelSettings
@@ -38,9 +39,12 @@ def test_an_s_own_splits_give_an_s_own_scores(shared, monkeypatch, table, result
     plan = tuple(
         Split(str(n), *train_test_split(rows, random_state=n, **options)) for n in range(20)
     )
-    recipe, data = _preset_model("an-2021").recipe("binary"), dataset_of_frame(sheet, Binary(label))
-    ours = evaluate(recipe, data, plan, keep=lambda model, _: model.tuning_scores.max())
-    assert np.abs([result.kept for result in ours.results] - theirs.CV_AUC).mean() < 0.005
+    recipe, data = (
+        _preset_model("an-2021").recipe(kinds()["binary"]),
+        dataset_of_frame(sheet, Binary(label)),
+    )
+    ours = evaluate(recipe, data, plan, measure=lambda model, _: model.tuning_scores.max())
+    assert np.abs(ours.measured - theirs.CV_AUC).mean() < 0.005
     assert np.abs(per_split(ours, AUC)[:, 0] - theirs.Test_AUC).mean() < 0.015
 
 
@@ -71,7 +75,7 @@ def test_priya_s_grids_and_cut_offs_are_the_paper_s():
 def test_the_set_that_holds_the_signal_is_chosen(kind, tuning):
     sets = [{"columns": ["f2", "f3"]}, {"label": "planted", "columns": ["f0", "f1", "f4"]}]
     model = ModelSettings(reducers=["none", "top-k"], feature_sets=sets, **tuning)
-    fitted = model.recipe(kind).fit(make_dataset(kind, signal=3), 0)
+    fitted = model.recipe(kinds()[kind]).fit(make_dataset(kind, signal=3), 0)
     assert fitted.settings["entry"]["feature_set"] == "planted"
     assert len(fitted.settings["steps"]) == len(fitted.transforms)
     if "tuning_candidates" in tuning:
@@ -90,4 +94,4 @@ def test_the_set_that_holds_the_signal_is_chosen(kind, tuning):
 )
 def test_mistakes_are_named(keys, message):
     with pytest.raises(RadstudyError, match=message):
-        ModelSettings.parse(keys, "model").recipe("binary").fit(make_dataset("binary"), 0)
+        ModelSettings.parse(keys, "model").recipe(kinds()["binary"]).fit(make_dataset("binary"), 0)

@@ -11,6 +11,7 @@ from radstudy.cohort.outcomes import Binary
 from radstudy.statistics.contracts.checks import CONTRACTS
 from radstudy.statistics.models.steps.impute import Impute
 from radstudy.statistics.models.steps.rank import Rank
+from radstudy.statistics.outcomes.base import kinds
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.engine import evaluate
 from radstudy.statistics.validation.plans import Split, cross_validation
@@ -34,7 +35,7 @@ def test_the_engine_refuses_a_patient_on_both_sides():
     data = make_dataset("binary")
     split = Split("by row", np.arange(60), np.arange(60, 75))
     with pytest.raises(ValueError, match="both sides"):
-        evaluate(ModelSettings().recipe("binary"), data, (split,))
+        evaluate(ModelSettings().recipe(kinds()["binary"]), data, (split,))
 
 
 def test_impute_and_rank_match_numpy_and_scipy():
@@ -64,7 +65,7 @@ def _scheme(name):
 @pytest.mark.parametrize("kind", ["binary", "survival"])
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_every_scheme_keeps_the_contracts(scheme, kind, contract):
-    contract(lambda _: QUICK.recipe(kind), _scheme(scheme).plan, make_dataset(kind))
+    contract(lambda _: QUICK.recipe(kinds()[kind]), _scheme(scheme).plan, make_dataset(kind))
 
 
 @pytest.mark.parametrize("kind", ["binary", "survival"])
@@ -72,7 +73,7 @@ def test_every_scheme_keeps_the_contracts(scheme, kind, contract):
 def test_every_scheme_finds_a_signal_and_gives_an_interval(scheme, kind):
     settings, data = _scheme(scheme), make_dataset(kind, patients=120, signal=2)
     assert ValidationSettings(**settings.model_dump(mode="json", exclude_none=True)) == settings
-    evaluation = evaluate(QUICK.recipe(kind), data, settings.plan(data, 0))
+    evaluation = evaluate(QUICK.recipe(kinds()[kind]), data, settings.plan(data, 0))
     (estimate,) = summarise_concordance(evaluation, within_site=True)
     assert 0.5 < estimate.low < estimate.value < estimate.high <= 1
 

@@ -13,6 +13,7 @@ from radstudy.analyses.core.standard import analyse
 from radstudy.cohort.settings import OutcomeSettings
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.contracts.checks import CONTRACTS, shuffled
+from radstudy.statistics.outcomes.base import kinds
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.plans import cross_validation
 from radstudy.statistics.validation.settings import ValidationSettings
@@ -54,7 +55,7 @@ def _auc(tables, model):
 @pytest.mark.parametrize("contract", CONTRACTS)
 @pytest.mark.parametrize("preset", ["an-2021", "priya-2021"])
 def test_presets_keep_the_contracts(contract, preset):
-    recipe, data = _model(preset).recipe("binary"), make_dataset("binary")
+    recipe, data = _model(preset).recipe(kinds()["binary"]), make_dataset("binary")
     contract(lambda _: recipe, lambda data, seed: cross_validation(data, 3, 1, seed), data)
 
 

@@ -12,7 +12,8 @@ import pytest
 
 import radstudy
 from radstudy.runtime.storable import Storable
-from radstudy.statistics.models.fitted import Predictor, Readout, Transform
+from radstudy.statistics.models.fitted import Predictor, Transform
+from radstudy.statistics.outcomes.base import Readout
 from radstudy.study.locked.model import FORMAT_VERSION, load_model
 
 RELEASED = Path(__file__).with_name("released")

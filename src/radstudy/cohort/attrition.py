@@ -46,10 +46,9 @@ def _shares_lost(lost: Bools, group: Array) -> str:
     )
 
 
-def require_bad_cases_alike(ids: Sequence[str], event: Bools, excluded: Mapping[str, str]) -> None:
-    """Refuse where the cases of one outcome, among `ids`, are the ones that had to be left out."""
+def require_bad_cases_alike(ids: Sequence[str], group: Array, excluded: Mapping[str, str]) -> None:
+    """Refuse where the cases of one `group`, among `ids`, are the ones that had to be left out."""
     lost = np.array([case in excluded for case in ids])
-    group = np.where(event, "cases with the outcome", "others")
     if _follows(lost, group, _ASKED_DIFFERENCE):
         commonest = mode(excluded[case] for case in ids if case in excluded)
         raise RadstudyError(

@@ -6,7 +6,7 @@ from radstudy.cohort.attrition import require_times_alike
 from radstudy.cohort.case_list import CaseList
 from radstudy.cohort.doubts import left_aside_doubts
 from radstudy.cohort.follow_up import read_follow_up
-from radstudy.cohort.outcomes import Binary, Outcome, Survival
+from radstudy.cohort.outcomes import Binary, Survival
 from radstudy.cohort.problems import Problems
 from radstudy.cohort.settings import Event, Label, OutcomeSettings
 from radstudy.cohort.sheet import Sheet
@@ -15,19 +15,22 @@ from radstudy.cohort.values import comparisons, holding, require_named, unknown_
 from radstudy.runtime.errors import RadstudyError, listing
 
 
-def with_known_outcome(case_list: CaseList, settings: OutcomeSettings) -> CaseList:
-    """Leave out, with the reason, each case that has no outcome. A faulty one is a bad case."""
-    sheet, label = case_list.sheet, settings.label
-    reasons, faults = (_unlabelled(sheet, label), {}) if label else _unfollowed(sheet, settings)
+def labelled_cases(case_list: CaseList, label: Label) -> CaseList:
+    return without_rows(case_list, _unlabelled(case_list.sheet, label), {})
+
+
+def followed_cases(case_list: CaseList, settings: OutcomeSettings) -> CaseList:
+    return without_rows(case_list, *_unfollowed(case_list.sheet, settings))
+
+
+def without_rows(case_list: CaseList, reasons: dict[int, str], faults: dict[int, str]) -> CaseList:
+    """Leave out, with the reason, each row that has no outcome. A faulty one is a bad case."""
     return case_list.without({case_list.ids[row]: why for row, why in reasons.items()}).without_bad(
         {case_list.ids[row]: why for row, why in faults.items() if row not in reasons}
     )
 
 
-def read_outcome(sheet: Sheet, settings: OutcomeSettings) -> Outcome:
-    """The outcome of every row; see `with_known_outcome` for rows that have none, or a fault."""
-    if settings.label is not None:
-        return _diagnosis(sheet, settings.label)
+def read_survival(sheet: Sheet, settings: OutcomeSettings) -> Survival:
     follow_up = read_follow_up(sheet, settings)
     if isinstance(event := settings.event, Event) and not follow_up.event.any():
         raise RadstudyError(
@@ -113,7 +116,7 @@ def _without_status(sheet: Sheet, event: Event | None) -> dict[int, str]:
     return _in_no_class(sheet, event, "there are no events")
 
 
-def _diagnosis(sheet: Sheet, label: Label) -> Binary:
+def read_diagnosis(sheet: Sheet, label: Label) -> Binary:
     positive = holding(sheet, label.column, label.positive)
     holds = f"column '{label.column}' holds {sheet.tally(label.column)}"
     if positive.all() or not positive.any():

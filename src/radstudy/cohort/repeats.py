@@ -7,7 +7,7 @@ import numpy as np
 from radstudy.cohort.case_list import CaseList
 from radstudy.cohort.cells import comparable
 from radstudy.cohort.doubts import AGE_COLUMN, SEX_COLUMN
-from radstudy.cohort.outcomes import Outcome, Survival
+from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.settings import CohortSettings
 from radstudy.cohort.table import FeatureTable
 from radstudy.runtime.errors import listing
@@ -27,12 +27,12 @@ def feature_marks(table: FeatureTable) -> dict[str, list[str]]:
     }
 
 
-def probable_repeats(case_list: CaseList, settings: CohortSettings, outcome: Outcome) -> list[str]:
+def probable_repeats(case_list: CaseList, settings: CohortSettings, outcome: Survival) -> list[str]:
     """A warning on different patients who are alike in age, sex and survival."""
     sheet = case_list.sheet
     ages = [name for name in sheet.columns if AGE_COLUMN.search(name)][:1]
     sexes = [name for name in sheet.columns if SEX_COLUMN.search(name)][:1]
-    if not (ages and isinstance(outcome, Survival)):
+    if not ages:
         return []
     cells = [sheet.cells.column(sheet.columns.index(name)) for name in ages + sexes]
     alike: dict[tuple[object, ...], dict[str, str]] = {}

@@ -155,3 +155,11 @@ def require_present(
         for value in values
         if category_key(str(value)) not in keys and comparison(value) is None
     ).stop_if_any()
+
+
+def span_in_words(values: Floats) -> str:
+    known = values[~np.isnan(values)]
+    if not len(known):
+        return "all missing"
+    missing = f", {len(values) - len(known)} missing" if len(known) < len(values) else ""
+    return f"{known.min():.4g} to {known.max():.4g}, median {np.median(known):.4g}{missing}"

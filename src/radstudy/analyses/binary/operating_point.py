@@ -1,7 +1,6 @@
 """The score from which a locked diagnosis model calls a case positive, and how often it errs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -10,13 +9,12 @@ from radstudy.analyses.base import Analysis, Design, ValidatedStudy
 from radstudy.analyses.binary.confusion import add_confusion
 from radstudy.analyses.results import Results
 from radstudy.report.table import Table
-from radstudy.runtime.arrays import Array, Floats
+from radstudy.runtime.arrays import Floats
 from radstudy.runtime.workers import Workers
-from radstudy.statistics.models.dataset import Dataset
-from radstudy.statistics.models.fitted import Model, Readout
 from radstudy.statistics.models.learners.trees.out_of_bag import has_bags
-from radstudy.statistics.stats.operating_point import RATES, nearest_top_left
-from radstudy.statistics.tuning.out_of_fold import unseen_scores
+from radstudy.statistics.outcomes.base import ReadoutRule
+from radstudy.statistics.outcomes.binary import Threshold
+from radstudy.statistics.stats.operating_point import RATES
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.summary import (
@@ -44,14 +42,6 @@ ERROR_RATES = Table(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Threshold(Readout, kind="threshold"):
-    threshold: float
-
-    def columns(self, scores: Floats) -> dict[str, Array]:
-        return {"call": np.where(scores >= self.threshold, "positive", "negative")}
-
-
 class OperatingPoint(Analysis):
     """Locks the threshold for a positive call. Every split fits the same rule, and tests it."""
 
@@ -69,14 +59,10 @@ class OperatingPoint(Analysis):
     def _by_prevalence(self, settings: ModelSettings) -> bool:
         return self.rule == "prevalence" if self.rule else settings.calibrate
 
-    def readouts(
-        self, settings: ModelSettings, model: Model, training: Dataset, seed: int
-    ) -> list[Readout]:
-        event = training.outcome.event
-        if self._by_prevalence(settings):
-            # Of calibrated probabilities, this gives the most sensitivity plus specificity.
-            return [Threshold(float(event.mean()))]
-        return [Threshold(nearest_top_left(event, unseen_scores(model, training, seed)))]
+    def readout_rule(self, design: Design) -> ReadoutRule:
+        return (
+            Threshold.at_prevalence if self._by_prevalence(design.model) else Threshold.at_top_left
+        )
 
     def run(self, study: ValidatedStudy, workers: Workers) -> None:
         results, main = study.results, study.evaluations["main"]
@@ -84,7 +70,11 @@ class OperatingPoint(Analysis):
         if not self._by_prevalence(study.design.model):
             source = "out-of-bag" if has_bags(study.model) else "cross-validated"
             rule = f"the point nearest the top left of the ROC curve of {source} scores"
-        locked = {"threshold": [threshold_among(study.readouts)], "rule": rule, "scores": source}
+        locked = {
+            "threshold": [study.fit.readout(Threshold).threshold],
+            "rule": rule,
+            "scores": source,
+        }
         results.add(THRESHOLD, locked)
         results.methods.append(
             f"The threshold for a positive call was {rule} in each training set; the locked "
@@ -93,13 +83,9 @@ class OperatingPoint(Analysis):
         add_error_rates(results, main, split_thresholds(main))
 
 
-def threshold_among(readouts: Sequence[Readout]) -> float:
-    return next(readout.threshold for readout in readouts if isinstance(readout, Threshold))
-
-
 def split_thresholds(main: Evaluation) -> list[float]:
     """What each split fixed on its training rows."""
-    return [threshold_among(result.kept.readouts) for result in main.results]
+    return [fit.readout(Threshold).threshold for fit in main.fits]
 
 
 def add_error_rates(results: Results, evaluation: Evaluation, thresholds: Sequence[float]) -> None:

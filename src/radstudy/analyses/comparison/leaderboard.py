@@ -19,8 +19,8 @@ from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.importance import out_of_100, own_importance
 from radstudy.statistics.models.pipeline import Entry, Grid, Pipeline
+from radstudy.statistics.outcomes.base import Kind
 from radstudy.statistics.stats.differences import benjamini_hochberg, standard_error, two_sided_p
-from radstudy.statistics.stats.metrics import CLASSIFICATION, HEADLINE
 from radstudy.statistics.tuning.search import Candidates
 from radstudy.statistics.validation.engine import Evaluation, SplitResult, evaluate
 from radstudy.statistics.validation.plans import Split
@@ -56,7 +56,7 @@ class Leaderboard(Analysis):
         table = board.ranked()
         results.add("leaderboard", table)
         results.add("leaderboard_top", _top(table))
-        by_split = per_split(board.evaluation, HEADLINE[board.kind], True)
+        by_split = per_split(board.evaluation, board.kind.headline, True)
         for place in table.index:
             splits = {"split": [split.name for split in study.plan], "value": by_split[:, place]}
             results.add("leaderboard_splits", pd.DataFrame(board.entries[place]._asdict() | splits))
@@ -70,7 +70,7 @@ class Leaderboard(Analysis):
             "correction."
         )
         record_leaderboard(study)
-        best, metric = table.iloc[0], HEADLINE[board.kind]
+        best, metric = table.iloc[0], board.kind.headline
         remark = (
             f"the best of the {len(table)} combinations on the test splits ({entry_title(best)}) "
             f"scores {best['estimate']:.3f}. That is optimistic, because the same splits chose it. "
@@ -107,19 +107,19 @@ class _Board:
     evaluation: Evaluation  # a column of scores for each entry
 
     @property
-    def kind(self) -> str:
-        return self.evaluation.data.outcome.kind
+    def kind(self) -> Kind:
+        return self.evaluation.data.kind
 
     @classmethod
     def of(cls, study: ValidatedStudy, workers: Workers) -> "_Board":
         """The main model's tuning has scored every candidate, so each entry needs only one fit."""
         data, seed = study.design.data, study.design.seed
-        candidates = study.design.model.recipe(data.outcome.kind).candidates(data.columns)
+        candidates = study.design.model.recipe(data.kind).candidates(data.columns)
         groups = candidates.grouped(lambda pipeline: pipeline.entry)
         members = list(groups.values())
-        tuning = np.array([r.kept.model.tuning_scores for r in study.evaluations["main"].results])
+        tuning = np.array([fit.model.tuning_scores for fit in study.evaluations["main"].fits])
         work = [
-            (split, _tuned(candidates, members, scores, data.outcome.kind))
+            (split, _tuned(candidates, members, scores, data.kind))
             for split, scores in zip(study.plan, tuning, strict=True)
         ]
         scores = workers.map(partial(_score_entries, candidates, data, seed), work, "Leaderboard")
@@ -128,12 +128,12 @@ class _Board:
 
     def ranked(self) -> pd.DataFrame:
         """Best first. The index is each entry's place in `entries`."""
-        metric = HEADLINE[self.kind]
+        metric = self.kind.headline
         table = pd.DataFrame(self.entries)
         estimates = summarise_concordance(self.evaluation, True)
         table[["estimate", "low", "high"]] = [astuple(estimate) for estimate in estimates]
         table["sd"] = pd.DataFrame(per_split(self.evaluation, metric, True)).std()
-        for other in CLASSIFICATION if self.kind == "binary" else ():
+        for other in self.kind.other_metrics:
             table[other.name] = pd.DataFrame(per_split(self.evaluation, other)).mean()
         table["tuning_score"] = [
             np.mean([row[self.candidates.best(row, self.kind, own)] for row in self.tuning])
@@ -196,7 +196,7 @@ class _Board:
 
     def _columns(self, by_split: Sequence[Sequence[int]]) -> Evaluation:
         results = zip(self.evaluation.results, by_split, strict=True)
-        chosen = [replace(result, scores=result.scores[:, list(own)]) for result, own in results]
+        chosen = [replace(result, outputs=result.outputs[:, list(own)]) for result, own in results]
         return Evaluation(self.evaluation.data, chosen)
 
     def _against_first(self, places: Sequence[int]) -> list[tuple[float, ...]]:
@@ -211,7 +211,7 @@ class _Board:
 
 
 def _tuned(
-    candidates: Candidates, members: Sequence[Ints], scores: Floats, outcome: str
+    candidates: Candidates, members: Sequence[Ints], scores: Floats, outcome: Kind
 ) -> list[Pipeline]:
     return [candidates.pipelines[candidates.best(scores, outcome, own)] for own in members]
 
@@ -237,4 +237,4 @@ def _score_entries(
     candidates: Candidates, data: Dataset, seed: int, work: tuple[Split, Sequence[Pipeline]]
 ) -> Floats:
     split, pipelines = work
-    return evaluate(_Entries(candidates, pipelines), data, (split,), seed).results[0].scores
+    return evaluate(_Entries(candidates, pipelines), data, (split,), seed).results[0].outputs

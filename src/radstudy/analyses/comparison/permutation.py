@@ -13,7 +13,6 @@ from radstudy.cohort.outcomes import Survival
 from radstudy.runtime.seeds import derive_seed
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
-from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.validation.engine import Evaluation, Recipe, evaluate
 from radstudy.statistics.validation.settings import ValidationSettings
 from radstudy.statistics.validation.summary import per_split
@@ -38,7 +37,7 @@ class PermutationTest(Analysis):
         design, results = study.design, study.results
         data, validation = design.data, design.validation
         model = design.model.model_copy(update={"calibrate": False})  # it cannot change the order
-        recipe, metric = model.recipe(data.outcome.kind), HEADLINE[data.outcome.kind]
+        recipe, metric = model.recipe(data.kind), data.kind.headline
         real = study.evaluations["main"]
         if self.repeats is not None and self.repeats < validation.repeats:
             validation = validation.model_copy(update={"repeats": self.repeats})
@@ -85,5 +84,5 @@ def _null_score(recipe: Recipe, data: Dataset, validation: ValidationSettings, s
 
 
 def _headline(evaluation: Evaluation) -> float:
-    values = per_split(evaluation, HEADLINE[evaluation.data.outcome.kind], within_site=True)
+    values = per_split(evaluation, evaluation.data.kind.headline, within_site=True)
     return float(pd.Series(values[:, 0]).mean())

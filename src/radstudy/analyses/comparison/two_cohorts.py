@@ -11,12 +11,13 @@ from radstudy.analyses.survival.risk_groups import group_curves
 from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.settings import DAYS_IN
 from radstudy.runtime.arrays import Floats, Ints
+from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.parts import Learner
 from radstudy.statistics.models.patients import first_of_each
-from radstudy.statistics.models.pipeline import FittedGrid, Grid, Pipeline
-from radstudy.statistics.validation.engine import Evaluation, SplitResult, evaluate
+from radstudy.statistics.models.pipeline import Grid, Pipeline
+from radstudy.statistics.validation.engine import Evaluation, SplitResult
 from radstudy.statistics.validation.plans import Split
 
 
@@ -37,7 +38,7 @@ class TwoCohorts:
         )
         if len(study.plan) > 1 and note not in study.results.notes:
             study.results.notes.append(note)
-        return cls(study.design.data, first.split, first.kept.model)
+        return cls(study.design.data, first.split, study.evaluations["main"].fits[0].model)
 
     @property
     def rows(self) -> dict[str, Ints]:
@@ -73,10 +74,7 @@ def months_in_unit(months: float, study: ValidatedStudy) -> float:
 def scores_of_everyone(split: Split, seed: int, task: tuple[Learner, Dataset]) -> Floats:
     """Fit a learner on the split's training rows, and score every case."""
     learner, data = task
-    (result,) = evaluate(Grid([Pipeline((), learner)]), data, (split,), seed, keep=_model).results
-    scores: Floats = result.kept.score(data.cases)
-    return scores
-
-
-def _model(fitted: FittedGrid, training: Dataset) -> Model:
-    return fitted.model(0)
+    fitted = Grid([Pipeline((), learner)]).fit(
+        data.rows(split.train), derive_seed(seed, split.name)
+    )
+    return fitted.model(0).score(data.cases)

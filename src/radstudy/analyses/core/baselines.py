@@ -7,14 +7,15 @@ import numpy as np
 from radstudy.cohort.table import Column
 from radstudy.runtime.arrays import Floats
 from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.outcomes.base import Kind
 from radstudy.statistics.tuning.search import Search
 from radstudy.statistics.tuning.settings import ModelSettings
 
 
-def baseline_recipe(name: str, outcome: str) -> Search:
+def baseline_recipe(name: str, kind: Kind) -> Search:
     """The default recipe. Baseline columns count as clinical, so no penalty is left to tune."""
     learner = {"name": "elastic-net", "penalty": 1, "site_term": name != "site"}
-    return ModelSettings.model_validate({"learner": learner}).recipe(outcome)
+    return ModelSettings.model_validate({"learner": learner}).recipe(kind)
 
 
 def with_volume_marked(data: Dataset, volume: Floats | None) -> Dataset:

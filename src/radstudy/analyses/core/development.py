@@ -16,7 +16,6 @@ from radstudy.statistics.models.pipeline import Pipeline
 from radstudy.statistics.models.refitting import learner_of
 from radstudy.statistics.models.steps.redundancy import Projection
 from radstudy.statistics.models.steps.select import Keep, Selection
-from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.validation.plans import scarcest_count
 from radstudy.statistics.validation.summary import tested_rows
 
@@ -34,12 +33,12 @@ def record_development(study: ValidatedStudy) -> None:
         facts.held_out_sites |= set(data.site[tested].tolist())
     results.methods.append(headline_in_words(data))
     if len(data.feature_positions):
-        _record_baselines(results, HEADLINE[data.outcome.kind].title)
+        _record_baselines(results, data.kind.headline.title)
 
 
 def headline_in_words(data: Dataset) -> str:
     return (
-        f"Discrimination was measured by the {HEADLINE[data.outcome.kind].title}, because it "
+        f"Discrimination was measured by the {data.kind.headline.title}, because it "
         "judges the ranking of patients, and so depends on no threshold."
     )
 

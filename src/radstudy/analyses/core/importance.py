@@ -62,7 +62,8 @@ class Importance(Analysis):
     def run(self, study: ValidatedStudy, workers: Workers) -> None:
         results, data = study.results, study.design.data
         held_out = study.evaluations["main"].results
-        in_use = [columns_in_use(result.kept.model, data.columns) for result in held_out]
+        models = [fit.model for fit in study.evaluations["main"].fits]
+        in_use = [columns_in_use(model, data.columns) for model in models]
         weights = own_importance(study.model, study.training) if self.method == "own" else None
         method, meaning = "own", "the model's standardised coefficients or falls in impurity"
         if weights is None:
@@ -70,7 +71,9 @@ class Importance(Analysis):
                 why = 'with so many columns it is slow; ask for it with method = "permutation"'
                 study.results.went_without("permutation importance", why)
                 return
-            fits = [(r.kept.model, r.split.test, r.split.name) for r in held_out[: self.splits]]
+            fits = [
+                (m, s.test, s.name) for m, s in zip(models, study.plan[: self.splits], strict=False)
+            ]
             work = partial(_shuffle_columns, data, self.repeats, study.design.seed)
             falls = pd.DataFrame(workers.map(work, fits, "Shuffling columns"))
             weights = (falls.sum() / len(falls)).to_dict()

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from radstudy.analyses.binary.classification import add_classification
-from radstudy.analyses.binary.operating_point import Threshold, add_error_rates
+from radstudy.analyses.binary.operating_point import add_error_rates
 from radstudy.analyses.binary.roc import add_roc
 from radstudy.analyses.core import tables
 from radstudy.analyses.core.characteristics import add_characteristics, facts
@@ -20,8 +20,9 @@ from radstudy.cohort.settings import OutcomeSettings
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.errors import RadstudyError
 from radstudy.statistics.models.dataset import Dataset
-from radstudy.statistics.models.fitted import Readout
-from radstudy.statistics.models.prognosis import Prognosis
+from radstudy.statistics.models.fitted import Fit
+from radstudy.statistics.outcomes.binary import Threshold
+from radstudy.statistics.outcomes.survival import Prognosis
 from radstudy.statistics.validation.engine import Evaluation, SplitResult
 from radstudy.statistics.validation.plans import Split, scarcest_count, scarcity
 from radstudy.statistics.validation.settings import INTERVAL_METHODS
@@ -33,8 +34,8 @@ def judge_on_new_cohort(
     results: Results,
     data: Dataset,
     ids: Sequence[str],
-    scores: Floats,
-    readouts: Sequence[Readout],
+    outputs: Floats,
+    fit: Fit,
     subgroups: Mapping[str, Sequence[str]],
     outcome: OutcomeSettings,
 ) -> None:
@@ -42,7 +43,7 @@ def judge_on_new_cohort(
     if not scarcest_count(data):
         raise RadstudyError(f"the model cannot be judged on this cohort: {scarcity(data)}")
     split = Split("new cohort", np.empty(0, np.intp), np.arange(len(data)), "by site")
-    evaluation = Evaluation(data, [SplitResult(split, scores[:, None])])
+    evaluation = Evaluation(data, [SplitResult(split, outputs[:, None], fit)])
     warn_if_small(results, evaluation)
     add_performance(results, {"main": evaluation}, _SCHEME)
     results.add(tables.SCHEME, [("A locked model, on a new cohort.",)])
@@ -52,7 +53,7 @@ def judge_on_new_cohort(
     add_subsets(results, evaluation, subgroups)
     if data.outcome.kind == "binary":
         add_roc(results, {"main": evaluation})
-    for readout in readouts:
+    for readout in fit.readouts:
         if isinstance(readout, Prognosis):
             add_survival_results(results, {"main": evaluation}, [readout], outcome.unit)
         elif isinstance(readout, Threshold):

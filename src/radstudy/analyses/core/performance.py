@@ -11,7 +11,6 @@ from radstudy.analyses.results import Results
 from radstudy.report.drawing import MODEL_TITLES, Context, Figure
 from radstudy.report.table import Table
 from radstudy.runtime.arrays import Floats
-from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.validation.added_value import added_value_p
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.summary import (
@@ -62,7 +61,7 @@ def add_performance(results: Results, evaluations: Mapping[str, Evaluation], sch
     With sites, subset `all` counts only pairs from one site, and `pooled` counts every pair.
     """
     main = evaluations["main"]
-    metric, has_sites = HEADLINE[main.data.outcome.kind], main.data.site is not None
+    metric, has_sites = main.data.kind.headline, main.data.site is not None
     differences = []
     for subset in ("all", "pooled") if has_sites else ("all",):
         within_site = has_sites and subset == "all"
@@ -112,7 +111,7 @@ def _add_answer(results: Results, evaluations: Mapping[str, Evaluation]) -> None
 
 def add_632(results: Results, name: str, evaluation: Evaluation, apparent: Floats) -> None:
     """Add a model's 0.632+ estimate to `performance`."""
-    metric = f"{HEADLINE[evaluation.data.outcome.kind].name}_632plus"
+    metric = f"{evaluation.data.kind.headline.name}_632plus"
     estimate = summarise_632(evaluation, apparent, within_site=name != "site")
     results.add_estimate(metric, estimate, model=name)
 

@@ -9,7 +9,6 @@ import pandas as pd
 from radstudy.analyses.base import (
     Analysis,
     Design,
-    SplitFit,
     ValidatedStudy,
     analyses_for,
 )
@@ -28,10 +27,10 @@ from radstudy.cohort.table import Column
 from radstudy.report.table import Table
 from radstudy.runtime.seeds import derive_seed
 from radstudy.runtime.workers import Workers
-from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model
-from radstudy.statistics.validation.engine import Evaluation, Inspection, Recipe, evaluate
-from radstudy.statistics.validation.plans import scarcest_count
+from radstudy.statistics.tuning.readouts import Workflow
+from radstudy.statistics.validation.engine import Evaluation, evaluate
+from radstudy.statistics.validation.plans import Plan, locked_rows, scarcest_count
 
 # With fewer in the rarer class, or fewer events, even a fixed model's score is uncertain by ±0.1.
 _FEWEST_TO_TRUST = 50
@@ -45,21 +44,20 @@ def analyse(design: Design, asked: Sequence[Analysis], workers: Workers) -> Vali
     """Validate and fit the model, then run the automatic protocols and those `asked` for."""
     design = replace(design, data=with_volume_marked(design.data, design.volume))
     data, ids, seed = design.data, design.ids, design.seed
-    kind = data.outcome.kind
-    recipe, plan = design.model.recipe(kind), design.validation.plan(data, seed)
+    kind, plan = data.kind, design.validation.plan(data, seed)
     protocols = analyses_for(design, asked)
-    keep = partial(SplitFit.with_readouts, protocols, design.model, seed)
-    main = evaluate(recipe, data, plan, seed, keep=keep, workers=workers)
+    workflow = _workflow(design, protocols, plan)
+    main = evaluate(workflow, data, plan, seed, workers=workers)
     evaluations = {"main": main}
     baselines = baseline_datasets(data, design.volume)
     recipes = {name: baseline_recipe(name, kind) for name in baselines}
     for name, columns in baselines.items():
-        evaluations[name] = evaluate(recipes[name], columns, plan, seed, keep=SplitFit.of)
-    if len(plan) == 1:
-        locked: SplitFit = main.results[0].kept
-    else:
-        fit = partial(_fit_on_all, recipe, keep, data)
-        (locked,) = workers.map(fit, [derive_seed(seed, "final")], "Locking")
+        evaluations[name] = evaluate(Workflow(recipes[name]), columns, plan, seed)
+    locked = main.fits[0]
+    if len(plan) > 1:
+        (locked,) = workers.map(
+            partial(workflow.fit, data), [derive_seed(seed, "final")], "Locking"
+        )
     final = locked.model
 
     results = Results()
@@ -80,9 +78,9 @@ def analyse(design: Design, asked: Sequence[Analysis], workers: Workers) -> Vali
     results.add(COLUMNS_LEFT, _columns_left(final, data.columns))
     if (terms := tables.coefficients(final, data.columns)) is not None:
         results.add(tables.COEFFICIENTS, terms)
-    if kind == "binary":
+    if data.outcome.kind == "binary":
         add_roc(results, evaluations)
-    study = ValidatedStudy(design, plan, evaluations, final, results, list(locked.readouts))
+    study = ValidatedStudy(design, plan, evaluations, locked, results)
     record_development(study)
     for analysis in protocols:
         analysis.run(study, workers)
@@ -90,9 +88,12 @@ def analyse(design: Design, asked: Sequence[Analysis], workers: Workers) -> Vali
     return study
 
 
-def _fit_on_all(recipe: Recipe, keep: Inspection, data: Dataset, seed: int) -> SplitFit:
-    locked: SplitFit = keep(recipe.fit(data, seed), data)
-    return locked
+def _workflow(design: Design, analyses: Sequence[Analysis], plan: Plan) -> Workflow:
+    data = design.data
+    rules = tuple(filter(None, (analysis.readout_rule(design) for analysis in analyses)))
+    own = data.kind.readout_rule(design.outcome, data.outcome[locked_rows(plan, data)])
+    out_of_fold = any(analysis.needs_out_of_fold for analysis in analyses)
+    return Workflow(design.model.recipe(data.kind), rules or (own,), design.seed, out_of_fold)
 
 
 def warn_if_small(results: Results, evaluation: Evaluation) -> None:
@@ -100,10 +101,9 @@ def warn_if_small(results: Results, evaluation: Evaluation) -> None:
     tested = evaluation.results[0].split.test if len(evaluation.results) == 1 else slice(None)
     if (scarcest := scarcest_count(data, tested)) < _FEWEST_TO_TRUST:
         who = "cohort" if scarcest == scarcest_count(data) else "test set"
-        counted = "have an event" if data.outcome.kind == "survival" else "are in the rarer class"
         results.warnings.append(
-            f"The {who} is too small to trust: only {scarcest} patients {counted}, and a "
-            f"dependable estimate needs at least {_FEWEST_TO_TRUST}. Treat this as a pilot."
+            f"The {who} is too small to trust: only {scarcest} patients {data.kind.counted}, "
+            f"and a dependable estimate needs at least {_FEWEST_TO_TRUST}. Treat this as a pilot."
         )
 
 

@@ -21,7 +21,6 @@ from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.sites import site_members, site_names
 from radstudy.statistics.stats.intervals import Estimate
-from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.plans import scarcest_count, scarcity
 from radstudy.statistics.validation.summary import summarise_concordance, tested_rows
@@ -71,7 +70,7 @@ def add_subsets(
         levels = [(level, values == code) for code, level in enumerate(column.categories)]
         for level, rows in [*levels, ("missing", np.isnan(values))]:
             groups.append((BY_SUBGROUP, column.name, level, rows))
-    metric, unscored = HEADLINE[data.outcome.kind], []
+    metric, unscored = data.kind.headline, []
     for table, variable, level, members in groups:
         if not (rows := members & tested).any():
             continue
@@ -102,7 +101,7 @@ def _score(evaluation: Evaluation, rows: Bools) -> tuple[Estimate, str]:
 def _warn_if_site_predicts(results: Results, data: Dataset) -> None:
     assert data.site is not None
     test = outcome_between(data, data.site)
-    metric, table = HEADLINE[data.outcome.kind], results.tables["performance"]
+    metric, table = data.kind.headline, results.tables["performance"]
     scores = table[table["metric"] == metric.name].drop_duplicates(["model", "subset"])
     scores = scores.set_index(["model", "subset"])
     alone = scores.loc["site", "all"] if ("site", "all") in scores.index else None

@@ -20,9 +20,9 @@ from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.stats.concordance import concordance
 from radstudy.statistics.stats.intervals import Estimate, normal_interval
-from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.stats.operating_point import RATES, error_rates, nearest_top_left
-from radstudy.statistics.validation.engine import Evaluation, Recipe
+from radstudy.statistics.tuning.search import Search
+from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.plans import Plan
 from radstudy.statistics.validation.summary import held_out, per_split, summarise_632, tested_rows
 
@@ -35,7 +35,7 @@ def pooled_over_draws(
 ) -> dict[str, float]:
     """A bootstrap of a diagnosis, with all the draws' predictions as one test set."""
     event, results = evaluation.data.outcome.event, evaluation.results
-    unseen = np.concatenate([result.kept.unseen for result in results])
+    unseen = np.concatenate(evaluation.unseen)
     threshold = nearest_top_left(
         event[np.concatenate([result.split.train for result in results])],
         np.floor(unseen * _THRESHOLD_STEPS) / _THRESHOLD_STEPS,
@@ -56,7 +56,7 @@ def audit_bootstrap(study: ValidatedStudy) -> None:
     """The study's own bootstrap, summarised as the paper's headline is."""
     main, data = study.evaluations["main"], study.design.data
     value = summarise_632(main, study.model.score(data.cases)).value
-    draws = per_split(main, HEADLINE[data.outcome.kind])[:, 0]
+    draws = per_split(main, data.kind.headline)[:, 0]
     _add_as_published(
         study,
         "bootstrap",
@@ -69,7 +69,7 @@ def audit_bootstrap(study: ValidatedStudy) -> None:
 
 def audit_consolidation(
     study: ValidatedStudy,
-    recipe: Recipe,
+    recipe: Search,
     splits: Plan,
     harmonised: Dataset,
     ranking: Ints,
@@ -94,7 +94,7 @@ def audit_consolidation(
 
 def _add_as_published(study: ValidatedStudy, scheme: str, estimate: Estimate, why: str) -> None:
     """The first such figure stands beside the headline."""
-    results, metric = study.results, HEADLINE[study.design.data.outcome.kind]
+    results, metric = study.results, study.design.data.kind.headline
     first = "as_published" not in set(results.performance["model"])
     row = ("as_published", scheme, "all" if first else "consolidated", metric.name)
     bounded = astuple(estimate.within(*metric.bounds))

@@ -13,7 +13,6 @@ from radstudy.analyses.base import Analysis, ValidatedStudy
 from radstudy.analyses.comparison.two_cohorts import TwoCohorts, months_in_unit, scores_of_everyone
 from radstudy.analyses.results import Results
 from radstudy.analyses.survival.hazards import hazards_alone, hazards_together
-from radstudy.analyses.survival.prognosis import threshold_of
 from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.table import Column
 from radstudy.runtime.arrays import Floats
@@ -26,6 +25,7 @@ from radstudy.statistics.models.refitting import learner_of, transformed
 from radstudy.statistics.models.steps.encode import predictor_of
 from radstudy.statistics.models.steps.select import Selection
 from radstudy.statistics.models.steps.threshold_screen import unit_ranks
+from radstudy.statistics.outcomes.survival import Prognosis
 from radstudy.statistics.selection.frequency import SelectionFrequency, features_alone, ranking
 from radstudy.statistics.stats.censoring import auc_over_time
 from radstudy.statistics.stats.concordance import concordance
@@ -62,7 +62,7 @@ class Signature(Analysis):
         combined = cohorts.model.predictor.score(final.values)
         scores = {}
         if clinical := study.evaluations.get("clinical"):
-            scores["clinical"] = clinical.results[0].kept.model.score(clinical.data.cases)
+            scores["clinical"] = clinical.fits[0].model.score(clinical.data.cases)
         if len(final.feature_positions):
             task = learner_of(cohorts.model), features_alone(final)
             scores["radiomic"] = scores_of_everyone(cohorts.split, seed, task)
@@ -71,7 +71,7 @@ class Signature(Analysis):
         results.methods.append(self.methods())
         self._add_scores(study, cohorts, scores)
         _add_hazards(results, cohorts, final, scores.get("radiomic"))
-        threshold = threshold_of(cohorts.model, combined[cohorts.split.train])
+        threshold = study.evaluations["main"].fits[0].readout(Prognosis).threshold
         results.add("signature_curves", cohorts.curves("The signature", combined, threshold))
         _add_selection(study, cohorts, seed, workers)
 
@@ -141,7 +141,7 @@ class _Selector:
 def _add_selection(study: ValidatedStudy, cohorts: TwoCohorts, seed: int, workers: Workers) -> None:
     """What each reducer picks, and how each does with each learner inside the training rows."""
     results, tuned = study.results, cohorts.model.tuning_scores
-    candidates = study.design.model.recipe("survival").candidates(cohorts.data.columns)
+    candidates = study.design.model.recipe(cohorts.data.kind).candidates(cohorts.data.columns)
     pipelines = candidates.pipelines
     own = cohorts.model.settings["entry"]
     places: dict[str, dict[str, list[int]]] = {}
@@ -159,7 +159,7 @@ def _add_selection(study: ValidatedStudy, cohorts: TwoCohorts, seed: int, worker
     reaching: dict[tuple[Step, ...], Dataset] = {}
     for reducer, by_learner in places.items():
         best = [
-            among[0] if tuned is None else candidates.best(tuned, "survival", among)
+            among[0] if tuned is None else candidates.best(tuned, cohorts.data.kind, among)
             for among in by_learner.values()
         ]
         *before, step = pipelines[best[0]].steps
@@ -171,7 +171,7 @@ def _add_selection(study: ValidatedStudy, cohorts: TwoCohorts, seed: int, worker
         picked, scores = _runs(selector, derive_seed(seed, step.name), workers)
         results.add("signature_features", picked.assign(selector=reducer)[["selector", *picked]])
         panels = {"CV training": scores[0], "CV validation": scores[1]}
-        if tuned is not None and candidates.metric("survival").name == "c_index":
+        if tuned is not None and candidates.metric(cohorts.data.kind).name == "c_index":
             by_draws = candidates.tuning.tuning_bootstraps is not None
             panels["Bootstrap out-of-bag" if by_draws else "Tuning folds"] = tuned[best]
         for panel, values in panels.items():
@@ -199,8 +199,8 @@ def _run(selector: _Selector, seed: int, split: Split) -> tuple[Floats, Floats]:
     votes = step.votes(features_alone(data).rows(split.train), derive_seed(seed, split.name))
     picked = Selection.of_features(data, ranking([votes])[0][: step.k[0]]).on_dataset(data)
     grid = Grid([Pipeline((), learner) for learner in selector.learners])
-    (result,) = evaluate(grid, picked, (split,), seed, keep=_apparent).results
-    return votes, np.array([result.kept, concordance(data.outcome[split.test], result.scores)])
+    (result,) = evaluate(grid, picked, (split,), seed, measure=_apparent).results
+    return votes, np.array([result.measured, concordance(data.outcome[split.test], result.scores)])
 
 
 def _apparent(fitted: FittedGrid, training: Dataset) -> Floats:

@@ -11,7 +11,6 @@ from pydantic import Field
 from radstudy.analyses.base import Analysis, ValidatedStudy
 from radstudy.analyses.comparison.two_cohorts import TwoCohorts, scores_of_everyone
 from radstudy.analyses.core.performance import COLUMNS
-from radstudy.analyses.survival.prognosis import threshold_of
 from radstudy.analyses.survival.screening import component_table, scan_table
 from radstudy.cohort.outcomes import Survival
 from radstudy.runtime.arrays import Floats
@@ -23,6 +22,7 @@ from radstudy.statistics.models.learners.linear import Linear
 from radstudy.statistics.models.learners.score_search import GroupingScore, cox_seed
 from radstudy.statistics.models.refitting import learner_of, transformed
 from radstudy.statistics.models.steps.threshold_screen import ThresholdScreen
+from radstudy.statistics.outcomes.survival import Prognosis
 from radstudy.statistics.selection.subset_search import SubsetSearch
 from radstudy.statistics.stats.concordance import concordance
 from radstudy.statistics.stats.thresholds import (
@@ -106,7 +106,7 @@ class ScoreComparison(Analysis):
             "linear" if isinstance(model.predictor, Linear) else "machine learning",
             len(model.predictor_columns(cohorts.data.columns)),
             scores,
-            threshold_of(model, scores[train]),
+            study.evaluations["main"].fits[0].readout(Prognosis).threshold,
         )
         cox = Linear(cox_seed(few.rows(train)), 0.0, "identity").score(few.values)
         chosen = self._searched_net(study, cohorts, wide, few, seed, workers)

@@ -30,7 +30,6 @@ from radstudy.statistics.models.steps.encode import Encode
 from radstudy.statistics.models.steps.impute import Impute
 from radstudy.statistics.models.steps.redundancy import principal_axes
 from radstudy.statistics.models.steps.standardize import z_scores
-from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.summary import summarise_concordance
 
@@ -75,15 +74,15 @@ def adapted_to_test(transforms: Sequence[Transform], test: Dataset) -> tuple[Tra
 
 def _add_adapted(results: Results, main: Evaluation, scheme: str) -> None:
     data, held_out, done = main.data, [], []
-    for result in main.results:
-        model, test = result.kept.model, data.rows(result.split.test)
+    for result, fit in zip(main.results, main.fits, strict=True):
+        model, test = fit.model, data.rows(result.split.test)
         model = replace(model, transforms=adapted_to_test(model.transforms, test))
-        held_out.append(replace(result, scores=model.score(test.cases)[:, None]))
+        held_out.append(replace(result, outputs=model.outputs(test.cases)[:, None]))
         done += adaptable_sites(test.site, test.patient)
     note = "ComBat cannot know a site that it was not fitted on, so the headline is unharmonised."
     if done:
         results.facts.adapted = True
-        metric = HEADLINE[data.outcome.kind]
+        metric = data.kind.headline
         (estimate,) = summarise_concordance(Evaluation(data, held_out), within_site=True)
         row = ("adapted", scheme, "all", metric.name, *astuple(estimate))
         results.add("performance", pd.DataFrame([row], columns=COLUMNS))

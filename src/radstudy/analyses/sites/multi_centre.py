@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -20,7 +19,6 @@ from radstudy.analyses.sites.trials import (
     MODEL,
     POOLED,
     Label,
-    TrainingView,
     Trial,
     across_sites,
     add_across,
@@ -33,7 +31,6 @@ from radstudy.runtime.arrays import Bools, Floats, Ints
 from radstudy.runtime.errors import listing
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
-from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.sites import site_members, site_names
 from radstudy.statistics.models.steps.combat import FEWEST_TO_ADAPT, Combat, adaptable_sites
 from radstudy.statistics.models.steps.encode import Encode
@@ -45,7 +42,8 @@ from radstudy.statistics.selection.consolidation import (
     sites_that_stand_alone,
     stands_alone,
 )
-from radstudy.statistics.validation.engine import Evaluation, Recipe
+from radstudy.statistics.tuning.search import Search
+from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.plans import Plan, Split, can_train, scarcest_count
 from radstudy.statistics.validation.settings import ValidationSettings
 from radstudy.statistics.validation.summary import tested_rows
@@ -55,6 +53,7 @@ class MultiCentre(Analysis):
     """Validates across sites, within each, and pooled; then with ComBat and consolidation."""
 
     name: Literal["multi-centre"] = "multi-centre"
+    needs_out_of_fold = True
     draws: PositiveInt = 250
     """Bootstrap draws within a site, if the study's own scheme holds out whole sites."""
     combat: Combat = Combat(prior="non-parametric")
@@ -112,8 +111,8 @@ class MultiCentre(Analysis):
         return replace(plain, validation=ValidationSettings(scheme="bootstrap", repeats=self.draws))
 
 
-def _recipe(design: Design) -> Recipe:
-    return design.model.recipe(design.data.outcome.kind)
+def _recipe(design: Design) -> Search:
+    return design.model.recipe(design.data.kind)
 
 
 def _column_sets(data: Dataset) -> dict[str, Ints]:
@@ -149,7 +148,7 @@ def _resampled(plain: Design, label: Label, rows: Ints) -> Trial:
 
 
 def _importance(evaluation: Evaluation) -> Floats:
-    return mean_importance([result.kept.importance for result in evaluation.results])
+    return mean_importance(evaluation.measured)
 
 
 def _add_resampled(
@@ -200,7 +199,9 @@ def _add_pooled(study: ValidatedStudy, plain: Design, workers: Workers) -> None:
         label = Label(POOLED, EVERY_SITE, EVERY_SITE, features)
         trial = _resampled(plain, label, np.arange(len(data)))
         if is_main and trial.data.columns == data.columns:
-            evaluation, apparent = _main_again(study, workers)
+            evaluation, apparent = study.evaluations["main"], None
+            if study.design.validation.scheme == "bootstrap":
+                apparent = study.model.score(study.design.data.cases)
         else:
             evaluation, apparent = trial.run(plain.seed, workers), trial.apparent(plain.seed)
         _add_resampled(study, label, evaluation, apparent)
@@ -208,20 +209,6 @@ def _add_pooled(study: ValidatedStudy, plain: Design, workers: Workers) -> None:
             if tested_rows(evaluation, among).any():
                 _add_resampled(study, label._replace(test=site), evaluation, apparent, among)
     study.results.facts.tested_internally = True
-
-
-def _main_again(study: ValidatedStudy, workers: Workers) -> tuple[Evaluation, Floats | None]:
-    """The study's own validation and apparent scores, as a trial would give them."""
-    design, results = study.design, study.evaluations["main"].results
-    fits = [(result.kept.model, result.split.train) for result in results]
-    views = workers.map(partial(_view, design.data, design.seed), fits, "Thresholds")
-    results = [replace(result, kept=view) for result, view in zip(results, views, strict=True)]
-    drawn = design.validation.scheme == "bootstrap"
-    return Evaluation(design.data, results), study.model.score(design.data.cases) if drawn else None
-
-
-def _view(data: Dataset, seed: int, fit: tuple[Model, Ints]) -> TrainingView:
-    return TrainingView.of(seed, False, fit[0], data.rows(fit[1]))
 
 
 def _add_harmonised(

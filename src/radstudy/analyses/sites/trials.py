@@ -2,32 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from radstudy.analyses.base import Design, ValidatedStudy
-from radstudy.cohort.outcomes import Survival
 from radstudy.runtime.arrays import Bools, Floats
 from radstudy.runtime.errors import listing
-from radstudy.runtime.storable import Storable
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
-from radstudy.statistics.models.fitted import Model
+from radstudy.statistics.models.fitted import Fit
 from radstudy.statistics.selection.consolidation import scaled_importance, stands_alone
 from radstudy.statistics.stats.curves import FALSE_POSITIVE_GRID
 from radstudy.statistics.stats.intervals import Estimate
 from radstudy.statistics.stats.operating_point import (
     RATES,
     error_rates,
-    known_status,
     nearest_top_left,
     sensitivities,
 )
-from radstudy.statistics.tuning.out_of_fold import unseen_scores
-from radstudy.statistics.validation.engine import Evaluation, Recipe, evaluate
+from radstudy.statistics.tuning.readouts import Workflow
+from radstudy.statistics.tuning.search import Search
+from radstudy.statistics.validation.engine import Evaluation, evaluate
 from radstudy.statistics.validation.plans import Plan, Split
 from radstudy.statistics.validation.summary import (
     HeldOut,
@@ -54,26 +51,11 @@ class Label(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class TrainingView(Storable, kind="training-view"):
-    """What a split's model shows on its own training rows."""
-
-    unseen: Floats  # a score for each row, from a fit that left its patient out
-    importance: Floats | None = None
-
-    @classmethod
-    def of(
-        cls, seed: int, with_importance: bool, model: Model, training: Dataset
-    ) -> "TrainingView":
-        importance = scaled_importance(model, training) if with_importance else None
-        return cls(unseen_scores(model, training, seed), importance)
-
-
-@dataclass(frozen=True, eq=False)
 class Trial:
     """A recipe, the rows and columns that it is given, and a plan of splits of those rows."""
 
     label: Label
-    recipe: Recipe
+    recipe: Search
     data: Dataset
     plan: Plan
 
@@ -83,10 +65,11 @@ class Trial:
         return (self.label.part, self.label.features) == (METHODOLOGY, "radiomic")
 
     def run(self, seed: int, workers: Workers) -> Evaluation:
-        keep = partial(TrainingView.of, seed, self.ranks_features)
+        workflow = Workflow(self.recipe, seed=seed, out_of_fold=True)
+        measure = _importance if self.ranks_features else None
         stage = f"{self.label.part}, tested on {self.label.test}"
         return evaluate(
-            self.recipe, self.data, self.plan, seed, keep=keep, workers=workers, label=stage
+            workflow, self.data, self.plan, seed, measure=measure, workers=workers, label=stage
         )
 
     def apparent(self, seed: int) -> Floats | None:
@@ -96,8 +79,12 @@ class Trial:
         return self.recipe.fit(self.data, seed).score(self.data.cases)
 
 
+def _importance(fit: Fit, training: Dataset) -> Floats:
+    return scaled_importance(fit.model, training)
+
+
 def across_sites(
-    part: str, features: str, recipe: Recipe, versions: Mapping[Split, Dataset]
+    part: str, features: str, recipe: Search, versions: Mapping[Split, Dataset]
 ) -> list[Trial]:
     """A trial for each split by site, on that split's own version of the columns."""
     trials = []
@@ -129,7 +116,7 @@ def add_across(
 def add_sweep(
     study: ValidatedStudy,
     part: str,
-    recipe: Recipe,
+    recipe: Search,
     ranked: Mapping[Split, Dataset],
     workers: Workers,
 ) -> list[Estimate]:
@@ -174,10 +161,8 @@ def add_line(
 
 def horizon_of(design: Design) -> float:
     """The time by which an event is positive: the study's first, or else the events' median."""
-    outcome, horizons = design.data.outcome, design.outcome.horizons
-    if not isinstance(outcome, Survival):
-        return np.nan
-    return horizons[0] if horizons else float(np.median(outcome.time[outcome.event]))
+    data, horizons = design.data, design.outcome.horizons
+    return horizons[0] if horizons else data.kind.typical_time(data.outcome)
 
 
 def at_operating_point(
@@ -185,11 +170,12 @@ def at_operating_point(
 ) -> list[Estimate]:
     """`RATES` at the threshold of each split's training rows, then the ROC's sensitivities."""
     outcome, rows = evaluation.data.outcome, tested_rows(evaluation, among)
+    known_status = evaluation.data.kind.status_by
     positive, _ = known_status(outcome[rows], np.zeros(rows.sum()), horizon)
     prevalence = positive.mean() if len(positive) else np.nan
     thresholds = [
-        nearest_top_left(*known_status(outcome[result.split.train], result.kept.unseen, horizon))
-        for result in evaluation.results
+        nearest_top_left(*known_status(outcome[result.split.train], unseen, horizon))
+        for result, unseen in zip(evaluation.results, evaluation.unseen, strict=True)
     ]
 
     def statistic(test: HeldOut) -> Floats:

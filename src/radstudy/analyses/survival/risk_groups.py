@@ -13,7 +13,7 @@ from radstudy.cohort.outcomes import Survival
 from radstudy.report.drawing import Context, Figure, FigureBase
 from radstudy.report.table import Table
 from radstudy.runtime.arrays import Array, Bools
-from radstudy.statistics.models.prognosis import HIGH_RISK, LOW_RISK
+from radstudy.statistics.outcomes.survival import HIGH_RISK, LOW_RISK
 from radstudy.statistics.stats import curves
 from radstudy.statistics.stats.comparisons import gehan_breslow, log_rank
 from radstudy.statistics.validation.variance import overlap_in_group

@@ -17,7 +17,7 @@ from radstudy.report.drawing import Context, Figure, model_line
 from radstudy.report.table import Table
 from radstudy.runtime.arrays import Floats
 from radstudy.statistics.models.patients import first_of_each
-from radstudy.statistics.models.prognosis import Prognosis
+from radstudy.statistics.outcomes.survival import Prognosis
 from radstudy.statistics.stats import censoring
 from radstudy.statistics.stats.cox import fit_cox
 from radstudy.statistics.stats.curves import kaplan_meier

@@ -6,12 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from radstudy.cohort.outcomes import Binary, Outcome, Survival
 from radstudy.runtime.arrays import Array, Ints
 from radstudy.runtime.storable import to_plain
 from radstudy.statistics.models.dataset import Cases, Dataset
-from radstudy.statistics.stats.metrics import HEADLINE
-from radstudy.statistics.validation.engine import Inspection, Recipe, SplitResult, evaluate
+from radstudy.statistics.validation.engine import Fitted, Recipe, evaluate
 from radstudy.statistics.validation.plans import Plan, Split
 from radstudy.statistics.validation.summary import per_split
 
@@ -19,23 +17,18 @@ RecipeFor = Callable[[Dataset], Recipe]  # is shown every row, so that one that 
 PlanFor = Callable[[Dataset, int], Plan]  # the splits, given a seed
 
 
-def _fitted(
-    recipe: Recipe, data: Dataset, split: Split, keep: Inspection | None = None
-) -> SplitResult:
-    return evaluate(recipe, data, (split,), keep=keep or (lambda model, _: model)).results[0]
+def _fitted(recipe_for: RecipeFor, data: Dataset, split: Split) -> Fitted:
+    return recipe_for(data).fit(data.rows(split.train), 0)
 
 
-def _corrupted(data: Dataset, rows: Ints) -> Dataset:
-    values, event = data.values.copy(), data.outcome.event.copy()
+def corrupted(data: Dataset, rows: Ints) -> Dataset:
+    """These rows get wild values, and all get the outcome of one row."""
+    values, donors = data.values.copy(), np.arange(len(data))
+    donors[rows] = data.kind.strata(data.outcome).argmax()
     numeric = [place for place, column in enumerate(data.columns) if not column.categories]
     noise = np.random.default_rng(1).normal(size=(len(rows), len(numeric)))
     values[np.ix_(rows, numeric)] = 50 + 100 * noise
-    event[rows] = ~event[rows]
-    outcome: Outcome = Binary(event)
-    if isinstance(data.outcome, Survival):
-        time = data.outcome.time.copy()
-        time[rows] = 1000 / time[rows]
-        outcome = Survival(time, event)
+    outcome = data.outcome[donors]
     perturbed, second, supervoxels = deepcopy(
         (data.perturbed, data.second_reader, data.cases.supervoxels)
     )
@@ -50,15 +43,13 @@ def _corrupted(data: Dataset, rows: Ints) -> Dataset:
 
 
 def check_held_out_rows_change_nothing(
-    recipe_for: RecipeFor, plan_for: PlanFor, data: Dataset, keep: Inspection | None = None
+    recipe_for: RecipeFor, plan_for: PlanFor, data: Dataset
 ) -> None:
-    """`keep` gives all that a split locks; by default the model, with its calibration."""
     split = plan_for(data, 0)[0]
     stored = []
-    for version in (data, _corrupted(data, split.test)):
+    for version in (data, corrupted(data, split.test)):
         arrays: list[Array] = []
-        kept = _fitted(recipe_for(version), version, split, keep).kept
-        stored.append((to_plain(kept, arrays), arrays))
+        stored.append((to_plain(_fitted(recipe_for, version, split), arrays), arrays))
     np.testing.assert_equal(
         stored[0], stored[1], "a fit changes with the held-out rows, or from run to run"
     )
@@ -68,11 +59,11 @@ def check_a_row_scores_the_same_alone(
     recipe_for: RecipeFor, plan_for: PlanFor, data: Dataset
 ) -> None:
     split = plan_for(data, 0)[0]
-    result = _fitted(recipe_for(data), data, split)
-    alone = [result.kept.score(data.cases_at(np.array([row])))[0] for row in split.test]
+    fitted = _fitted(recipe_for, data, split)
+    alone = [fitted.score(data.cases_at(np.array([row])))[0] for row in split.test]
     np.testing.assert_allclose(
         alone,
-        result.scores[:, 0],
+        fitted.score(data.cases_at(split.test)),
         rtol=1e-12,
         atol=1e-12,
         err_msg="a row's score depends on the rows beside it",
@@ -93,8 +84,10 @@ def check_shuffled_outcomes_score_chance(
     for seed in range(shuffles):
         null = shuffled(data, seed)
         evaluation = evaluate(recipe_for(null), null, plan_for(null, seed)[:splits], seed)
-        means.append(np.nanmean(per_split(evaluation, HEADLINE[data.outcome.kind])))
-    if not abs(np.mean(means) - 0.5) <= 3 * np.std(means, ddof=1) / np.sqrt(shuffles):
+        means.append(np.nanmean(per_split(evaluation, data.kind.headline)))
+    if not abs(np.mean(means) - data.kind.headline.chance) <= 3 * np.std(means, ddof=1) / np.sqrt(
+        shuffles
+    ):
         raise AssertionError(f"shuffled outcomes score {np.mean(means):.3f}, which is not chance")
 
 

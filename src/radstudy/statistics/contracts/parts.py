@@ -20,7 +20,7 @@ def check_in_recipe(part: Step | Learner, kind: str) -> None:
     data = with_reader_and_supervoxels(make_dataset(kind))
     step, learner = (part, _QUICK_LEARNER) if isinstance(part, Step) else ("rank", part)
     keys = {"steps": ["impute", step], "learner": learner, "tuning_folds": 2}
-    recipe = ModelSettings.parse(keys, part.name).recipe(kind)
+    recipe = ModelSettings.parse(keys, part.name).recipe(data.kind)
     for contract in CONTRACTS:
         contract(lambda _: recipe, lambda rows, seed: cross_validation(rows, 3, 1, seed), data)
     model = recipe.fit(data, 0)

@@ -10,6 +10,7 @@ from radstudy.cohort.outcomes import Outcome
 from radstudy.cohort.supervoxels import Supervoxels
 from radstudy.cohort.table import Column
 from radstudy.runtime.arrays import Array, Bools, Floats, Ints
+from radstudy.statistics.outcomes.base import Kind, kind_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,11 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.patient)
+
+    @property
+    def kind(self) -> Kind:
+        """What answers for the outcome."""
+        return kind_of(self.outcome)
 
     @property
     def values(self) -> Floats:

@@ -3,14 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from radstudy.cohort.table import Column
-from radstudy.runtime.arrays import Array, Floats
+from radstudy.runtime.arrays import Floats
 from radstudy.runtime.storable import Storable
 from radstudy.statistics.models.dataset import Cases, Dataset
+from radstudy.statistics.outcomes.base import Readout
+
+OneReadout = TypeVar("OneReadout", bound=Readout)
 
 
 class Transform(Storable, ABC):
@@ -47,7 +50,19 @@ class Predictor(Storable, ABC):
 
     @abstractmethod
     def score(self, values: Floats) -> Floats:
-        """The probability of the positive class, or a score that rises with risk."""
+        """For each case, the probability of the positive class or a score that rises with risk.
+
+        One that joins several fits gives (case, output).
+        """
+
+    @property
+    def by_output(self) -> tuple["Predictor", ...]:
+        """The fit behind each of its outputs."""
+        return (self,)
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return ("score",)
 
     @abstractmethod
     def rescaled(self, slope: float, shift: float) -> Self:
@@ -114,10 +129,23 @@ class Model(Storable, kind="model"):
     needs_calibration: bool = False  # its scale was not set by a likelihood
     calibration: Calibration | None = None  # which the predictor already includes
 
-    def score(self, cases: Cases) -> Floats:
+    def transform(self, cases: Cases) -> Floats:
+        """The values that reach the predictor."""
         for transform in self.transforms:
             cases = transform.on_cases(cases)
-        return self.predictor.score(cases.values)
+        return cases.values
+
+    def score(self, cases: Cases) -> Floats:
+        """(case,), or (case, output) if there are several outputs."""
+        return self.predictor.score(self.transform(cases))
+
+    def outputs(self, cases: Cases) -> Floats:
+        """The scores as (case, output), however many outputs there are."""
+        return self.score(cases).reshape(-1, len(self.output_names))
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return self.predictor.output_names
 
     def predictor_columns(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
         """The columns that reach the predictor, given those that the model was fitted on."""
@@ -126,9 +154,16 @@ class Model(Storable, kind="model"):
         return columns
 
 
-class Readout(Storable, ABC):
-    """Something that `predict` gives beside the score, such as a risk group."""
+@dataclass(frozen=True, eq=False)
+class Fit(Storable, kind="split-fit"):
+    """All that was learned from one training set. Each split keeps one, and one is locked."""
 
-    @abstractmethod
-    def columns(self, scores: Floats) -> dict[str, Array]:
-        """By column name, a value for each score."""
+    model: Model
+    readouts: tuple[Readout, ...] = ()
+    unseen: Floats | None = None  # the training rows' out-of-fold scores, if they were asked for
+
+    def score(self, cases: Cases) -> Floats:
+        return self.model.score(cases)
+
+    def readout(self, wanted: type[OneReadout]) -> OneReadout:
+        return next(readout for readout in self.readouts if isinstance(readout, wanted))

@@ -14,9 +14,11 @@ from pydantic import Field
 from radstudy.cohort.table import Column
 from radstudy.runtime.arrays import Ints
 from radstudy.runtime.discovery import register
+from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.settings import Settings, Several
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Predictors, Transform
+from radstudy.statistics.outcomes.base import Kind, Loss
 
 Value = TypeVar("Value")
 _TUNED = "tuned"
@@ -35,7 +37,7 @@ def spoken(values: Sequence[float]) -> str:
 
 class Part(Settings):
     name: str
-    outcomes: ClassVar[tuple[str, ...]] = ("binary", "survival")
+    outcomes: ClassVar[tuple[str, ...] | None] = None  # the kinds that it serves, if not all
     known: ClassVar[dict[str, Any]]  # each family of parts has its own, by name
 
     @classmethod
@@ -51,8 +53,14 @@ class Part(Settings):
         """Its sentences in the Methods of a study of these cases."""
         return [self.methods()]
 
-    def supports(self, outcome: str) -> bool:
-        return outcome in self.outcomes
+    def supports(self, kind: Kind) -> bool:
+        return self.outcomes is None or kind.name in self.outcomes
+
+    def require_support(self, kind: Kind, section: str) -> None:
+        if not self.supports(kind):
+            raise RadstudyError(
+                f"{section}: '{self.name}' cannot be used with a {kind.name} outcome"
+            )
 
     def lacks(self, data: Dataset) -> str | None:
         """What this part needs and the cohort cannot give. A preset then goes without the part."""
@@ -88,6 +96,10 @@ class Learner(Part):
 
     known: ClassVar[dict[str, type["Learner"]]] = {}
     has_likelihood: ClassVar[bool] = True  # its scores are probabilities or log hazard ratios
+    losses: ClassVar[tuple[Loss, ...]] = ("logistic", "cox")  # that it can fit
+
+    def supports(self, kind: Kind) -> bool:
+        return kind.loss in self.losses and super().supports(kind)
 
     def suited_to(self, columns: tuple[Column, ...]) -> Self:
         """The learner, with any defaults that depend on the cohort's columns filled in."""

@@ -55,14 +55,14 @@ class TrainingProfile(Storable, kind="training-profile"):
 
     @classmethod
     def of(cls, model: Model, training: Dataset) -> "TrainingProfile":
-        values = _predictor_values(model, training.cases)
+        values = model.transform(training.cases)
         quantiles = np.quantile(model.predictor.score(values), np.arange(1, 20) / 20)
         usual = np.quantile(extreme_share(training.values), 0.95, method="higher")
         return cls(np.median(values, axis=0), quantiles, float(usual), _usual_gaps(training))
 
     def effects(self, model: Model, cases: Cases) -> Floats:
         """(case, predictor's column): the score, less what it would be with that column typical."""
-        values, predictor = _predictor_values(model, cases), model.predictor
+        values, predictor = model.transform(cases), model.predictor
         used = np.flatnonzero(
             predictor.coefficients if isinstance(predictor, Linear) else np.ones(values.shape[1])
         )
@@ -73,9 +73,3 @@ class TrainingProfile(Storable, kind="training-profile"):
                 changed[np.arange(len(columns)), columns] = self.typical[columns]
                 effects[row, columns] = score - predictor.score(np.asfortranarray(changed))
         return effects
-
-
-def _predictor_values(model: Model, cases: Cases) -> Floats:
-    for transform in model.transforms:
-        cases = transform.on_cases(cases)
-    return cases.values

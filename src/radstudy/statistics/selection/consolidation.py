@@ -39,7 +39,7 @@ def scaled_importance(model: Model, training: Dataset) -> Floats:
     return np.array([by_name.get(column.name, 0.0) for column in training.columns])
 
 
-def mean_importance(draws: Sequence[Floats]) -> Floats:
+def mean_importance(draws: Floats) -> Floats:
     return _from_0_to_1(np.mean(draws, axis=0))
 
 
@@ -107,11 +107,11 @@ class Consolidate(Step):
         if not features.columns:
             return data.feature_positions
         model = ModelSettings(steps=(), learner=(self.learner,), calibrate=False)
-        recipe = model.recipe(data.outcome.kind)
+        recipe = model.recipe(data.kind)
         groups = map(np.flatnonzero, sites_that_stand_alone(data).values())
         by_site = []
         for place, own in enumerate([features.rows(rows) for rows in groups] or [features]):
             plan = bootstrap(own, self.draws, derive_seed(seed, place))
-            results = evaluate(recipe, own, plan, seed, keep=scaled_importance).results
-            by_site.append(mean_importance([result.kept for result in results]))
+            evaluation = evaluate(recipe, own, plan, seed, measure=scaled_importance)
+            by_site.append(mean_importance(evaluation.measured))
         return consolidated(by_site)

@@ -15,6 +15,7 @@ from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Transform
 from radstudy.statistics.models.parts import Part, Step, Tuned, spoken
 from radstudy.statistics.models.steps.select import Selection
+from radstudy.statistics.outcomes.base import Kind
 from radstudy.statistics.tuning.naming import named_part
 from radstudy.statistics.tuning.resampling import inner_folds
 
@@ -52,8 +53,8 @@ class SelectionFrequency(Step):
     repeats: PositiveInt = 5
     """There are folds x repeats runs."""
 
-    def supports(self, outcome: str) -> bool:
-        return all(selector.supports(outcome) for selector in self.selectors)
+    def supports(self, kind: Kind) -> bool:
+        return all(selector.supports(kind) for selector in self.selectors)
 
     def methods(self) -> str:
         names = ", ".join(selector.name for selector in self.selectors)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from radstudy.cohort.outcomes import Binary
 from radstudy.runtime.arrays import Floats, Ints
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.learners.elastic_net import Lasso
@@ -62,7 +63,7 @@ class LinearSvmSelector(Selector):
 
         scores = z_scores(features.values)
         machine = SVC(C=self.cost, kernel="precomputed")
-        machine.fit(scores @ scores.T, features.outcome.event)
+        machine.fit(scores @ scores.T, Binary.of(features.outcome).event)
         return _heaviest(np.abs(machine.dual_coef_[0] @ scores[machine.support_]), most)
 
 

@@ -48,8 +48,15 @@ def compare_survival(
         lambda rows: test(outcome[rows], values[rows]),
         patient,
         (outcome.time, outcome.event, values),
-        lambda: (_log_rank_scores(outcome)[:, None], _as_columns(values, categorical)),
+        lambda: (log_rank_scores(outcome)[:, None], _as_columns(values, categorical)),
     )
+
+
+def f_statistics(target: Floats, z_scores: Floats) -> Floats:
+    """For each standardised column, the F statistic of its regression on the `target`."""
+    spread = float(target.std()) or 1.0
+    explained = ((target - target.mean()) / spread @ z_scores / len(target)) ** 2
+    return np.asarray((len(target) - 2) * explained / np.maximum(1 - explained, 1e-16))
 
 
 def _known(values: Array) -> Array:
@@ -97,7 +104,7 @@ def _log_rank_of_any_size(outcome: Survival, groups: Array) -> Comparison:
         return usual
     if sizes.min() * outcome.event.mean() >= _FEWEST_EVENTS * np.sqrt(len(sizes) - 1):
         return usual
-    scores, random = _log_rank_scores(outcome), np.random.default_rng(0)
+    scores, random = log_rank_scores(outcome), np.random.default_rng(0)
 
     def statistic(scores: Floats) -> float:
         return float(np.bincount(codes, scores) ** 2 @ (1 / sizes))
@@ -107,7 +114,7 @@ def _log_rank_of_any_size(outcome: Survival, groups: Array) -> Comparison:
     return usual if usual.p >= shuffled else Comparison("Log-rank, simulated", p=shuffled)
 
 
-def _log_rank_scores(outcome: Survival) -> Floats:
+def log_rank_scores(outcome: Survival) -> Floats:
     """Each row's event, less the Nelson-Aalen hazard that it lived through."""
     times, hazard = baseline_hazard(np.zeros(len(outcome.time)), outcome)
     return np.asarray(outcome.event - step_values(times, hazard, outcome.time, 0.0))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from radstudy.cohort.outcomes import Binary, Outcome, Survival
-from radstudy.runtime.arrays import Array, Floats, Ints, kernel
+from radstudy.cohort.outcomes import Outcome, Survival
+from radstudy.runtime.arrays import Array, Bools, Floats, Ints, kernel
 
 _ONE = np.uint64(1)  # unsigned indices need no test for wrapping round
 
@@ -20,11 +20,11 @@ def concordance(outcome: Outcome, scores: Floats, strata: Ints | None = None) ->
 
     A tie in score counts half. With `strata`, only pairs from the same stratum count.
     """
-    agreeing, pairs = np.zeros(scores.shape[1]), 0.0
+    agreeing, pairs, ordered = np.zeros(scores.shape[1]), 0.0, outcome.ranking()
     for rows in stratum_rows(strata, len(scores)):
-        part, own = (outcome, scores) if strata is None else (outcome[rows], scores[rows])
-        if isinstance(part, Binary):
-            more_agreeing, more_pairs = _diagnosis_pairs(part, own)
+        part, own = (ordered, scores) if strata is None else (ordered[rows], scores[rows])
+        if not part.time.any():  # with a single time, only the event tells cases apart
+            more_agreeing, more_pairs = _pairs_of_two_groups(part.event, own)
         else:
             balance, outlived_by = pairs_as_earlier(part, own)
             more_pairs = float(outlived_by.sum())
@@ -40,8 +40,7 @@ def pairs_of_each(
 
     The first count is of those in which it should score higher, and the second of the others.
     """
-    # A diagnosis compares like survival in which all positives have their event first, together.
-    ordered = Survival(getattr(outcome, "time", np.zeros(len(scores))), outcome.event)
+    ordered = outcome.ranking()
     balance, (higher, lower) = np.empty(scores.shape), np.empty((2, len(scores)))
     for rows in stratum_rows(strata, len(scores)):
         early, higher[rows] = pairs_as_earlier(ordered[rows], scores[rows])
@@ -52,7 +51,7 @@ def pairs_of_each(
 
 def chance_variance(outcome: Outcome, strata: Array | None = None) -> tuple[float, float]:
     """The number of pairs, and the exact variance of a random score's concordance; or NaN."""
-    _, higher, lower = pairs_of_each(outcome, np.zeros((len(outcome.event), 1)), strata)
+    _, higher, lower = pairs_of_each(outcome, np.zeros((len(outcome.ranking().event), 1)), strata)
     pairs = float(higher.sum()) or np.nan
     return pairs, float(pairs + ((higher - lower) ** 2).sum()) / (12 * pairs**2)
 
@@ -79,8 +78,8 @@ def pairs_as_later(outcome: Survival, scores: Floats, weight: Floats) -> tuple[F
     return -balance, pairs
 
 
-def _diagnosis_pairs(outcome: Binary, scores: Floats) -> tuple[Floats, float]:
-    positive, negative = scores[outcome.event], scores[~outcome.event]
+def _pairs_of_two_groups(event: Bools, scores: Floats) -> tuple[Floats, float]:
+    positive, negative = scores[event], scores[~event]
     pairs = len(positive) * len(negative)
     if pairs <= 2000:  # comparing every pair at once beats a sort for each column
         above = np.count_nonzero(positive[:, None] > negative, axis=(0, 1))

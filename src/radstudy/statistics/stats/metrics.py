@@ -3,50 +3,63 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from radstudy.cohort.outcomes import Outcome, Survival
+from radstudy.cohort.outcomes import Binary, Outcome, Survival
 from radstudy.runtime.arrays import Floats, Ints
 from radstudy.statistics.stats.calibration import LEAST_PROBABILITY
 from radstudy.statistics.stats.concordance import concordance
 
+Computation: TypeAlias = Callable[[Any, Floats, Ints | None], Floats]
+
 
 @dataclass(frozen=True)
 class Metric:
-    """`compute(outcome, scores, strata)` gives a value for each column of `scores`.
+    """`compute(outcome, outputs, strata)` gives a value for each model of (case, model, output).
 
     Strata restrict the pairs of a metric that compares cases; other metrics ignore them.
     """
 
     name: str
     title: str
-    outcome: str
-    compute: Callable[[Outcome, Floats, Ints | None], Floats]
+    compute: Computation
     higher_is_better: bool = True
     bounds: tuple[float, float] = (0.0, 1.0)
+    chance: float = np.nan  # what guessing gives, if that is the same in every cohort
 
 
-def _log_loss(outcome: Outcome, scores: Floats, strata: Ints | None) -> Floats:
+def of_score(compute: Computation) -> Computation:
+    """A metric of (case, model) as one of the first output. It takes either shape."""
+    return partial(_of_first_output, compute)
+
+
+def _of_first_output(
+    compute: Computation, outcome: Outcome, outputs: Floats, strata: Ints | None
+) -> Floats:
+    return compute(outcome, np.atleast_3d(outputs)[:, :, 0], strata)
+
+
+def _log_loss(outcome: Binary, scores: Floats, strata: Ints | None) -> Floats:
     truth = np.where(outcome.event[:, None], scores, 1 - scores)
     loss: Floats = -np.log(np.maximum(truth, LEAST_PROBABILITY)).mean(axis=0)
     return loss
 
 
-def _brier(outcome: Outcome, scores: Floats, strata: Ints | None) -> Floats:
+def _brier(outcome: Binary, scores: Floats, strata: Ints | None) -> Floats:
     return np.asarray(((scores - outcome.event[:, None]) ** 2).mean(axis=0))
 
 
-def _called_right(among: bool | None, outcome: Outcome, scores: Floats, _: Ints | None) -> Floats:
+def _called_right(among: bool | None, outcome: Binary, scores: Floats, _: Ints | None) -> Floats:
     """The share of right calls at a probability of 0.5, in one class or in both."""
     right = (scores >= 0.5) == outcome.event[:, None]
     right = right if among is None else right[outcome.event == among]
     return np.asarray(right.mean(axis=0)) if len(right) else np.full(scores.shape[1], np.nan)
 
 
-def _partial_loss(outcome: Outcome, scores: Floats, strata: Ints | None) -> Floats:
+def _partial_loss(outcome: Survival, scores: Floats, strata: Ints | None) -> Floats:
     """Breslow's negative log partial likelihood, per case, of log hazard ratios."""
-    assert isinstance(outcome, Survival)
     latest_first = np.argsort(-outcome.time, kind="stable")
     at_risk = np.logaddexp.accumulate(scores[latest_first], axis=0)
     last = np.searchsorted(-outcome.time[latest_first], -outcome.time[outcome.event], "right") - 1
@@ -54,17 +67,15 @@ def _partial_loss(outcome: Outcome, scores: Floats, strata: Ints | None) -> Floa
     return loss
 
 
-AUC = Metric("auc", "AUC", "binary", concordance)
-C_INDEX = Metric("c_index", "C-index", "survival", concordance)
-LOG_LOSS = Metric("log_loss", "Log-loss", "binary", _log_loss, False, (0.0, np.inf))
+AUC = Metric("auc", "AUC", of_score(concordance), chance=0.5)
+C_INDEX = Metric("c_index", "C-index", of_score(concordance), chance=0.5)
+LOG_LOSS = Metric("log_loss", "Log-loss", of_score(_log_loss), False, (0, np.inf))
 PARTIAL_LOSS = Metric(
-    "partial_loss", "Partial log-loss", "survival", _partial_loss, False, (0.0, np.inf)
+    "partial_loss", "Partial log-loss", of_score(_partial_loss), False, (0, np.inf)
 )
-BRIER = Metric("brier", "Brier score", "binary", _brier, False)
-ACCURACY = Metric("accuracy", "Accuracy", "binary", partial(_called_right, None))
-SENSITIVITY = Metric("sensitivity", "Sensitivity", "binary", partial(_called_right, True))
-SPECIFICITY = Metric("specificity", "Specificity", "binary", partial(_called_right, False))
+BRIER = Metric("brier", "Brier score", of_score(_brier), False)
+ACCURACY = Metric("accuracy", "Accuracy", of_score(partial(_called_right, None)))
+SENSITIVITY = Metric("sensitivity", "Sensitivity", of_score(partial(_called_right, True)))
+SPECIFICITY = Metric("specificity", "Specificity", of_score(partial(_called_right, False)))
 
 CLASSIFICATION = (BRIER, ACCURACY, SENSITIVITY, SPECIFICITY)
-HEADLINE = {"binary": AUC, "survival": C_INDEX}
-LIKELIHOOD = {"binary": LOG_LOSS, "survival": PARTIAL_LOSS}

@@ -2,22 +2,11 @@
 
 import numpy as np
 
-from radstudy.cohort.outcomes import Binary, Outcome, Survival
+from radstudy.cohort.outcomes import Binary
 from radstudy.runtime.arrays import Bools, Floats
 from radstudy.statistics.stats.curves import FALSE_POSITIVE_GRID, roc_on_grid
 
 RATES = ("mcr", "fnr", "fpr")  # in the order of `error_rates`
-
-
-def known_status(outcome: Outcome, score: Floats, horizon: float) -> tuple[Bools, Floats]:
-    """Who is positive, with their scores.
-
-    For survival that means an event by `horizon`, and cases censored before it are left out.
-    """
-    if not isinstance(outcome, Survival):
-        return outcome.event, score
-    known = outcome.event | (outcome.time >= horizon)
-    return (outcome.event & (outcome.time <= horizon))[known], score[known]
 
 
 def sensitivities(event: Bools, score: Floats) -> Floats:

@@ -10,8 +10,8 @@ from radstudy.statistics.stats.calibration import log_odds, platt_scaling
 from radstudy.statistics.tuning.out_of_fold import bags_hide_the_outcome, unseen_raw_scores
 from radstudy.statistics.validation.plans import FEWEST_TO_TRAIN, scarcest_count
 
-CALIBRATION_IN_WORDS = {
-    Binary.kind: "Scores that were not both fitted and tuned by likelihood were turned into "
+CALIBRATION_IN_WORDS = {  # by loss
+    "logistic": "Scores that were not both fitted and tuned by likelihood were turned into "
     "probabilities by Platt scaling, on out-of-bag or cross-validated scores of each training set."
 }
 
@@ -22,12 +22,14 @@ def calibrated(models: Sequence[Model], training: Dataset, seed: int) -> list[Mo
     A survival score stays as it is: its `Prognosis` readout is calibrated instead.
     """
     outcome, needy = training.outcome, [model for model in models if model.needs_calibration]
-    if not isinstance(outcome, Binary) or scarcest_count(training) <= FEWEST_TO_TRAIN:
+    if training.kind.loss != "logistic" or scarcest_count(training) <= FEWEST_TO_TRAIN:
         return list(models)
     done, unseen = {}, unseen_raw_scores(needy, training, seed, bags_hide_the_outcome)
     for model, scores in zip(needy, unseen, strict=True):
         of_log_odds = model.predictor.gives_probabilities
-        slope, shift = platt_scaling(outcome, log_odds(scores) if of_log_odds else scores)
+        slope, shift = platt_scaling(
+            Binary.of(outcome), log_odds(scores) if of_log_odds else scores
+        )
         done[model] = replace(
             model,
             predictor=model.predictor.rescaled(slope, shift),

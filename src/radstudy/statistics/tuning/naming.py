@@ -12,6 +12,7 @@ from radstudy.statistics.models.parts import Learner, Part, Step
 
 def load_parts() -> None:
     """Import every module that may define a step, a learner or a stored kind."""
+    import_modules("radstudy.statistics.outcomes")
     import_modules("radstudy.statistics.models")
     import_modules("radstudy.statistics.selection")
     load_plugins()

@@ -9,7 +9,8 @@ from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.settings import Settings
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.parts import Learner
-from radstudy.statistics.stats.metrics import BRIER, HEADLINE, LIKELIHOOD, Metric
+from radstudy.statistics.outcomes.base import Kind, kinds
+from radstudy.statistics.stats.metrics import Metric
 from radstudy.statistics.validation.plans import Plan, bootstrap, cross_validation, scarcest_count
 
 
@@ -34,16 +35,18 @@ class TuningSettings(Settings):
             return bootstrap(data, self.tuning_bootstraps, seed)
         return inner_folds(data, self.tuning_folds, self.tuning_repeats, seed)
 
-    def metric(self, outcome: str, learners: Iterable[Learner]) -> Metric:
+    def metric(self, kind: Kind, learners: Iterable[Learner]) -> Metric:
+        asked = self.tuning_metric
         without = next((learner.name for learner in learners if not learner.has_likelihood), None)
-        if self.tuning_metric in ("auc", "c_index") or (without and self.tuning_metric is None):
-            return HEADLINE[outcome]
-        if without or (self.tuning_metric == "brier" and outcome != BRIER.outcome):
+        if asked in {one.headline.name for one in kinds().values()} or (without and not asked):
+            return kind.headline
+        losses = {one.name: one for one in kind.other_metrics} | {"likelihood": kind.likelihood}
+        if without or (asked and asked not in losses):
             raise RadstudyError(
-                f"model.tuning_metric: '{without or outcome}' cannot be tuned on "
-                f"'{self.tuning_metric}'. Use '{HEADLINE[outcome].name}'."
+                f"model.tuning_metric: '{without or kind.name}' cannot be tuned on '{asked}'. "
+                f"Use '{kind.headline.name}'."
             )
-        return BRIER if self.tuning_metric == "brier" else LIKELIHOOD[outcome]
+        return losses[asked or "likelihood"]
 
     def tuning_in_words(self) -> str:
         if self.tuning_bootstraps is not None:

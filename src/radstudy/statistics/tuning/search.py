@@ -15,7 +15,8 @@ from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.parts import Learner
 from radstudy.statistics.models.pipeline import Grid, Leaf, Pipeline
 from radstudy.statistics.models.refitting import learner_of
-from radstudy.statistics.stats.metrics import HEADLINE, LIKELIHOOD, Metric
+from radstudy.statistics.outcomes.base import Kind
+from radstudy.statistics.stats.metrics import Metric
 from radstudy.statistics.tuning.calibration import calibrated
 from radstudy.statistics.tuning.resampling import TuningSettings
 from radstudy.statistics.validation.engine import Evaluation, evaluate
@@ -70,13 +71,13 @@ class Candidates:
         self._heads = Grid(heads)
         self._grids: dict[int, Grid] = {}  # of the tails that share a head, by their first position
 
-    def metric(self, outcome: str) -> Metric:
-        return self.tuning.metric(outcome, self._learners)
+    def metric(self, kind: Kind) -> Metric:
+        return self.tuning.metric(kind, self._learners)
 
-    def best(self, scores: Floats, outcome: str, among: Sequence[int] | Ints | None = None) -> int:
+    def best(self, scores: Floats, kind: Kind, among: Sequence[int] | Ints | None = None) -> int:
         """The position of the best candidate by its tuning score. Of equals, the first."""
         positions = np.arange(len(scores)) if among is None else np.sort(among)
-        signed = scores[positions] * (1 if self.metric(outcome).higher_is_better else -1)
+        signed = scores[positions] * (1 if self.metric(kind).higher_is_better else -1)
         return int(positions[np.nan_to_num(signed.round(12), nan=-np.inf).argmax()])
 
     def grouped(self, key: Callable[[Pipeline], Key]) -> dict[Key, Ints]:
@@ -88,8 +89,8 @@ class Candidates:
 
     def handicaps(self, data: Dataset) -> Floats:
         """Each candidate's, in log-likelihood. They hold only among fits of one kind of learner."""
-        outcome, kinds = data.outcome.kind, {type(learner) for learner in self._learners}
-        if len(kinds) > 1 or self.metric(outcome) is not LIKELIHOOD[outcome]:
+        kind, families = data.kind, {type(learner) for learner in self._learners}
+        if len(families) > 1 or self.metric(kind) is not kind.likelihood:
             return np.zeros(len(self.pipelines))
         return np.array([pipeline.learner.handicap(data) for pipeline in self.pipelines])
 
@@ -98,8 +99,8 @@ class Candidates:
 
         A mean loss includes the candidate's handicap.
         """
-        outcome, tuning_seed = data.outcome.kind, derive_seed(seed, "tuning")
-        metric, plan = self.metric(outcome), self.tuning.tuning_plan(data, tuning_seed)
+        kind, tuning_seed = data.kind, derive_seed(seed, "tuning")
+        metric, plan = self.metric(kind), self.tuning.tuning_plan(data, tuning_seed)
         scores, tried = np.full(len(self.pipelines), np.nan), []
         handicaps = self.handicaps(data) / data.patients
         for leaf in self._heads.leaves(data, seed):
@@ -108,20 +109,19 @@ class Candidates:
             evaluation = evaluate(self._grids[first], leaf.data, plan, tuning_seed)
             scores[leaf.positions] = _mean_score(evaluation, metric) + handicaps[leaf.positions]
             tried += leaf.positions
-            if self.best(scores, outcome, tried) in leaf.positions:
+            if self.best(scores, kind, tried) in leaf.positions:
                 leading = leaf
         return scores, leading
 
-    def needs_calibration(self, learner: Learner, outcome: str) -> bool:
+    def needs_calibration(self, learner: Learner, kind: Kind) -> bool:
         """Whether nothing sets the scale of its scores. AUC and C see only their order."""
-        by_order = len(self.pipelines) > 1 and self.metric(outcome) is HEADLINE[outcome]
+        by_order = len(self.pipelines) > 1 and self.metric(kind) is kind.headline
         return self.tuning.calibrate and (by_order or not learner.has_likelihood)
 
     def calibrated(self, models: Sequence[Model], data: Dataset, seed: int) -> list[Model]:
         """Fits of some of the candidates on `data`, as they would be locked."""
-        outcome = data.outcome.kind
         marked = [
-            replace(model, needs_calibration=self.needs_calibration(learner_of(model), outcome))
+            replace(model, needs_calibration=self.needs_calibration(learner_of(model), data.kind))
             for model in models
         ]
         return calibrated(marked, data, seed)
@@ -133,7 +133,7 @@ class Candidates:
         if len(self.pipelines) == 1:
             return Grid(self.pipelines).fit(data, seed).model(0)
         scores, head = self.tune(data, seed)
-        best = self.best(scores, data.outcome.kind)
+        best = self.best(scores, data.kind)
         tail = Grid([self._tails[best]]).fit(head.data, seed).model(0)
         model = self.pipelines[best].model(head.transforms + tail.transforms, tail.predictor)
         return replace(model, tuning_scores=scores)

@@ -8,7 +8,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from radstudy.cohort.table import Column
-from radstudy.runtime.errors import RadstudyError, suggestion
+from radstudy.runtime.errors import suggestion
 from radstudy.runtime.settings import Several
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.learners.elastic_net import HANDICAP_IN_WORDS
@@ -17,6 +17,7 @@ from radstudy.statistics.models.pipeline import Entry, Pipeline
 from radstudy.statistics.models.steps.encode import Encode
 from radstudy.statistics.models.steps.habitats import Habitats, habitat_columns
 from radstudy.statistics.models.steps.select import Keep
+from radstudy.statistics.outcomes.base import Kind
 from radstudy.statistics.tuning.alternatives import FeatureSet, Reducer, WrittenReducer
 from radstudy.statistics.tuning.calibration import CALIBRATION_IN_WORDS
 from radstudy.statistics.tuning.naming import NamedLearner, NamedStep
@@ -67,11 +68,10 @@ class ModelSettings(TuningSettings):
     def parts(self) -> list[Part]:
         return [*self._all_steps(), *self.learner]
 
-    def recipe(self, outcome: str) -> Search:
+    def recipe(self, kind: Kind) -> Search:
         for part in self.parts():
-            if not part.supports(outcome):
-                raise RadstudyError(f"model: '{part.name}' cannot be used with a {outcome} outcome")
-        self.metric(outcome, self.learner)
+            part.require_support(kind, "model")
+        self.metric(kind, self.learner)
         return Search(self.pipelines, self)
 
     def pipelines(self, columns: tuple[Column, ...]) -> list[Pipeline]:
@@ -143,17 +143,17 @@ class ModelSettings(TuningSettings):
         for learner in self.learner:
             sentences += learner.suited_to(data.columns).methods_for(data)
         pipelines = self.pipelines(data.columns)
-        candidates, outcome = Candidates(pipelines, self), data.outcome.kind
+        candidates, kind = Candidates(pipelines, self), data.kind
         if len(candidates.pipelines) > 1:
             chosen = f" and the best of the {len(pipelines)} combinations" * (len(pipelines) > 1)
             sentences.append(
                 f"Tuned values{chosen} were chosen by {self.tuning_in_words()} within each "
-                f"training set (criterion: {candidates.metric(outcome).title})."
+                f"training set (criterion: {candidates.metric(kind).title})."
             )
             if candidates.handicaps(data).any():
                 sentences.append(HANDICAP_IN_WORDS)
-        if any(candidates.needs_calibration(learner, outcome) for learner in self.learner):
-            sentences.append(CALIBRATION_IN_WORDS.get(outcome, ""))
+        if any(candidates.needs_calibration(learner, kind) for learner in self.learner):
+            sentences.append(CALIBRATION_IN_WORDS.get(kind.loss, ""))
         return list(dict.fromkeys(filter(None, sentences)))
 
 

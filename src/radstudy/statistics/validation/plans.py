@@ -6,7 +6,6 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from radstudy.cohort.outcomes import Binary
 from radstudy.runtime.arrays import Array, Bools, Ints
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.seeds import derive_seed
@@ -32,27 +31,27 @@ Plan: TypeAlias = tuple[Split, ...]
 
 
 def scarcest_count(data: Dataset, rows: Array | slice = slice(None)) -> int:
-    """The number of patients in the rarer class, or with an event."""
-    event, patient = data.outcome.event[rows], data.patient[rows]
-    groups = (event, ~event) if isinstance(data.outcome, Binary) else (event,)
-    return min(len(np.unique(patient[members])) for members in groups)
+    """The patients that limit a split, such as those in the rarer class or with an event."""
+    return data.kind.limiting_count(data.outcome[rows], data.patient[rows])
 
 
 def scarcity(data: Dataset, rows: Array | slice = slice(None)) -> str:
     """`scarcest_count` in words."""
     count = scarcest_count(data, rows)
-    who = "the rarer class has" if isinstance(data.outcome, Binary) else "events occur in"
-    return f"{who} {f'only {count}' if count else 'no'} patient{'' if count == 1 else 's'}"
+    patients = f"{f'only {count}' if count else 'no'} patient{'' if count == 1 else 's'}"
+    return f"{data.kind.scarce} {patients}"
 
 
 def shuffled_by_stratum(data: Dataset, seed: int) -> tuple[Ints, Ints]:
     """Each row's patient, and the patients ordered by outcome, then site, then chance."""
     _, first_row, patient = np.unique(data.patient, return_index=True, return_inverse=True)
-    share = np.bincount(patient, data.outcome.event) / np.bincount(patient)
-    outcome = np.sign(share) + (share == 1)  # none, some or all of the patient's rows
+    strata = data.kind.strata(data.outcome)
+    outcome = np.zeros((2, len(first_row)), dtype=np.intp) + strata[first_row]
+    np.maximum.at(outcome[0], patient, strata)  # the highest and lowest of each patient's rows
+    np.minimum.at(outcome[1], patient, strata)
     site = [] if data.site is None else [data.site[first_row]]
     chance = np.random.default_rng(seed).permutation(len(first_row))
-    return patient, np.lexsort([chance, *site, outcome])
+    return patient, np.lexsort([chance, *site, *outcome])
 
 
 def small_site_blocks(data: Dataset, test_share: float, seed: int) -> list[Ints]:
@@ -96,8 +95,9 @@ def _dealt(data: Dataset, patient: Ints, order: Ints, blocks: list[Ints], folds:
     fold_of = np.empty(len(order), dtype=np.intp)
     singly = _outside(blocks, order)
     fold_of[singly] = np.arange(len(singly)) % folds
-    event = data.outcome.event
-    rarer = np.bincount(patient, event if event.mean() <= 0.5 else ~event) > 0
+    strata = data.kind.strata(data.outcome)
+    sizes = np.bincount(strata, minlength=2)
+    rarer = np.bincount(patient, strata == np.flatnonzero(sizes == sizes.min())[-1]) > 0
     patients = np.bincount(fold_of[singly], minlength=folds)
     rare = np.bincount(fold_of[singly[rarer[singly]]], minlength=folds)
     for block in sorted(blocks, key=lambda block: not rarer[block].any()):
@@ -184,6 +184,11 @@ def site_split(data: Dataset, test_sites: Sequence[str]) -> Split:
     train = np.flatnonzero(~np.isin(data.patient, data.patient[tested]))
     name = f"test on {listing(test_sites, most=len(test_sites))}"
     return Split(name, train, np.flatnonzero(tested), "by site")
+
+
+def locked_rows(plan: Plan, data: Dataset) -> Ints:
+    """With one test set, the model that was tested is locked. Otherwise it has every row."""
+    return plan[0].train if len(plan) == 1 else np.arange(len(data))
 
 
 def can_train(data: Dataset, split: Split) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +18,7 @@ from radstudy.statistics.stats.intervals import (
     share_interval,
     t_interval,
 )
-from radstudy.statistics.stats.metrics import HEADLINE, Metric
+from radstudy.statistics.stats.metrics import Metric
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.plans import drawn_copies
 from radstudy.statistics.validation.variance import (
@@ -39,16 +38,20 @@ class HeldOut:
     """The test cases of one split, or a bootstrap draw of them."""
 
     outcome: Outcome
-    scores: Floats  # (case, model)
+    outputs: Floats  # (case, model, output)
     site: Ints | None  # a number for each site, if these cases come from several
     rows: Ints  # in the evaluation's data
-    kept: Any  # what the split kept of its fit
     split: int  # its place in the plan
+
+    @property
+    def scores(self) -> Floats:
+        """(case, model): the first output."""
+        return self.outputs[:, :, 0]
 
     def take(self, places: Array) -> "HeldOut":
         site = None if self.site is None else self.site[places]
-        outcome, scores, rows = self.outcome[places], self.scores[places], self.rows[places]
-        return HeldOut(outcome, scores, site, rows, self.kept, self.split)
+        outcome, outputs, rows = self.outcome[places], self.outputs[places], self.rows[places]
+        return HeldOut(outcome, outputs, site, rows, self.split)
 
 
 Statistic = Callable[[HeldOut], ArrayLike]
@@ -61,10 +64,10 @@ def held_out(evaluation: Evaluation, among: Bools | None = None) -> list[HeldOut
     codes = None if data.site is None else np.unique(data.site, return_inverse=True)[1]
     for place, result in enumerate(evaluation.results):
         wanted = slice(None) if among is None else among[result.split.test]
-        rows, scores = result.split.test[wanted], result.scores[wanted]
+        rows, outputs = result.split.test[wanted], result.outputs[wanted]
         if len(rows):
             site = codes[rows] if codes is not None and np.ptp(codes[rows]) else None
-            tests.append(HeldOut(data.outcome[rows], scores, site, rows, result.kept, place))
+            tests.append(HeldOut(data.outcome[rows], outputs, site, rows, place))
     return tests
 
 
@@ -210,7 +213,7 @@ def summarise_632(evaluation: Evaluation, apparent: Floats, within_site: bool = 
     `apparent` is each case's score from the model that was fitted on all of them.
     """
     data = evaluation.data
-    metric = HEADLINE[data.outcome.kind]
+    metric = data.kind.headline
     (fitted,) = metric.compute(data.outcome, apparent[:, None], data.site if within_site else None)
     corrected = plus_632(fitted, per_split(evaluation, metric, within_site)[:, 0])
     return mean_over_splits(evaluation, corrected).within(*metric.bounds)
@@ -219,7 +222,7 @@ def summarise_632(evaluation: Evaluation, apparent: Floats, within_site: bool = 
 def side_by_side(evaluations: Sequence[Evaluation]) -> Evaluation:
     """Evaluations on one plan as one, with all their columns of scores and the first's fits."""
     results = [
-        replace(alike[0], scores=np.hstack([result.scores for result in alike]))
+        replace(alike[0], outputs=np.hstack([result.outputs for result in alike]))
         for alike in zip(*(evaluation.results for evaluation in evaluations), strict=True)
     ]
     return Evaluation(evaluations[0].data, results)
@@ -228,7 +231,7 @@ def side_by_side(evaluations: Sequence[Evaluation]) -> Evaluation:
 def metric_of(metric: Metric, within_site: bool = False) -> Callable[[HeldOut], Floats]:
     """The metric as a statistic."""
     return lambda test: metric.compute(
-        test.outcome, test.scores, test.site if within_site else None
+        test.outcome, test.outputs, test.site if within_site else None
     )
 
 

@@ -7,11 +7,10 @@ import numpy as np
 from radstudy.cohort.attrition import require_bad_cases_alike
 from radstudy.cohort.case_list import EXCLUDE_ADVICE, CaseList, read_case_list
 from radstudy.cohort.doubts import training_doubts
-from radstudy.cohort.endpoints import read_outcome, with_known_outcome
 from radstudy.cohort.near_copies import near_copies
 from radstudy.cohort.predictors import matches_any
 from radstudy.cohort.problems import Problems
-from radstudy.cohort.repeats import feature_marks, probable_repeats
+from radstudy.cohort.repeats import feature_marks
 from radstudy.cohort.supervoxels import Supervoxels
 from radstudy.cohort.table import FeatureTable, join_tables
 from radstudy.imaging.extraction.case import feature_columns
@@ -22,7 +21,8 @@ from radstudy.runtime.cache import Cache
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
-from radstudy.statistics.stats.copies import outcome_copies
+from radstudy.statistics.outcomes.base import kind_in, read_outcome, with_known_outcome
+from radstudy.statistics.outcomes.copies import outcome_copies
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.study.cases.gather import (
     Gathered,
@@ -132,9 +132,11 @@ def _check_outcome(
     """Add what would give the outcome away or bias it, and return any warnings."""
     settings, case_list = study.settings, gathered.case_list
     assert settings.outcome is not None
+    kind = kind_in(settings.outcome)
     with problems.collecting():
-        events = read_outcome(labelled.sheet, settings.outcome).event
-        require_bad_cases_alike(labelled.ids, events, case_list.excluded)
+        codes, names = kind.groups(read_outcome(labelled.sheet, settings.outcome))
+        groups = np.array([f"cases in the group '{name}'" for name in names])[codes]
+        require_bad_cases_alike(labelled.ids, groups, case_list.excluded)
     outcome = read_outcome(case_list.sheet, settings.outcome)
     copies = [
         f"'{name}'"
@@ -147,7 +149,7 @@ def _check_outcome(
             "it to cohort.exclude or, if it is truly known beforehand, to "
             "cohort.allow_outcome_like."
         )
-    return probable_repeats(case_list, settings.cohort, outcome)
+    return kind.warnings(outcome, case_list, settings.cohort)
 
 
 def _check_design(study: Study, gathered: Gathered, problems: Problems) -> None:
@@ -157,12 +159,12 @@ def _check_design(study: Study, gathered: Gathered, problems: Problems) -> None:
     if (recipe := settings.image_recipe()) is not None:
         tables.append(_unmeasured(study, gathered, recipe))
     data = dataset_of(study, case_list, join_tables(case_list.ids, []))
-    kind = data.outcome.kind
+    kind = data.kind
     with problems.collecting():
         settings.model.recipe(kind)
     for analysis in settings.analyses:
-        if not analysis.supports(kind):
-            problems.add(f"analyses: '{analysis.name}' cannot be used with a {kind} outcome")
+        with problems.collecting():
+            analysis.require_support(kind, "analyses")
     with problems.collecting():
         settings.validation.plan(data, settings.seed)
     if any(table.columns for table in tables) or not problems.found:

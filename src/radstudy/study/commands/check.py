@@ -7,15 +7,13 @@ from textwrap import indent
 
 import numpy as np
 
-from radstudy.cohort.endpoints import read_outcome
-from radstudy.cohort.outcomes import Survival
-from radstudy.cohort.settings import Event
+from radstudy.cohort.values import span_in_words
 from radstudy.imaging.extraction.inspection import second_regions
 from radstudy.imaging.images.region_specs import in_words
-from radstudy.runtime.arrays import Floats
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.workers import Workers
+from radstudy.statistics.outcomes.base import kind_in
 from radstudy.study.cases.gather import Gathered
 from radstudy.study.cases.training import examine
 from radstudy.study.file.schema import StudySettings, read_study
@@ -98,21 +96,8 @@ def _identity(settings: StudySettings, gathered: Gathered) -> Iterator[tuple[str
 
 
 def _outcome(settings: StudySettings, gathered: Gathered) -> Iterator[tuple[str, str]]:
-    outcome, sheet = settings.outcome, gathered.case_list.sheet
-    if outcome is None:
-        return
-    if outcome.coded is not None:
-        role = "label" if outcome.label else "status"
-        yield outcome.coded.column, f"{role}: {sheet.tally(outcome.coded.column)}"
-    read = read_outcome(sheet, outcome)
-    events, others = int(read.event.sum()), int((~read.event).sum())
-    if isinstance(read, Survival):
-        yield ", ".join(outcome.time_columns), f"time in {outcome.unit}: {_span(read.time)}"
-        rule = f" ({listing(outcome.event.value)})" if isinstance(outcome.event, Event) else ""
-        yield "(outcome)", f"{events} events{rule}, {others} censored"
-    elif outcome.label is not None:
-        rule = listing(outcome.label.positive)
-        yield "(outcome)", f"{events} positive ({rule}), {others} negative"
+    if settings.outcome is not None:
+        yield from kind_in(settings.outcome).readings(gathered.case_list.sheet, settings.outcome)
 
 
 def _predictors(settings: StudySettings, gathered: Gathered) -> Iterator[tuple[str, str]]:
@@ -124,7 +109,7 @@ def _predictors(settings: StudySettings, gathered: Gathered) -> Iterator[tuple[s
             if column.categories:
                 yield column.name, f"clinical, categories: {sheet.tally(column.name)}"
             elif column.clinical:
-                yield column.name, f"clinical, number: {_span(values)}"
+                yield column.name, f"clinical, number: {span_in_words(values)}"
         if names := [column.name for column in table.columns if not column.clinical]:
             gaps = np.isnan(table.values).sum(axis=0)[[not c.clinical for c in table.columns]].sum()
             yield f"({len(names):,} features)", f"numbers, {gaps:,} missing: {listing(names, 3)}"
@@ -145,16 +130,8 @@ def _regions(settings: StudySettings, gathered: Gathered) -> Iterator[tuple[str,
             yield name, f"region, made when measured: {in_words(recipe.regions[name])}"
         else:
             volumes = np.array([case.regions[name].millilitres or np.nan for case in cases])
-            yield name, f"region, in mL: {_span(volumes).replace('missing', 'empty')}"
+            yield name, f"region, in mL: {span_in_words(volumes).replace('missing', 'empty')}"
     if read := list(second_regions(gathered.regions or {})):
         yield "(second reader)", f"{len(read)} of {len(cases)} cases: {listing(read)}"
     if (habitats := recipe.habitats) is not None:
         yield "(habitats)", f"clustered in {habitats.region}, by {listing(habitats.channels)}"
-
-
-def _span(values: Floats) -> str:
-    known = values[~np.isnan(values)]
-    if not len(known):
-        return "all missing"
-    missing = f", {len(values) - len(known)} missing" if len(known) < len(values) else ""
-    return f"{known.min():.4g} to {known.max():.4g}, median {np.median(known):.4g}{missing}"

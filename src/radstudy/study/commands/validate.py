@@ -3,22 +3,18 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from radstudy.analyses.core.new_cohort import judge_on_new_cohort
 from radstudy.analyses.results import Results
 from radstudy.cohort.case_list import CaseList, read_case_list
-from radstudy.cohort.endpoints import with_known_outcome
 from radstudy.cohort.settings import OutcomeSettings
-from radstudy.cohort.sheet import Sheet
-from radstudy.cohort.values import holding
 from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import output_folder
-from radstudy.runtime.toml import toml_line
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases
+from radstudy.statistics.models.fitted import Fit
+from radstudy.statistics.outcomes.base import kind_in, with_known_outcome
 from radstudy.study.cases.new_cases import NewCases, new_cases, scoring_sites
 from radstudy.study.cases.training import dataset_of
 from radstudy.study.file.schema import Study, read_study
@@ -45,12 +41,13 @@ def validate(
     """
     locked, loaded, folder = load_model(Path(model)), read_study(study), Path(output)
     cohort, results = loaded.settings.cohort, Results()
-    outcome = _matching_outcome(locked, loaded, results)
+    predicted = OutcomeSettings.parse(locked.outcome, "the model")
+    outcome = _matching_outcome(predicted, loaded)
     with output_folder("validate", folder, result_files(), reads=loaded.sheets) as staged:
         case_list = with_known_outcome(
             read_case_list(cohort, loaded.folder, outcome.columns), outcome
         )
-        _require_the_models_classes(locked, outcome, case_list.sheet)
+        results.notes += kind_in(outcome).against_model(predicted, outcome, case_list.sheet)
         scoring_sites(locked, loaded, case_list)  # before the long work
         new = new_cases(locked, loaded, case_list, Workers(jobs, scheduler), loaded.cache(cache))
         case_list = _without_training_cases(locked, loaded, new)
@@ -61,9 +58,9 @@ def validate(
         table = new.table.rows(case_list.ids)
         data = dataset_of(loaded, case_list, table)
         cases = Cases(table.values, scoring_sites(locked, loaded, case_list))
-        scores = locked.model.score(cases)
+        fit, outputs = Fit(locked.model, locked.readouts), locked.model.outputs(cases)
         subgroups = {name: case_list.sheet.categories(name) for name in cohort.subgroups}
-        judge_on_new_cohort(results, data, table.ids, scores, locked.readouts, subgroups, outcome)
+        judge_on_new_cohort(results, data, table.ids, outputs, fit, subgroups, outcome)
         add_out_of_range(results, locked, locked.as_in_training(cases))
         _add_remarks(results, locked)
         write_results(
@@ -93,44 +90,12 @@ def _as_measured(study: Study, recipe: ImageRecipe | None) -> Study:
     return replace(study, settings=settings.model_copy(update=used))
 
 
-def _matching_outcome(locked: LockedModel, study: Study, results: Results) -> OutcomeSettings:
-    ours, theirs = OutcomeSettings.parse(locked.outcome, "the model"), study.settings.outcome
-    if theirs is None:
+def _matching_outcome(ours: OutcomeSettings, study: Study) -> OutcomeSettings:
+    if (theirs := study.settings.outcome) is None:
         raise RadstudyError("validate needs an [outcome] section. Without outcomes, use predict.")
-    if ours.label is None or theirs.label is None:
-        kinds = ["survival" if one.label is None else "a diagnosis" for one in (ours, theirs)]
-        if kinds[0] != kinds[1]:
-            raise RadstudyError(f"the model predicts {kinds[0]}, but [outcome] gives {kinds[1]}")
-        if ours.unit != theirs.unit:
-            raise RadstudyError(
-                f"the model's times are in {ours.unit}, but outcome.unit is {theirs.unit}. Give "
-                f"the times in {ours.unit}."
-            )
-        if "horizons" in theirs.model_fields_set and set(theirs.horizons) != set(ours.horizons):
-            results.notes.append("Survival is judged at the model's horizons, not the study's.")
-    elif set(map(str, ours.label.positive)) != set(map(str, theirs.label.positive)):
-        results.notes.append(
-            f"The model's positive class, {listing(ours.label.positive)}, is written "
-            f"{listing(theirs.label.positive)} in this cohort."
-        )
+    if (wanted := kind_in(ours).noun) != (given := kind_in(theirs).noun):
+        raise RadstudyError(f"the model predicts {wanted}, but [outcome] gives {given}")
     return theirs
-
-
-def _require_the_models_classes(locked: LockedModel, theirs: OutcomeSettings, sheet: Sheet) -> None:
-    """A cohort may code the positive class in its own way, but not contradict the model's."""
-    ours = OutcomeSettings.parse(locked.outcome, "the model").label
-    if ours is None or theirs.label is None:
-        return
-    by_model, by_study = (
-        holding(sheet, theirs.label.column, label.positive) for label in (ours, theirs.label)
-    )
-    if by_model.any() and (differ := np.count_nonzero(by_model != by_study)):
-        raise RadstudyError(
-            f"the model predicts {listing(ours.positive)}, but outcome.label.positive is "
-            f"{listing(theirs.label.positive)}, which puts {differ} cases in the other class. Set "
-            f"{toml_line('positive', list(ours.positive))}. If this sheet uses those values in "
-            "another sense, first change them with cohort.recode."
-        )
 
 
 def _without_training_cases(locked: LockedModel, study: Study, new: NewCases) -> CaseList:

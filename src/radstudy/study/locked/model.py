@@ -19,11 +19,12 @@ from radstudy.runtime.arrays import Array, Floats
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.storable import Storable, load_plain, save_plain, stored_version
 from radstudy.statistics.models.dataset import Cases
-from radstudy.statistics.models.fitted import Model, Readout
+from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.profile import TrainingProfile
 from radstudy.statistics.models.sites import site_names
 from radstudy.statistics.models.steps.combat import Harmonisation, training_target
 from radstudy.statistics.models.steps.habitats import HabitatCentres, after_habitats
+from radstudy.statistics.outcomes.base import Readout
 from radstudy.study.cases.drafts import network_of
 from radstudy.study.file.schema import StudySettings
 from radstudy.study.locked.fingerprints import fingerprints, kept_reliefs
@@ -87,7 +88,7 @@ class LockedModel(Storable, kind="locked-model"):
         sites = (*self.sites, *self.adapted_sites) or ("",)
         rows = np.tile(self.check_values, (len(sites), 1))
         cases = Cases(rows, np.repeat(sites, len(self.check_values)))
-        return replace(self, check_scores=self.model.score(cases))
+        return replace(self, check_scores=self.model.outputs(cases).ravel())
 
 
 def _recipe(stored: dict[str, Any]) -> ImageRecipe:
@@ -126,7 +127,7 @@ def lock(
         adapted_sites=(),
         target=training_target(data),
         model=model,
-        readouts=tuple(validated.readouts),
+        readouts=validated.fit.readouts,
         profile=TrainingProfile.of(model, data),
         check_values=rows,
         check_scores=np.empty(0),

@@ -52,7 +52,7 @@ class Transformer(TransformerMixin, _Adapter):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         data, self.transforms_ = self._training(X, y, groups), []
         for step in model_settings({"steps": self.step}, data).steps:
-            if not step.supports("binary") or len(step.candidates()) > 1:
+            if not step.supports(data.kind) or len(step.candidates()) > 1:
                 raise RadstudyError(
                     f"the step '{step.name}' needs one value for each setting, and must suit a "
                     "binary label. radstudy.Classifier can tune lists of values."
@@ -82,7 +82,7 @@ class Classifier(ClassifierMixin, _Adapter):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """`groups` names each row's patient, whose rows then stay together in tuning."""
         data = self._training(X, y, groups)
-        self.model_ = model_settings(self.model, data).recipe("binary").fit(data, self.seed)
+        self.model_ = model_settings(self.model, data).recipe(data.kind).fit(data, self.seed)
         return self
 
     def predict_proba(self, X: Any) -> Floats:

@@ -19,7 +19,7 @@ from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.errors import RadstudyError, listing, raise_all
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
-from radstudy.statistics.stats.copies import outcome_copies
+from radstudy.statistics.outcomes.copies import outcome_copies
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation import engine
 from radstudy.statistics.validation.settings import ValidationSettings
@@ -71,7 +71,7 @@ def evaluate(
     if hasattr(model, "fit"):
         recipe, data = _Estimator(model, frame, isinstance(table, pd.DataFrame)), _row_numbers(data)
     else:
-        recipe = model_settings(model, data).recipe(outcome.kind)
+        recipe = model_settings(model, data).recipe(data.kind)
     main = engine.evaluate(recipe, data, scheme.plan(data, seed), seed, workers=Workers(jobs))
 
     results = Results()

@@ -23,7 +23,6 @@ from radstudy.runtime.settings import Several
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.selection.frequency import NamedSelector, SelectionFrequency
-from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.plans import Plan, holdout, scarcest_count, scarcity
 from radstudy.statistics.validation.summary import mean_over_splits
@@ -96,13 +95,13 @@ class SplitLottery(Analysis):
         design, results, kind = (
             study.design,
             study.results,
-            study.design.data.outcome.kind,
+            study.design.data.kind,
         )
         selectors = tuple(one for one in self.audit_selectors if one.supports(kind))
         for selector in self.audit_selectors:
             if selector not in selectors:
                 study.results.went_without(
-                    f"the selector '{selector.name}'", f"the outcome is {kind}"
+                    f"the selector '{selector.name}'", f"the outcome is {kind.name}"
                 )
         if not selectors:
             return [], {}
@@ -117,7 +116,7 @@ class SplitLottery(Analysis):
         once = with_selection(design.model, step).model_copy(update={"tuning_refits_steps": False})
         inside = lottery.draw(once, plan[: self.audit_splits], "Ranking inside each split")
         estimate = mean_over_splits(pooled.evaluation, pooled.test[:, 0]).within(0, 1)
-        row = ("as_published", "holdout", "all", HEADLINE[kind].name, *astuple(estimate))
+        row = ("as_published", "holdout", "all", kind.headline.name, *astuple(estimate))
         results.add("performance", pd.DataFrame([row], columns=COLUMNS))
         results.notes.append(
             f"As published: features ranked over all {len(plan)} training sets score "
@@ -149,12 +148,12 @@ class _Lottery:
     def of_whole_cohort(self, plan: Plan) -> Draws:
         """If the study's own validation was this very lottery, it is not run again."""
         design, main = self.study.design, self.study.evaluations["main"]
-        kind, validation = design.data.outcome.kind, design.validation
-        promised = [result.kept.model.tuning_scores for result in main.results]
+        kind, validation = design.data.kind, design.validation
+        promised = [fit.model.tuning_scores for fit in main.fits]
         same_splits = (validation.repeats, validation.test_fraction) == (self.splits, self.fraction)
-        same_tuning = design.model.metric(kind, design.model.learner) is HEADLINE[kind]
+        same_tuning = design.model.metric(kind, design.model.learner) is kind.headline
         if same_splits and same_tuning and promised[0] is not None:
-            return Draws.of(main, [[scores.max()] for scores in promised])
+            return Draws.of(main, [[scores.max()] for scores in promised if scores is not None])
         return self.draw(design.model, plan, "Split lottery")
 
     def of_sample(self, share: float) -> dict[str, Draws]:
@@ -172,7 +171,7 @@ class _Lottery:
 def _describe(lottery: _Lottery) -> None:
     results = lottery.study.results
     title, whole = (
-        HEADLINE[lottery.study.design.data.outcome.kind].title,
+        lottery.study.design.data.kind.headline.title,
         results.tables["lottery"].iloc[0],
     )
     results.notes.append(

@@ -11,7 +11,6 @@ from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.parts import Step
 from radstudy.statistics.models.pipeline import FittedGrid, Grid, Pipeline
 from radstudy.statistics.models.steps.top_k import TopK
-from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.tuning.search import Candidates
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.engine import Evaluation, evaluate
@@ -29,7 +28,7 @@ class Draws:
 
     @classmethod
     def of(cls, evaluation: Evaluation, cv: Sequence[Floats | Sequence[float]]) -> "Draws":
-        metric = HEADLINE[evaluation.data.outcome.kind]
+        metric = evaluation.data.kind.headline
         return cls(evaluation, np.array(cv), per_split(evaluation, metric, within_site=True))
 
     @property
@@ -47,15 +46,15 @@ def draw(
     counts: Sequence[int] = (),
 ) -> Draws:
     """Tune on the headline metric and test, in each split; with `counts`, for each of those k."""
-    kind = data.outcome.kind
-    model = model.model_copy(update={"tuning_metric": HEADLINE[kind].name})
+    kind = data.kind
+    model = model.model_copy(update={"tuning_metric": kind.headline.name})
     if counts:
         model = with_selection(model, selection_of(model).model_copy(update={"k": tuple(counts)}))
     candidates = model.recipe(kind).candidates(data.columns)
     groups = candidates.grouped(_feature_count if counts else lambda _: None)
     recipe = _BestOfGroups(candidates, Grid(candidates.pipelines), list(groups.values()))
-    evaluation = evaluate(recipe, data, plan, seed, keep=_promised, workers=workers, label=label)
-    return Draws.of(evaluation, [result.kept for result in evaluation.results])
+    evaluation = evaluate(recipe, data, plan, seed, measure=_promised, workers=workers, label=label)
+    return Draws.of(evaluation, evaluation.measured.tolist())
 
 
 def selection_of(model: ModelSettings) -> Step:
@@ -99,7 +98,7 @@ class _BestOfGroups:
 
     def fit(self, data: Dataset, seed: int) -> _Chosen:
         scores, _ = self.candidates.tune(data, seed)
-        best = [self.candidates.best(scores, data.outcome.kind, group) for group in self.groups]
+        best = [self.candidates.best(scores, data.kind, group) for group in self.groups]
         return _Chosen(self.grid.fit(data, seed), best, scores[best])
 
 

@@ -10,7 +10,6 @@ from radstudy.runtime.seeds import derive_seed
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.pipeline import Grid
-from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.tuning.resampling import inner_folds
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.engine import evaluate
@@ -27,8 +26,8 @@ def compare_methods(
 
     Plain cross-validation reports its best candidate on the folds that chose it.
     """
-    metric, seed = HEADLINE[data.outcome.kind], derive_seed(seed, "methods")
-    recipe = model.recipe(data.outcome.kind)
+    metric, seed = data.kind.headline, derive_seed(seed, "methods")
+    recipe = model.recipe(data.kind)
     folds, draws = inner_folds(data, _FOLDS, repeats, seed), bootstrap(data, repeats, seed)
     once = len(folds) // repeats
     work = partial(_all_candidates, Grid(recipe.candidates(data.columns).pipelines), data, seed)
@@ -54,7 +53,7 @@ def compare_methods(
 
 def _all_candidates(grid: Grid, data: Dataset, seed: int, split: Split) -> Floats:
     evaluation = evaluate(grid, data, (split,), seed)
-    return np.asarray(per_split(evaluation, HEADLINE[data.outcome.kind], within_site=True)[0])
+    return np.asarray(per_split(evaluation, data.kind.headline, within_site=True)[0])
 
 
 def _best_column(scores: pd.DataFrame) -> pd.Series:

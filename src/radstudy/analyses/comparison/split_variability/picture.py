@@ -12,7 +12,6 @@ from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.steps.impute import Impute
 from radstudy.statistics.models.steps.top_k import univariate_strength
-from radstudy.statistics.stats.metrics import HEADLINE
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.plans import Plan
@@ -47,8 +46,8 @@ def add_picture(
     workers: Workers,
 ) -> None:
     """The study's learners on two features. Every patient chose those, so it only illustrates."""
-    kind = plane.outcome.kind
-    simple = {"steps": (), "reducers": (), "feature_sets": (), "tuning_metric": HEADLINE[kind].name}
+    kind = plane.kind
+    simple = {"steps": (), "reducers": (), "feature_sets": (), "tuning_metric": kind.headline.name}
     model = model.model_copy(update=simple)
     draws = draw(model, plane, plan, seed, workers, "Two features")
     gap = pd.Series(draws.gap[:, 0]).dropna()
@@ -65,7 +64,9 @@ def add_picture(
         result, split = draws.evaluation.results[place], plan[place]
         training = plane.rows(split.train)
         fitted = model.recipe(kind).fit(training, derive_seed(seed, split.name))
-        boundary = 0.5 if kind == "binary" else np.median(fitted.score(training.cases))
+        boundary = (
+            0.5 if plane.outcome.kind == "binary" else np.median(fitted.score(training.cases))
+        )
         side = fitted.score(Cases(np.column_stack([x, y]))) - boundary
         results.add(
             "lottery_surface", pd.DataFrame({"example": example, "x": x, "y": y, "side": side})

@@ -8,6 +8,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
+from radstudy.cohort.outcomes import Binary
 from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.storable import Storable
 from radstudy.statistics.models.dataset import Dataset
@@ -138,7 +139,7 @@ def _classify(matrix: Floats, label: Ints, cost: float) -> tuple[Floats, float]:
 class Svm(Learner):
     """Its decision values stand in for log odds, until the chosen fit is calibrated."""
 
-    outcomes = ("binary",)
+    losses = ("logistic",)
     has_likelihood = False
     cost: Tuned[PositiveFloat] = (0.0625, 0.25, 1.0, 4.0, 16.0)
     """The price of a case on the wrong side of the margin."""
@@ -150,7 +151,7 @@ class Svm(Learner):
 
     @classmethod
     def fit_grid(cls, candidates: Sequence[Self], data: Dataset, seed: int) -> Predictors:
-        label = data.outcome.event.astype(np.intp)
+        label = Binary.of(data.outcome).event.astype(np.intp)
         kernels = [candidate.kernel(len(data.columns) or 1) for candidate in candidates]
         slack: dict[Kernel, tuple[Floats, float]] = {}
 

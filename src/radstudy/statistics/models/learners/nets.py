@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy.special import expit
 
+from radstudy.cohort.outcomes import Binary
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Dataset
@@ -129,7 +130,7 @@ class NetProblem:
 class NeuralNet(Learner):
     """A small network with weight decay, fitted by BFGS, as R's `nnet` is."""
 
-    outcomes = ("binary",)
+    losses = ("logistic",)
     name: Literal["neural-net"] = "neural-net"
     size: Tuned[PositiveInt] = (1, 3, 5)
     """The number of hidden units."""
@@ -146,7 +147,7 @@ class NeuralNet(Learner):
 
     @classmethod
     def fit_grid(cls, candidates: Sequence[Self], data: Dataset, seed: int) -> Predictors:
-        problem = NetProblem(data.values, data.outcome.event * 1.0, "logistic")
+        problem = NetProblem(data.values, Binary.of(data.outcome).event * 1.0, "logistic")
         return Predictors(
             [problem.by_bfgs(c.size[0], c.decay[0], c.iterations, seed) for c in candidates]
         )
@@ -155,7 +156,7 @@ class NeuralNet(Learner):
 class Mlp(Learner):
     """A multilayer perceptron, trained by back-propagation for a set number of epochs."""
 
-    outcomes = ("binary",)
+    losses = ("logistic",)
     name: Literal["mlp"] = "mlp"
     size: Tuned[PositiveInt] = (3, 5, 10)
     """The number of hidden units."""
@@ -172,7 +173,7 @@ class Mlp(Learner):
 
     @classmethod
     def fit_grid(cls, candidates: Sequence[Self], data: Dataset, seed: int) -> Predictors:
-        problem = NetProblem(data.values, data.outcome.event * 1.0, "logistic")
+        problem = NetProblem(data.values, Binary.of(data.outcome).event * 1.0, "logistic")
         shapes = list(dict.fromkeys((c.size[0], c.learning_rate[0]) for c in candidates))
         nets = problem.by_descent(shapes, [c.epochs[0] for c in candidates], seed)
         return Predictors([nets[c.size[0], c.learning_rate[0], c.epochs[0]] for c in candidates])

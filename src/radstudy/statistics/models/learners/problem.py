@@ -12,6 +12,7 @@ from radstudy.statistics.models.learners.path import derivatives, solve_path
 from radstudy.statistics.models.learners.shrinkage import Block, ridge_penalties
 from radstudy.statistics.models.steps.redundancy import eigenvectors
 from radstudy.statistics.models.steps.standardize import Scaling
+from radstudy.statistics.outcomes.base import kind_of
 
 TUNING_TOLERANCE, FINAL_TOLERANCE = 1e-6, 1e-13
 _FINITE_RIDGE = 1e-4  # keeps an unpenalised coefficient finite when it separates the outcome
@@ -44,14 +45,16 @@ class Problem:
             penalised = np.append(penalised, np.zeros(len(names), dtype=bool))
             places = np.arange(self._width, values.shape[1])
             blocks = [*blocks, Block(places, np.ones(len(names), dtype=bool), _SITE_GUESS)]
-        self.link: Link = "identity" if isinstance(outcome, Survival) else "logistic"
+        kind = kind_of(outcome)
+        self.link: Link = "logistic" if kind.loss == "logistic" else "identity"
         order, self._risk_set_end = np.arange(len(values)), np.empty(0, np.intp)
-        if isinstance(outcome, Survival):
+        if kind.loss == "cox":
+            outcome = Survival.of(outcome)
             order = np.argsort(-outcome.time, kind="stable")
             event_times = np.unique(-outcome.time[outcome.event])
             self._risk_set_end = np.searchsorted(-outcome.time[order], event_times, "right")
             outcome.require_events()
-        self._event = outcome.event[order] * 1.0
+        self._event = kind.series(outcome)[0][order]
         # The last column is the intercept, which a Cox model has no use for.
         self._columns = np.empty((values.shape[1] + 1, len(values)))
         self._columns[-1] = self.link == "logistic"

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 import numpy as np
 
+from radstudy.cohort.outcomes import Binary
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Predictors
 from radstudy.statistics.models.learners.linear import Linear
@@ -22,7 +23,7 @@ class LeastSquares(Learner):
     order. Before calibration, the two touch at 0.5.
     """
 
-    outcomes = ("binary",)
+    losses = ("logistic",)
     has_likelihood = False
     name: Literal["linear"] = "linear"
 
@@ -32,8 +33,10 @@ class LeastSquares(Learner):
     @classmethod
     def fit_grid(cls, candidates: Sequence[Self], data: Dataset, seed: int) -> Predictors:
         scaling, scores = Scaling.with_scores(data.values)
-        share = data.outcome.event.mean()
-        slopes = np.linalg.lstsq(scores, data.outcome.event - share, 1e-9)[0] * scaling.factor
+        share = Binary.of(data.outcome).event.mean()
+        slopes = (
+            np.linalg.lstsq(scores, Binary.of(data.outcome).event - share, 1e-9)[0] * scaling.factor
+        )
         intercept = float(share - slopes @ scaling.centre)
         return Predictors([Linear(4 * slopes, 4 * intercept - 2, "logistic")] * len(candidates))
 
@@ -41,7 +44,7 @@ class LeastSquares(Learner):
 class Logistic(Learner):
     """Logistic regression. A minute ridge keeps it finite where the classes can be separated."""
 
-    outcomes = ("binary",)
+    losses = ("logistic",)
     name: Literal["logistic"] = "logistic"
 
     def methods(self) -> str:

@@ -5,15 +5,12 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from radstudy.cohort.outcomes import Outcome, Survival
-from radstudy.runtime.arrays import Floats
 from radstudy.runtime.errors import RadstudyError
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Transform
 from radstudy.statistics.models.parts import Step, Tuned, spoken
 from radstudy.statistics.models.steps.select import Selection
 from radstudy.statistics.models.steps.standardize import z_scores
-from radstudy.statistics.stats.curves import kaplan_meier, step_values
 
 _MOST_FEATURES = 10_000  # their table of distances then takes under 2 GB
 
@@ -49,16 +46,7 @@ class ClusterFilter(Step):
         unit = z_scores(data.feature_values) / np.sqrt(len(data))
         distance = np.maximum(1 - squareform(unit.T @ unit, checks=False) ** 2, 0)
         cluster = fcluster(linkage(distance, "complete"), 1 - self.r_squared[0], "distance")
-        strength = np.abs(_excess_events(data.outcome) @ unit).round(10)
+        strength = np.linalg.norm(data.kind.residuals(data.outcome).T @ unit, axis=0).round(10)
         strongest_first = np.argsort(-strength, kind="stable")
         _, first = np.unique(cluster[strongest_first], return_index=True)
         return Selection.of_features(data, strongest_first[first])
-
-
-def _excess_events(outcome: Outcome) -> Floats:
-    """The label; or for survival, the event less the cohort's cumulative hazard by that time."""
-    if not isinstance(outcome, Survival):
-        return outcome.event * 1.0
-    curve = kaplan_meier(outcome)
-    hazard = np.cumsum(curve.events / curve.at_risk)
-    return outcome.event - step_values(curve.times, hazard, outcome.time, before=0.0)

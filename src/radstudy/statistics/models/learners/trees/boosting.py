@@ -8,7 +8,6 @@ from typing import ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from scipy.special import logit
 
-from radstudy.cohort.outcomes import Survival
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.seeds import derive_seed
@@ -124,7 +123,7 @@ class GradientBoosting(_Boosting):
     def _course(self, data: Dataset) -> _Course:
         depth, splits = as_number(self.depth[0]), as_number(self.splits[0])
         rules = Rules(leaf_size=self.leaf_size[0], depth=depth, splits=splits)
-        loss = COX if isinstance(data.outcome, Survival) else LOGISTIC
+        loss = {"logistic": LOGISTIC, "cox": COX}[data.kind.loss]
         return _Course(rules, loss, self.learning_rate[0], self.subsample[0])
 
 
@@ -132,7 +131,7 @@ class AdaBoost(_Boosting):
     """AdaBoost on Gini trees. The score is the weighted share of votes for the positive class."""
 
     name: Literal["adaboost"] = "adaboost"
-    outcomes: ClassVar[tuple[str, ...]] = ("binary",)
+    losses = ("logistic",)
     has_likelihood: ClassVar[bool] = False
     trees: Tuned[TreeCount] = (25, 50, 100)
     """The number of trees. A tree without error, or no better than chance, ends the run early."""

@@ -7,7 +7,6 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
-from radstudy.cohort.outcomes import Survival
 from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Predictors
@@ -35,7 +34,7 @@ from radstudy.statistics.models.parts import Learner, Tuned
 from radstudy.statistics.stats.concordance import concordance
 
 _TUNABLE = ("trees", "features_per_split", "leaf_size", "splits", "depth", "criterion")
-_USUAL_LEAF_SIZE = {"binary": 1, "survival": 3}
+_USUAL_LEAF_SIZE = {"logistic": 1, "cox": 3}
 
 
 class Forest(Learner):
@@ -97,9 +96,9 @@ class Forest(Learner):
         criterion = VARIANCE if self.criterion[0] == "gini" else ENTROPY
         leaf_size = self.leaf_size[0]
         return Rules(
-            criterion=LOG_RANK if isinstance(data.outcome, Survival) else criterion,
+            criterion=LOG_RANK if data.kind.loss == "cox" else criterion,
             features=max(1, min(features, width)),
-            leaf_size=_USUAL_LEAF_SIZE[data.outcome.kind] if leaf_size == "usual" else leaf_size,
+            leaf_size=_USUAL_LEAF_SIZE[data.kind.loss] if leaf_size == "usual" else leaf_size,
             depth=as_number(self.depth[0]),
             splits=as_number(self.splits[0]),
         )

@@ -7,6 +7,7 @@ import numpy as np
 from radstudy.cohort.outcomes import Outcome, Survival
 from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.errors import RadstudyError
+from radstudy.statistics.outcomes.base import kind_of
 
 # On a target of 0 and 1 the Gini impurity is twice the variance, so one criterion serves both.
 VARIANCE, ENTROPY, LOG_RANK = range(3)
@@ -44,10 +45,10 @@ class Table(NamedTuple):
         place = np.empty(order.shape, np.uint32)
         np.put_along_axis(place, order, np.arange(len(values), dtype=np.uint32), axis=1)
         stage = np.zeros(len(values), np.intp)
-        if isinstance(target, Survival):
-            target.require_events()
-            stage = np.searchsorted(np.unique(target.time[target.event]), target.time, "right")
-        numbers = target if isinstance(target, np.ndarray) else target.event
+        numbers = target if isinstance(target, np.ndarray) else kind_of(target).series(target)[0]
+        if not isinstance(target, np.ndarray) and kind_of(target).loss == "cox":
+            (times := Survival.of(target)).require_events()
+            stage = np.searchsorted(np.unique(times.time[times.event]), times.time, "right")
         by_stage = np.argsort(stage, kind="stable").astype(np.uint32)
         return cls(columns, order.astype(np.uint32), place, numbers.astype(float), stage, by_stage)
 

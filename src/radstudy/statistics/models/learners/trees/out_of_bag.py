@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from radstudy.cohort.outcomes import Survival
 from radstudy.runtime.arrays import Array, Floats, Ints, kernel
 from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Dataset
@@ -32,9 +31,9 @@ def out_of_bag_importances(model: Model, training: Dataset) -> Floats:
     forest, values, bags = _as_grown(model, training)
     rng = np.random.default_rng(derive_seed(forest.bag_seed or 0, "importance"))
     shuffles = rng.permuted(np.tile(np.arange(len(values)), (len(forest), 1)), axis=1)
-    columns, event = np.array(values.T, order="C"), training.outcome.event
+    columns, event = np.array(values.T, order="C"), training.outcome.ranking().event
     errors, shifts = _shuffle_each(forest.nodes, forest.roots, columns, event, bags, shuffles)
-    if isinstance(training.outcome, Survival):
+    if training.kind.loss != "logistic":
         scores = mean_out_of_bag(forest, values, bags)[:, None]
         shuffled = scores + shifts / np.maximum((bags == 0).sum(axis=0), 1)[:, None]
         return concordance(training.outcome, scores) - concordance(training.outcome, shuffled)
@@ -44,12 +43,10 @@ def out_of_bag_importances(model: Model, training: Dataset) -> Floats:
 
 
 def _as_grown(model: Model, training: Dataset) -> tuple[Trees, Floats, Floats]:
-    forest, cases = model.predictor, training.cases
+    forest, values = model.predictor, model.transform(training.cases)
     if not isinstance(forest, Trees) or forest.bag_seed is None:
         raise ValueError("only a forest has out-of-bag rows")
-    for transform in model.transforms:
-        cases = transform.on_cases(cases)
-    return forest, cases.values, bootstrap_bags(training.patient, len(forest), forest.bag_seed)
+    return forest, values, bootstrap_bags(training.patient, len(forest), forest.bag_seed)
 
 
 @kernel

@@ -6,6 +6,7 @@ from scipy.special import gammaln
 from radstudy.cohort.outcomes import Binary, Outcome, Survival
 from radstudy.cohort.table import Column, FeatureTable
 from radstudy.runtime.arrays import Array, Bools, Floats
+from radstudy.statistics.outcomes.base import kind_of
 from radstudy.statistics.stats.concordance import concordance
 
 _NEAR_PERFECT = 0.99
@@ -21,21 +22,17 @@ def outcome_copies(table: FeatureTable, outcome: Outcome) -> list[str]:
     """
     values, count = table.values, len(table.columns)
     gaps = np.isnan(values)
-    event = outcome.event * 1.0
+    series = kind_of(outcome).series(outcome)
     suspect = np.array([bool(column.categories) for column in table.columns], dtype=bool)
-    for target in _targets(outcome):
+    for target in series:
         suspect |= _mostly_in_order(values, target)
-    by_gaps = _mostly_in_order(gaps, event) & gaps.any(axis=0)
+    by_gaps = _mostly_in_order(gaps, series[0]) & gaps.any(axis=0)
     return [
         column.name
         for place, column in enumerate(table.columns)
-        if (suspect[place] and _gives_away(values[:, place], column, outcome, count))
-        or (by_gaps[place] and _same_order(gaps[:, place] * 1.0, event, count))
+        if (suspect[place] and _gives_away(values[:, place], column, series, count))
+        or (by_gaps[place] and _same_order(gaps[:, place] * 1.0, series[0], count))
     ]
-
-
-def _targets(outcome: Outcome) -> list[Floats]:
-    return [outcome.event * 1.0] + ([outcome.time] if isinstance(outcome, Survival) else [])
 
 
 def _mostly_in_order(values: Array, target: Floats) -> Bools:
@@ -47,11 +44,11 @@ def _mostly_in_order(values: Array, target: Floats) -> Bools:
     return np.asarray(np.minimum(agreeing, opposed) <= 3 + 0.1 * (agreeing + opposed))
 
 
-def _gives_away(values: Floats, column: Column, outcome: Outcome, column_count: int) -> bool:
+def _gives_away(values: Floats, column: Column, series: list[Floats], column_count: int) -> bool:
     known = ~np.isnan(values)
     if known.sum() < 4:
         return False
-    values, targets = values[known], _targets(outcome[known])
+    values, targets = values[known], [target[known] for target in series]
     if not column.categories:
         return any(_same_order(values, target, column_count) for target in targets)
     _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)

@@ -1,0 +1,211 @@
+"""What every kind of outcome answers. Callers ask it, and never test which kind it is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
+
+import numpy as np
+
+from radstudy.cohort.case_list import CaseList
+from radstudy.cohort.outcomes import Outcome
+from radstudy.cohort.settings import CohortSettings, OutcomeSettings
+from radstudy.cohort.sheet import Sheet
+from radstudy.runtime.arrays import Array, Bools, Floats, Ints
+from radstudy.runtime.discovery import import_modules
+from radstudy.runtime.storable import Storable
+from radstudy.statistics.stats.comparisons import Comparison
+from radstudy.statistics.stats.metrics import Metric
+
+Arrays = TypeVar("Arrays", bound=Outcome)
+Loss: TypeAlias = Literal["logistic", "cox"]
+
+
+class Readout(Storable, ABC):
+    """Something that is learned after the learner, and that `predict` gives beside the score."""
+
+    @abstractmethod
+    def columns(self, scores: Floats) -> dict[str, Array]:
+        """By column name, a value for each case, from what `Model.score` gives."""
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """All that a readout may learn from: one training set, as the model fitted on it sees it."""
+
+    outcome: Outcome
+    patient: Ints
+    scores: Floats  # of these same rows, and so too sure
+    unseen: Callable[[int], Floats]  # from a seed: scores by fits that left each row's patient out
+    seed: int
+    on_scale: bool  # it is a regression whose likelihood set the scale of its scores
+    own_threshold: float | None  # if the learner chose one
+
+
+ReadoutRule: TypeAlias = Callable[[Training], Readout]
+
+
+class OutcomeKind(ABC, Generic[Arrays]):
+    """A kind of outcome. Defining one in this folder makes it known; it holds no data."""
+
+    name: ClassVar[str]  # the `kind` of its arrays
+    loss: ClassVar[Loss]  # that a learner must be able to fit to each of its `targets`
+    headline: ClassVar[Metric]
+    likelihood: ClassVar[Metric]  # what tuning optimises, where the learner has one
+    other_metrics: ClassVar[tuple[Metric, ...]] = ()  # that need nothing but the scores
+
+    noun: ClassVar[str]  # "the model predicts ..."
+    scarce: ClassVar[str]  # "... only 3 patients", of its `limiting_count`
+    counted: ClassVar[str]  # "only 3 patients ...", of the same
+    unscorable: ClassVar[str] = ""  # why a subset has no score if that count is 0, if not `scarce`
+    why_headline: ClassVar[str] = (
+        "Discrimination was measured by the {title}, because it judges the ranking of patients, "
+        "and so depends on no threshold."
+    )
+
+    # Reading it
+
+    @abstractmethod
+    def is_given_by(self, settings: OutcomeSettings) -> bool:
+        """Whether these keys of `[outcome]` ask for this kind."""
+
+    @abstractmethod
+    def known_cases(self, case_list: CaseList, settings: OutcomeSettings) -> CaseList:
+        """Leave out, with the reason, each case that has no outcome. A faulty one is a bad case."""
+
+    @abstractmethod
+    def read(self, sheet: Sheet, settings: OutcomeSettings) -> Arrays:
+        """The outcome of every row of `known_cases`."""
+
+    @abstractmethod
+    def readings(self, sheet: Sheet, settings: OutcomeSettings) -> Iterator[tuple[str, str]]:
+        """For `check`: each of its columns, and how that was read."""
+
+    @abstractmethod
+    def against_model(
+        self, model: OutcomeSettings, study: OutcomeSettings, sheet: Sheet
+    ) -> list[str]:
+        """For `validate`: refuse a study that contradicts the model, or note how they differ."""
+
+    def warnings(self, outcome: Arrays, case_list: CaseList, cohort: CohortSettings) -> list[str]:
+        """What the outcomes show to be doubtful about the cohort."""
+        return []
+
+    @abstractmethod
+    def series(self, outcome: Arrays) -> list[Floats]:
+        """Its arrays as numbers, none of which a predictor may reproduce."""
+
+    # Splitting on it
+
+    @abstractmethod
+    def groups(self, outcome: Arrays) -> tuple[Ints, tuple[str, ...]]:
+        """A few groups by which to describe a cohort: each row's, and their names."""
+
+    def strata(self, outcome: Arrays) -> Ints:
+        """A code from 0 for each row. Splits spread each code evenly."""
+        return self.groups(outcome)[0]
+
+    @abstractmethod
+    def needed(self, outcome: Arrays) -> list[Bools]:
+        """The sets of rows of which both sides of a split need some."""
+
+    def limiting_count(self, outcome: Arrays, patient: Ints) -> int:
+        """The patients in the scarcest of those sets."""
+        return min(len(np.unique(patient[rows])) for rows in self.needed(outcome))
+
+    # Learning it
+
+    def targets(self, outcome: Arrays) -> dict[str, Outcome]:
+        """By the name of each output of a model, what the learner fits to give it."""
+        return {"score": outcome}
+
+    @property
+    def outputs_add_to_one(self) -> bool:
+        """Whether several outputs are to be scaled into the chances of exclusive classes."""
+        return False
+
+    @abstractmethod
+    def for_sklearn(self, outcome: Arrays) -> Any:
+        """The `y` that a user's own estimator is fitted on."""
+
+    @abstractmethod
+    def readout_rule(self, settings: OutcomeSettings, outcome: Arrays) -> ReadoutRule:
+        """What every split learns after its learner. `outcome` is that of the model to lock."""
+
+    # Testing it against one column
+
+    @abstractmethod
+    def compare(
+        self, outcome: Arrays, values: Array, patient: Ints, categorical: bool
+    ) -> Comparison:
+        """The univariate test, valid for gaps, small groups and several rows for a patient."""
+
+    @abstractmethod
+    def strength(self, outcome: Arrays, z_scores: Floats) -> Floats:
+        """A quick test statistic for each standardised column, by which steps rank them."""
+
+    @abstractmethod
+    def residuals(self, outcome: Arrays) -> Floats:
+        """(case, output): what a model without predictors leaves over, up to a constant."""
+
+    # Reporting it
+
+    def events(self, outcome: Arrays) -> int | None:
+        """For the column `events` of tables, if it has such a thing."""
+        return None
+
+    def typical_time(self, outcome: Arrays) -> float:
+        """A horizon for a study that names none."""
+        return np.nan
+
+    def status_by(self, outcome: Arrays, score: Floats, horizon: float) -> tuple[Bools, Floats]:
+        """Who is positive at `horizon`, with their scores, among those of whom that is known."""
+        codes, names = self.groups(outcome)
+        return codes == len(names) - 1, score
+
+    @abstractmethod
+    def score_title(self, settings: OutcomeSettings) -> str:
+        """What a patient's page calls the score."""
+
+    @abstractmethod
+    def headline_meaning(self, settings: OutcomeSettings, has_sites: bool) -> str:
+        """What the headline means, for the first screen of the report."""
+
+
+Kind: TypeAlias = OutcomeKind[Any]
+
+
+@cache
+def kinds() -> dict[str, Kind]:
+    """Every kind of outcome, by name."""
+    import_modules(__package__)
+    return {kind.name: kind() for kind in OutcomeKind.__subclasses__()}  # type: ignore[abstract]
+
+
+def kind_of(outcome: Outcome) -> Kind:
+    """The kind that answers for these arrays."""
+    return kinds()[outcome.kind]
+
+
+def kind_in(settings: OutcomeSettings) -> Kind:
+    """The kind that `[outcome]` asks for."""
+    (kind,) = (kind for kind in kinds().values() if kind.is_given_by(settings))
+    return kind
+
+
+def with_known_outcome(case_list: CaseList, settings: OutcomeSettings) -> CaseList:
+    return kind_in(settings).known_cases(case_list, settings)
+
+
+def read_outcome(sheet: Sheet, settings: OutcomeSettings) -> Outcome:
+    outcome: Outcome = kind_in(settings).read(sheet, settings)
+    return outcome
+
+
+def pair_in_words(higher: str, has_sites: bool) -> str:
+    """The `headline_meaning` of a concordance."""
+    return (
+        f"Given two patients{' from the same site' * has_sites}, this is how often the model gives "
+        f"the higher {higher}. Guessing gives 0.50."
+    )

@@ -1,0 +1,176 @@
+"""Time to one event, and the readout from a score to a risk group and chances of survival."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from radstudy.cohort.case_list import CaseList
+from radstudy.cohort.endpoints import followed_cases, read_survival
+from radstudy.cohort.outcomes import Survival
+from radstudy.cohort.repeats import probable_repeats
+from radstudy.cohort.settings import CohortSettings, Event, OutcomeSettings
+from radstudy.cohort.sheet import Sheet
+from radstudy.cohort.values import span_in_words
+from radstudy.runtime.arrays import Array, Bools, Floats, Ints
+from radstudy.runtime.errors import RadstudyError, listing
+from radstudy.runtime.seeds import derive_seed
+from radstudy.statistics.outcomes.base import (
+    OutcomeKind,
+    Readout,
+    ReadoutRule,
+    Training,
+    pair_in_words,
+)
+from radstudy.statistics.stats.associations import compare_survival, log_rank_scores
+from radstudy.statistics.stats.comparisons import Comparison
+from radstudy.statistics.stats.cox import baseline_hazard, fit_cox
+from radstudy.statistics.stats.curves import kaplan_meier, step_values
+from radstudy.statistics.stats.metrics import C_INDEX, PARTIAL_LOSS
+
+LOW_RISK, HIGH_RISK = "low", "high"
+_FEWEST_TO_REFIT = 10  # patients with an event
+
+
+@dataclass(frozen=True, eq=False)
+class Prognosis(Readout, kind="prognosis"):
+    """Survival to a horizon is exp(-hazard * exp(slope * (score - centre)))."""
+
+    threshold: float  # a higher score is high risk
+    horizons: Floats
+    hazards: Floats  # cumulative, by each horizon, for a score of `centre`
+    centre: float
+    slope: float
+    overall: Floats | None = None  # the training patients' Kaplan-Meier survival at each horizon
+
+    @classmethod
+    def fit(cls, horizons: Floats, training: Training) -> Self:
+        """With Breslow's baseline hazard, and the learner's own threshold or else the median."""
+        outcome, scores, slope = Survival.of(training.outcome), training.scores, 1.0
+        own = training.own_threshold
+        threshold = float(np.median(scores)) if own is None else own
+        if not training.on_scale:
+            # Such a score is no log hazard ratio, and on its own training rows it looks too sure.
+            if len(np.unique(training.patient[outcome.event])) >= _FEWEST_TO_REFIT:
+                scores = training.unseen(derive_seed(training.seed, "prognosis"))
+            (estimate,) = fit_cox(scores[:, None], outcome).coefficients
+            slope = float(estimate) if estimate > 0 else 0.0
+        centre = float(np.median(scores))
+        times, hazards = baseline_hazard(slope * (scores - centre), outcome)
+        hazards, overall = step_values(times, hazards, horizons, 0.0), kaplan_meier(outcome)
+        return cls(threshold, horizons, hazards, centre, slope, overall.at(horizons))
+
+    def survival(self, scores: Floats) -> Floats:
+        """(case, horizon)"""
+        relative = np.exp(np.minimum(self.slope * (scores - self.centre), 100))
+        return np.asarray(np.exp(-np.outer(relative, self.hazards)))
+
+    def columns(self, scores: Floats) -> dict[str, Array]:
+        names = (f"survival_{horizon:g}" for horizon in self.horizons)
+        return {
+            "risk_group": np.where(scores > self.threshold, HIGH_RISK, LOW_RISK),
+            **dict(zip(names, self.survival(scores).T, strict=True)),
+        }
+
+
+class SurvivalKind(OutcomeKind[Survival]):
+    """`time` and `event`. The score rises with risk."""
+
+    name, loss = Survival.kind, "cox"
+    headline, likelihood = C_INDEX, PARTIAL_LOSS
+    noun, scarce, counted = "survival", "events occur in", "have an event"
+
+    def is_given_by(self, settings: OutcomeSettings) -> bool:
+        return bool(settings.time)
+
+    def known_cases(self, case_list: CaseList, settings: OutcomeSettings) -> CaseList:
+        return followed_cases(case_list, settings)
+
+    def read(self, sheet: Sheet, settings: OutcomeSettings) -> Survival:
+        return read_survival(sheet, settings)
+
+    def readings(self, sheet: Sheet, settings: OutcomeSettings) -> Iterator[tuple[str, str]]:
+        rule = ""
+        if isinstance(status := settings.event, Event):
+            yield status.column, f"status: {sheet.tally(status.column)}"
+            rule = f" ({listing(status.value)})"
+        read = self.read(sheet, settings)
+        span = span_in_words(read.time)
+        yield ", ".join(settings.time_columns), f"time in {settings.unit}: {span}"
+        yield "(outcome)", f"{read.event.sum()} events{rule}, {(~read.event).sum()} censored"
+
+    def against_model(
+        self, model: OutcomeSettings, study: OutcomeSettings, sheet: Sheet
+    ) -> list[str]:
+        if model.unit != study.unit:
+            raise RadstudyError(
+                f"the model's times are in {model.unit}, but outcome.unit is {study.unit}. Give "
+                f"the times in {model.unit}."
+            )
+        if "horizons" in study.model_fields_set and set(study.horizons) != set(model.horizons):
+            return ["Survival is judged at the model's horizons, not the study's."]
+        return []
+
+    def warnings(self, outcome: Survival, case_list: CaseList, cohort: CohortSettings) -> list[str]:
+        return probable_repeats(case_list, cohort, outcome)
+
+    def series(self, outcome: Survival) -> list[Floats]:
+        return [outcome.event * 1.0, outcome.time]
+
+    def groups(self, outcome: Survival) -> tuple[Ints, tuple[str, ...]]:
+        return outcome.event.astype(np.intp), ("censored", "event")
+
+    def needed(self, outcome: Survival) -> list[Bools]:
+        return [outcome.event]
+
+    def for_sklearn(self, outcome: Survival) -> Array:
+        """As scikit-survival takes it."""
+        target = np.empty(len(outcome.time), dtype=[("event", bool), ("time", float)])
+        target["event"], target["time"] = outcome.event, outcome.time
+        return target
+
+    def readout_rule(self, settings: OutcomeSettings, outcome: Survival) -> ReadoutRule:
+        return partial(Prognosis.fit, self.horizons(settings, outcome))
+
+    def horizons(self, settings: OutcomeSettings, outcome: Survival) -> Floats:
+        """The study's horizons that lie within follow-up or, if it names none, a typical time."""
+        asked, longest = np.unique(settings.horizons), outcome.time.max()
+        if not len(asked):
+            return np.array([min(float(f"{self.typical_time(outcome):.2g}"), longest)])
+        return np.asarray(asked[asked <= longest], dtype=float)
+
+    def compare(
+        self, outcome: Survival, values: Array, patient: Ints, categorical: bool
+    ) -> Comparison:
+        return compare_survival(outcome, values, patient, categorical)
+
+    def strength(self, outcome: Survival, z_scores: Floats) -> Floats:
+        """The chi-squared of the Cox score test, with Breslow's ties."""
+        latest_first = np.argsort(-outcome.time, kind="stable")
+        at_risk = (-outcome.time[latest_first]).searchsorted(-outcome.time[outcome.event], "right")
+        ordered = z_scores[latest_first]
+        mean = ordered.cumsum(axis=0)[at_risk - 1] / at_risk[:, None]
+        variance = (ordered**2).cumsum(axis=0)[at_risk - 1] / at_risk[:, None] - mean**2
+        slope = (z_scores[outcome.event] - mean).sum(axis=0)
+        return np.asarray(slope**2 / np.maximum(variance.sum(axis=0), 1e-12))
+
+    def residuals(self, outcome: Survival) -> Floats:
+        return log_rank_scores(outcome)[:, None]
+
+    def events(self, outcome: Survival) -> int:
+        return int(outcome.event.sum())
+
+    def typical_time(self, outcome: Survival) -> float:
+        return float(np.median(outcome.time[outcome.event]))
+
+    def status_by(self, outcome: Survival, score: Floats, horizon: float) -> tuple[Bools, Floats]:
+        known = outcome.event | (outcome.time >= horizon)
+        return (outcome.event & (outcome.time <= horizon))[known], score[known]
+
+    def score_title(self, settings: OutcomeSettings) -> str:
+        return "Risk score"
+
+    def headline_meaning(self, settings: OutcomeSettings, has_sites: bool) -> str:
+        return pair_in_words("risk to the one whose event comes first", has_sites)
