@@ -25,7 +25,7 @@ def corrupted(data: Dataset, rows: Ints) -> Dataset:
     """These rows get wild values, and all get the outcome of one row."""
     values, donors = data.values.copy(), np.arange(len(data))
     donors[rows] = data.kind.strata(data.outcome).argmax()
-    numeric = [place for place, column in enumerate(data.columns) if not column.categories]
+    numeric = np.flatnonzero([not column.categories for column in data.columns])
     noise = np.random.default_rng(1).normal(size=(len(rows), len(numeric)))
     values[np.ix_(rows, numeric)] = 50 + 100 * noise
     outcome = data.outcome[donors]

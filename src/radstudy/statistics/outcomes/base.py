@@ -180,7 +180,7 @@ Kind: TypeAlias = OutcomeKind[Any]
 def kinds() -> dict[str, Kind]:
     """Every kind of outcome, by name."""
     import_modules(__package__)
-    return {kind.name: kind() for kind in OutcomeKind.__subclasses__()}  # type: ignore[abstract]
+    return {kind.name: kind() for kind in OutcomeKind.__subclasses__()}
 
 
 def kind_of(outcome: Outcome) -> Kind:
