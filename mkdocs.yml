@@ -38,6 +38,7 @@ nav:
       - reference/commands.md
       - reference/inputs.md
       - reference/outputs.md
+      - reference/tables.md
       - reference/features.md
       - reference/filters.md
       - reference/compliance.md

@@ -12,12 +12,14 @@ from pydantic_core import to_jsonable_python
 import radstudy
 from radstudy.analyses.base import Analysis, load_analyses
 from radstudy.cli.shared import app
+from radstudy.report.page import SECTIONS
 from radstudy.runtime.discovery import import_modules
 from radstudy.runtime.settings import Settings
 from radstudy.statistics.models.parts import Learner, Part, Step
 from radstudy.statistics.outcomes.base import kinds
 from radstudy.study.file.preset import preset_names
 from radstudy.study.file.schema import StudySettings
+from radstudy.study.reporting.outputs import declared_tables
 
 NOTICE = "<!-- Made by docs/make_reference.py. Change the docstrings, not this page. -->"
 
@@ -119,6 +121,35 @@ def parts():
     return lines
 
 
+def tables():
+    lines = ["# Result tables", "", NOTICE, ""]
+    lines += [
+        "`run` and `validate` write each table that applies to the study as `tables/NAME.csv`,",
+        "except that `performance.csv` and `predictions.csv` lie beside the report. In Python they",
+        "are `results.tables[NAME]`. Figures are written as `figures/NAME.svg`.",
+        "",
+        "`low` and `high` bound the 95% [interval](../concepts/intervals.md) of the column before",
+        "them. Only some studies have a column marked `?`, and `*` stands for columns that depend",
+        "on the study, such as one for each site. The headings are the report's sections.",
+        "",
+    ]
+    for section, heading in {None: "On the first screen, or only as files", **SECTIONS}.items():
+        lines += [
+            f"## {heading}",
+            "",
+            row("Table", "Columns", "Holds", "Figures"),
+            "|---" * 4 + "|",
+        ]
+        for table in declared_tables():
+            if table.section == section:
+                columns = ", ".join(f"`{name}`" for name in table.columns.split())
+                figures = ", ".join(f"`{chart.name}`" for chart in table.charts)
+                holds = f"**{table.title}**<br>{table.caption}"
+                lines.append(row(f"`{table.name}`", columns, holds, figures))
+        lines.append("")
+    return lines
+
+
 def commands():
     import_modules("radstudy.cli")
     lines = ["# Commands and Python functions", "", NOTICE, ""]
@@ -161,5 +192,5 @@ def commands():
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).with_name("reference")
-    for page in (study_file, parts, commands):
+    for page in (study_file, parts, commands, tables):
         (folder / f"{page.__name__.replace('_', '-')}.md").write_text("\n".join(page()), "utf-8")

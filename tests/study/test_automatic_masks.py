@@ -221,6 +221,7 @@ def results(demo_cohort, tmp_path_factory, _stand_in):
     return radstudy.run(study, folder / "results", jobs=1)
 
 
+@pytest.mark.checks_table("automatic_masks")
 def test_the_report_says_which_masks_were_automatic_and_who_looked(results, check_report):
     methods = " ".join(results.methods)
     assert "The masks of 15 of the 16 cases were automatic (model-labelled)" in methods
@@ -228,7 +229,8 @@ def test_the_report_says_which_masks_were_automatic_and_who_looked(results, chec
     assert any("These look doubtful: synthetic-009." in warning for warning in results.warnings)
     for table in ("automatic_masks", "cases"):
         assert results.tables[table]["id"].iloc[0] == "synthetic-009"
-    assert FIRST not in set(results.tables["automatic_masks"]["id"])
+    status = results.tables["automatic_masks"].set_index("id")["status"]
+    assert FIRST not in status and list(status[[SECOND, THIRD]]) == ["approved", "corrected"]
     assert "automatic mask, corrected" in results.report.read_text("utf-8")
     check_report(results)
 

@@ -8,7 +8,7 @@ from radstudy.report.drawing import MODEL_TITLES, Context
 from radstudy.report.html import ShownTable, data_url, render, shown_table
 from radstudy.report.table import Chart, Section, Table
 
-_SECTIONS = {key: key.capitalize() for key in get_args(Section)} | {"comparison": "Comparisons"}
+SECTIONS = {key: key.capitalize() for key in get_args(Section)} | {"comparison": "Comparisons"}
 _ON_FIRST_SCREEN = (
     "performance",
     "differences",
@@ -45,7 +45,7 @@ def make_report(
 ) -> Report:
     """`settings` is the resolved study file. A figure that fails is added to `warnings`."""
     tables, drawn = context.tables, {}
-    shown: dict[str, list[_Shown]] = {section: [] for section in _SECTIONS}
+    shown: dict[str, list[_Shown]] = {section: [] for section in SECTIONS}
     for name, rows in tables.items():
         table = Table.known.get(name)
         if table is None or table.section is None or not len(rows):
@@ -74,7 +74,7 @@ def make_report(
             name: tables[name].to_dict("records") if name in tables else []
             for name in _ON_FIRST_SCREEN
         },
-        sections={key: title for key, title in _SECTIONS.items() if shown[key] or key in always},
+        sections={key: title for key, title in SECTIONS.items() if shown[key] or key in always},
         shown=shown,
         gallery=gallery,
         model_titles=MODEL_TITLES,

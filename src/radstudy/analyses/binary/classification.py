@@ -163,8 +163,8 @@ def calibration(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
 def decision_curve(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
     axes = figure.add_subplot()
     for name, curve in rows.groupby("model", sort=False):
-        style = {"color": "grey", "linestyle": "--"} if name == "treat all" else {}
-        axes.plot(curve["threshold"], curve["net_benefit"], **model_line(str(name)), **style)
+        grey = {"color": "grey", "linestyle": "--"} if name == "treat all" else {}
+        axes.plot(curve["threshold"], curve["net_benefit"], **model_line(str(name)) | grey)
     axes.axhline(0, color="grey", linestyle=":", label="Treat none")
     top = max(rows["net_benefit"].max(), 0.05)
     axes.set(xlabel="Threshold probability", ylabel="Net benefit", ylim=(-top / 5, top * 1.05))

@@ -22,12 +22,18 @@ from radstudy.study.reporting.methods import describe_methods
 MAIN_TABLES = ("performance", "predictions")  # the others go into a folder of their own
 
 
+def declared_tables() -> list[Table]:
+    """Every table that a study can have, by name."""
+    load_analyses()
+    import_modules("radstudy.study.reporting")
+    import_modules("radstudy.report.exhibits")
+    return [table for _, table in sorted(Table.known.items())]
+
+
 def result_files() -> tuple[str, ...]:
     """The names that results may take, so that a file in their way is found before the work."""
-    load_analyses()
-    import_modules("radstudy.report.exhibits")
     names = ["report.html", "tables", "figures", *(f"{name}.csv" for name in MAIN_TABLES)]
-    for table in Table.known.values():
+    for table in declared_tables():
         names += [f"tables/{table.name}.csv", *(f"figures/{one.name}.svg" for one in table.charts)]
     return tuple(names)
 
