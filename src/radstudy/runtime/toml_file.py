@@ -1,16 +1,36 @@
-"""Reads a user's TOML file, and explains the trap that Windows paths set in one."""
+"""Reads a user's TOML file, or a mapping in its place, and explains the trap of Windows paths."""
 
 import re
 import tomllib
+from collections.abc import Mapping
+from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from radstudy.runtime.errors import RadstudyError, raise_all
-from radstudy.runtime.files import read_bytes
+from radstudy.runtime.files import AnyPath, read_bytes
+
+StudySource: TypeAlias = AnyPath | Mapping[str, Any]
 
 _SKIPPED = r"#[^\n]*|'{3}.*?'{3}|\"{3}.*?\"{3}|'[^'\n]*'"  # comments, and other kinds of string
 _DOUBLE_QUOTED = re.compile(rf'{_SKIPPED}|"((?:\\.|[^"\\\n])*\\?)"', re.DOTALL)
 _LIKE_A_PATH = re.compile(r"^[A-Za-z]:\\|^\.*\\|\{\w+\}|\.[A-Za-z]\w{1,3}$")
+
+
+def is_study(source: object) -> bool:
+    """For the commands that take either a study or one image."""
+    if isinstance(source, str | PathLike):
+        return Path(source).suffix.lower() == ".toml"
+    return isinstance(source, Mapping)
+
+
+def as_if_read(value: Any) -> Any:
+    """A copy of a mapping in the types that a TOML file gives. A key set to None is left out."""
+    if isinstance(value, Mapping):
+        return {key: as_if_read(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list | tuple):
+        return [as_if_read(item) for item in value]
+    return fspath(value) if isinstance(value, PathLike) else value
 
 
 def read_toml(path: Path) -> dict[str, Any]:

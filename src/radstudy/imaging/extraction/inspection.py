@@ -132,19 +132,19 @@ def _verify(recipe: ImageRecipe, inspected: tuple[CaseFiles, CaseRegions]) -> Sc
     has_no_brain = settings.brain_mask in ("stripped", "whole-image")
     images: dict[str, Image] = {}
     for sequence, stored in open_images(case, problems).items():
-        with problems.collecting():
+        with problems.collecting(f"images.{sequence}"):
             images |= read_scans(case, {sequence: stored})
     marks = ScanMarks.of(images, regions.lesions.image())
     for sequence, image in images.items():
         if has_no_brain and settings.normalisation_of(sequence) != "none":
-            with problems.collecting(), naming(sequence):
+            with problems.collecting(f"images.{sequence}"), naming(sequence):
                 if sequence not in marks.fingerprints:
                     raise RadstudyError("it is blank, so it cannot be normalised")
                 brain_voxels(image, None, settings.brain_mask == "whole-image")
     if has_no_brain and recipe.stages.needs_brain and not problems.found:
-        with problems.collecting():
+        with problems.collecting("preprocess.brain_mask"):
             require_no_skull(images.values())
-    return "\n  ".join(problems.found) or marks
+    return problems.joined() or marks
 
 
 def inspect_case(recipe: ImageRecipe, cache: Cache, case: CaseFiles) -> CaseRegions | str:
@@ -152,17 +152,17 @@ def inspect_case(recipe: ImageRecipe, cache: Cache, case: CaseFiles) -> CaseRegi
     problems = Problems()
     opened = open_images(case, problems)
     for key, path in case.support.items():
-        with problems.collecting(), reading(key, path):
+        with problems.collecting(f"preprocess.{key}"), reading(key, path):
             open_image(path).require_channel(None)
     places = {name: Place.of(stored) for name, stored in opened.items()}
-    with problems.collecting():
+    with problems.collecting("mask"):
         regions = _cached_regions(case, case.own_recipe(recipe), places, cache)
     second = None
     if case.second_masks:
-        with problems.collecting(), naming(SECOND_READER):
+        with problems.collecting("mask.second_reader"), naming(SECOND_READER):
             second = _cached_regions(replace(case, masks=case.second_masks), recipe, places, cache)
     if problems.found:
-        return "\n  ".join(problems.found)
+        return problems.joined()
     notes = [f"{name}: {note}" for name, stored in opened.items() for note in stored.notes]
     notes += regions.notes
     notes += [f"{SECOND_READER}: {note}" for note in second.notes] if second else []

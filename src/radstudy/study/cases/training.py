@@ -18,7 +18,7 @@ from radstudy.imaging.extraction.cohort import Extraction
 from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.cache import Cache
-from radstudy.runtime.errors import RadstudyError, listing
+from radstudy.runtime.errors import Problem, RadstudyError, listing
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.outcomes.base import kind_in, read_outcome, with_known_outcome
@@ -77,7 +77,9 @@ def supported_model(study: Study, data: Dataset) -> tuple[ModelSettings, list[tu
     """The recipe, and the parts of a preset that this cohort cannot support, with why."""
     model, absent = recipe_with_habitats(study).for_cohort(data)
     if study.settings.preset is None:
-        Problems(f"{what} cannot be used: {why}" for what, why in absent).stop_if_any()
+        Problems(
+            Problem(f"{what} cannot be used: {why}", key="model") for what, why in absent
+        ).stop_if_any()
     return model, absent
 
 
@@ -88,23 +90,23 @@ def examine(
     settings, cohort, problems = study.settings, study.settings.cohort, Problems()
     case_list = read_case_list(cohort, study.folder, settings.outcome_columns, problems)
     labelled = None  # the cases that have an outcome, bad ones too, if it can be read
-    with problems.collecting():
+    with problems.collecting("outcome"):
         if settings.outcome is not None:
             with_bad = replace(case_list, excludes_bad_cases=False, problems=Problems())
             case_list = with_known_outcome(case_list, settings.outcome)
             read_outcome(case_list.sheet, settings.outcome)
             labelled = with_known_outcome(with_bad, settings.outcome)
-    with problems.collecting():
+    with problems.collecting("cohort.patient"):
         case_list.patients(cohort)
-    with problems.collecting():
+    with problems.collecting("cohort.site"):
         case_list.sites(cohort)
     for name in cohort.subgroups:
-        with problems.collecting():
+        with problems.collecting("cohort.subgroups"):
             case_list.sheet.position(name)
     gathered = Gathered(case_list, [])
-    with problems.collecting():
+    with problems.collecting("cohort.feature_tables"):
         gathered = gather_sheets(study, case_list)
-    with problems.collecting():
+    with problems.collecting("cohort"):
         ready = join_tables(gathered.case_list.ids, gathered.tables)
         case_list = gathered.case_list.sharing(feature_marks(ready)).sharing(near_copies(ready))
         gathered = Gathered(case_list, [ready])
@@ -113,7 +115,7 @@ def examine(
                 *training_doubts(case_list.sheet, cohort, ready, case_list.patients(cohort))
             )
     if (recipe := settings.image_recipe()) is not None:
-        with problems.collecting():
+        with problems.collecting("mask"):
             gathered = inspect_images(
                 study, gathered, recipe, workers, cache, read_scans or bool(problems.found)
             )
@@ -147,7 +149,8 @@ def _check_outcome(
         problems.add(
             f"the outcome is all but reproduced by the predictor {listing(copies, most=50)}. Add "
             "it to cohort.exclude or, if it is truly known beforehand, to "
-            "cohort.allow_outcome_like."
+            "cohort.allow_outcome_like.",
+            key="cohort.exclude",
         )
     return kind.warnings(outcome, case_list, settings.cohort)
 
@@ -160,12 +163,12 @@ def _check_design(study: Study, gathered: Gathered, problems: Problems) -> None:
         tables.append(_unmeasured(study, gathered, recipe))
     data = dataset_of(study, case_list, join_tables(case_list.ids, []))
     kind = data.kind
-    with problems.collecting():
+    with problems.collecting("model"):
         settings.model.recipe(kind)
     for analysis in settings.analyses:
-        with problems.collecting():
+        with problems.collecting("analyses"):
             analysis.require_support(kind, "analyses")
-    with problems.collecting():
+    with problems.collecting("validation"):
         settings.validation.plan(data, settings.seed)
     if any(table.columns for table in tables) or not problems.found:
         supported_model(study, _cohort_of(study, Gathered(case_list, tables)).data)

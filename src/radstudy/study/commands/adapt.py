@@ -10,6 +10,8 @@ from radstudy.runtime.cache import Cache
 from radstudy.runtime.errors import RadstudyError, listing, raise_all
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import MODEL, output_file
+from radstudy.runtime.progress import Progress, cancellable
+from radstudy.runtime.toml_file import StudySource
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases
 from radstudy.statistics.models.sites import patients_by_site
@@ -34,14 +36,16 @@ class Adaptation:
     warnings: list[str]
 
 
+@cancellable
 def adapt(
     model: AnyPath,
-    study: AnyPath,
+    study: StudySource,
     output: AnyPath,
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
     cache: bool = True,
+    progress: Progress | None = None,
 ) -> Adaptation:
     """Write a new locked model that harmonises the study's new sites. No outcome is read.
 

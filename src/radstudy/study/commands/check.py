@@ -10,8 +10,9 @@ import numpy as np
 from radstudy.cohort.values import span_in_words
 from radstudy.imaging.extraction.inspection import second_regions
 from radstudy.imaging.images.region_specs import in_words
-from radstudy.runtime.errors import RadstudyError, listing
-from radstudy.runtime.files import AnyPath
+from radstudy.runtime.errors import Problem, RadstudyError, listing
+from radstudy.runtime.progress import Progress, cancellable
+from radstudy.runtime.toml_file import StudySource
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.outcomes.base import kind_in
 from radstudy.study.cases.gather import Gathered
@@ -23,7 +24,7 @@ from radstudy.study.file.schema import StudySettings, read_study
 class CheckResult:
     """What `check` found. Printing it gives what the command shows."""
 
-    problems: list[str]  # each of these would stop `run`
+    problems: list[Problem]  # each of these would stop `run`
     warnings: list[str]
     excluded: dict[str, str]  # by case, why the study leaves it out
     readings: list[tuple[str, str]]  # a column or a region, and how it was read
@@ -52,8 +53,14 @@ class CheckResult:
         return "\n\n".join([*blocks, f"{self.case_count} cases, {verdict}."])
 
 
+@cancellable
 def check(
-    study: AnyPath, *, jobs: int | None = None, scheduler: str | None = None, cache: bool = True
+    study: StudySource,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: bool = True,
+    progress: Progress | None = None,
 ) -> CheckResult:
     """Check a study's sheets, masks and scans without measuring them.
 

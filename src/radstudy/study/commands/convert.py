@@ -32,6 +32,7 @@ from radstudy.imaging.images.space import Place, Space
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import TABLE, output_file, output_folder
+from radstudy.runtime.progress import Progress, cancellable
 from radstudy.runtime.workers import Workers
 from radstudy.study.cases.pseudonyms import (
     added_to,
@@ -63,6 +64,7 @@ class Conversion:
     series: pd.DataFrame  # a row for each file written and each series skipped
 
 
+@cancellable
 def convert(
     source: AnyPath,
     output: AnyPath,
@@ -71,6 +73,7 @@ def convert(
     lookup: AnyPath | None = None,
     patients_by: str | None = None,
     jobs: int | None = None,
+    progress: Progress | None = None,
 ) -> Conversion:
     """Convert every series below `source`, into a folder for each visit of each patient.
 

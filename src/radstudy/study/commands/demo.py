@@ -9,7 +9,7 @@ from radstudy.cohort.sheets import write_sheet
 from radstudy.runtime.arrays import Array
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import output_folder
-from radstudy.runtime.progress import with_progress
+from radstudy.runtime.progress import Progress, cancellable, with_progress
 from radstudy.study.commands.run import run
 from radstudy.study.reporting.outputs import StudyResults
 
@@ -49,12 +49,14 @@ regions = { core = [1, 4], oedema = [2] }
 """
 
 
+@cancellable
 def demo(
     folder: AnyPath = "radstudy-demo",
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
     cache: bool = True,
+    progress: Progress | None = None,
 ) -> StudyResults:
     """Write a synthetic two-site cohort to `folder`, and run it into `folder`/results."""
     study = write_demo_cohort(Path(folder))

@@ -11,6 +11,8 @@ from radstudy.runtime.arrays import Array
 from radstudy.runtime.cache import Cache
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import TABLE, output_file
+from radstudy.runtime.progress import Progress, cancellable
+from radstudy.runtime.toml_file import StudySource
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases
 from radstudy.study.cases.new_cases import NewCases, new_cases, scoring_sites
@@ -21,15 +23,17 @@ from radstudy.study.reporting.drafts import mask_warning
 from radstudy.study.reporting.patient_pages import pages_folder, write_patient_pages
 
 
+@cancellable
 def predict(
     model: AnyPath,
-    study: AnyPath,
+    study: StudySource,
     output: AnyPath | None = None,
     *,
     pages: bool = True,
     jobs: int | None = None,
     scheduler: str | None = None,
     cache: bool = True,
+    progress: Progress | None = None,
 ) -> pd.DataFrame:
     """Score the cases of a study file, which needs no outcome, with a locked model.
 

@@ -27,6 +27,8 @@ from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import output_folder
 from radstudy.runtime.names import file_names
+from radstudy.runtime.progress import Progress, cancellable
+from radstudy.runtime.toml_file import StudySource
 from radstudy.runtime.workers import Workers
 from radstudy.study.cases.gather import case_files, draft_missing
 from radstudy.study.file.schema import read_study
@@ -36,13 +38,15 @@ _OF_A_CASE = ("*_prepared.nii.gz", "*_region.nii.gz", "overlay.png")
 Row = tuple[str, str, str, str, float, bool]
 
 
+@cancellable
 def preprocess(
-    study: AnyPath,
+    study: StudySource,
     output: AnyPath,
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
     cache: bool = True,
+    progress: Progress | None = None,
 ) -> pd.DataFrame:
     """Save each case of a study file, which needs no outcome, in a folder of `output`.
 

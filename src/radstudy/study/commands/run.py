@@ -11,6 +11,8 @@ from radstudy.cohort.sheets import write_sheet
 from radstudy.cohort.supervoxel_files import save_supervoxels
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import output_folder
+from radstudy.runtime.progress import Progress, cancellable
+from radstudy.runtime.toml_file import StudySource
 from radstudy.runtime.workers import Workers
 from radstudy.study.cases.training import TrainingCohort, supported_model, training_cohort
 from radstudy.study.file.resolved import resolved_study_file
@@ -28,13 +30,15 @@ _FILES = (
 )
 
 
+@cancellable
 def run(
-    study: AnyPath,
+    study: StudySource,
     output: AnyPath,
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
     cache: bool = True,
+    progress: Progress | None = None,
 ) -> StudyResults:
     """Run a study file, and write its features, results, locked model and report to `output`."""
     loaded, workers, folder = read_study(study), Workers(jobs, scheduler), Path(output)

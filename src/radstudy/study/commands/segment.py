@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args, overload
 
@@ -21,6 +20,8 @@ from radstudy.imaging.segmentation.settings import DEFAULT_VIEWS
 from radstudy.runtime.errors import NoTumourFound, RadstudyError, suggestion
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import NIFTI, output_file
+from radstudy.runtime.progress import cancellable
+from radstudy.runtime.toml_file import is_study
 from radstudy.runtime.workers import Workers
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ def segment(
 def segment(image: Any, *, flair: Any, **settings: Any) -> Image: ...
 @overload
 def segment(image: Any, box: Any = None, output: AnyPath | None = None, **settings: Any) -> Any: ...
+@cancellable
 def segment(
     image: Any, box: Sequence[int] | None = None, output: AnyPath | None = None, **settings: Any
 ) -> "Image | pd.DataFrame":
@@ -59,14 +61,15 @@ def segment(
     "all", those drafts are recorded as approved by a person, and nothing is drafted.
     """
     settings = {key: value for key, value in settings.items() if value is not None}
-    if not (isinstance(image, str | PathLike) and Path(image).suffix.lower() == ".toml"):
+    settings.pop("progress", None)
+    if not is_study(image):
         _refuse([key for key in ("approve", "scheduler") if key in settings], "a study file")
         return _segment_scan(image, box, output, **settings)
     from radstudy.study.commands.segment_study import segment_study
 
     for_scans = [key for key in settings if key not in ("approve", "jobs", "scheduler")]
     _refuse(for_scans + ["box"] * (box is not None), "one scan; a study has [images] and [mask]")
-    return segment_study(Path(image), output, **settings)
+    return segment_study(image, output, **settings)
 
 
 def _segment_scan(

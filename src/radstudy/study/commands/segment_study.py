@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -12,9 +11,10 @@ from radstudy.cohort.sheets import write_sheet
 from radstudy.imaging.extraction.settings import CaseFiles
 from radstudy.imaging.images.masks import ONLY_FILE
 from radstudy.imaging.segmentation.record import NO_TUMOUR, approve_draft, picture_path
-from radstudy.runtime.errors import RadstudyError, raise_all, suggestion
+from radstudy.runtime.errors import Problem, RadstudyError, raise_all, suggestion
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import TABLE, output_file
+from radstudy.runtime.toml_file import StudySource
 from radstudy.runtime.workers import Workers
 from radstudy.study.cases.drafts import draft_masks, lacking_masks
 from radstudy.study.cases.gather import case_files
@@ -23,14 +23,14 @@ from radstudy.study.reporting.drafts import doubtful_first
 
 
 def segment_study(
-    path: Path,
+    source: StudySource,
     output: AnyPath | None,
     approve: str | Sequence[str] | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> pd.DataFrame:
     """A row for each case: its `status`, `doubts`, check figures, `mask` and `picture`."""
-    study = read_study(path)
+    study = read_study(source)
     recipe = study.settings.image_recipe()
     if recipe is None:
         raise RadstudyError("the study file has no [images] to segment")
@@ -53,7 +53,8 @@ def _approve(cases: Sequence[CaseFiles], ids: Sequence[str]) -> None:
     """Nothing is recorded unless every id has a draft."""
     by_id = {case.id: case for case in cases}
     everything = list(ids) == ["all"] and "all" not in by_id
-    problems, masks = [], []
+    problems: list[str] = []
+    masks = []
     for name in by_id if everything else ids:
         if name not in by_id:
             problems.append(f"the study has no case '{name}'. {suggestion(name, by_id)}")
@@ -61,12 +62,12 @@ def _approve(cases: Sequence[CaseFiles], ids: Sequence[str]) -> None:
         try:
             draft = by_id[name].draft()
         except RadstudyError as error:
-            problems.append(f"case {name}: {error}")
+            problems.append(Problem(f"case {name}: {error}", [name]))
             continue
         if draft is not None and draft.status != NO_TUMOUR:
             masks.append(by_id[name].masks[ONLY_FILE])
         elif not everything:
-            problems.append(f"case {name} has no automatic mask to approve")
+            problems.append(Problem(f"case {name} has no automatic mask to approve", [name]))
     raise_all(problems, "Nothing was approved.")
     for mask in masks:
         approve_draft(mask)

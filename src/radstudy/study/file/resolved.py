@@ -9,6 +9,7 @@ from typing import Any
 import tomli_w
 
 from radstudy.runtime.cache import COMPUTING_LIBRARIES
+from radstudy.runtime.discovery import plugin_versions
 from radstudy.runtime.names import path_from
 from radstudy.runtime.version import __version__
 from radstudy.study.file.schema import Study
@@ -29,6 +30,7 @@ def resolved_settings(study: Study) -> dict[str, Any]:
         settings["features"]["bins"] = study.settings.features.bin_count
     settings["versions"] = {"radstudy": __version__, "python": platform.python_version()}
     settings["versions"] |= {package: version(package) for package in COMPUTING_LIBRARIES}
+    settings["versions"] |= plugin_versions()
     return settings
 
 

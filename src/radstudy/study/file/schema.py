@@ -1,6 +1,7 @@
 """The study file. Each section is defined in the layer that uses it."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -20,9 +21,8 @@ from radstudy.imaging.extraction.settings import (
 from radstudy.imaging.features.settings import FeatureSettings
 from radstudy.imaging.preprocess.settings import PreprocessSettings
 from radstudy.runtime.cache import Cache
-from radstudy.runtime.files import AnyPath
 from radstudy.runtime.settings import Settings, Several
-from radstudy.runtime.toml_file import read_toml
+from radstudy.runtime.toml_file import StudySource, as_if_read, read_toml
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.settings import ValidationSettings
 from radstudy.study.file.preset import with_preset
@@ -121,7 +121,11 @@ class Study:
         return [self.folder / cohort.table, *table_paths(cohort, self.folder)]
 
 
-def read_study(source: AnyPath) -> Study:
-    path = Path(source)
-    given, went_without = with_preset(with_params(read_toml(path), path.parent))
-    return Study(StudySettings.parse(given, path.name), path.absolute().parent, went_without)
+def read_study(source: StudySource) -> Study:
+    """A mapping's paths start from the current folder, as a file's do from its own."""
+    if isinstance(source, Mapping):
+        keys, name, folder = as_if_read(source), "the study", Path()
+    else:
+        keys, name, folder = read_toml(path := Path(source)), path.name, path.parent
+    given, went_without = with_preset(with_params(keys, folder))
+    return Study(StudySettings.parse(given, name), folder.absolute(), went_without)

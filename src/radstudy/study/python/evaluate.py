@@ -17,6 +17,7 @@ from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.table import Column, FeatureTable
 from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.errors import RadstudyError, listing, raise_all
+from radstudy.runtime.progress import Progress, cancellable
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.outcomes.copies import outcome_copies
@@ -26,6 +27,7 @@ from radstudy.statistics.validation.settings import ValidationSettings
 from radstudy.study.python.frames import dataset_of_frame, outcome_of, per_row
 
 
+@cancellable
 def evaluate(
     table: Any,
     label: Any,
@@ -39,6 +41,7 @@ def evaluate(
     validation: Mapping[str, Any] | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    progress: Progress | None = None,
 ) -> Results:
     """Validate `model` on the columns of `table`, a DataFrame or an array.
 

@@ -13,6 +13,7 @@ from radstudy.report.drawing import Context
 from radstudy.report.page import make_report
 from radstudy.report.table import Table
 from radstudy.runtime.discovery import import_modules
+from radstudy.runtime.progress import report_progress
 from radstudy.study.file.resolved import resolved_settings
 from radstudy.study.file.schema import Study
 from radstudy.study.reporting.checklists import Run, checklists
@@ -64,6 +65,7 @@ def write_results(
     locked_elsewhere: bool = False,
 ) -> None:
     """`locked_elsewhere` says that the model was only tested here, and not developed."""
+    report_progress("Writing the report")
     settings = resolved_settings(study)
     measured = {} if extraction is None else {case: extraction.cases[case] for case in table.ids}
     results.warnings += case_list.warnings(study.settings.cohort)
@@ -82,3 +84,4 @@ def write_results(
     (folder / "figures").mkdir()
     for name, svg in report.figures.items():
         (folder / "figures" / f"{name}.svg").write_bytes(svg)
+    report_progress("Writing the report", done=1)
