@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+import pyradiomics_cases as cases
 
 import radstudy
 from radstudy.imaging.features.filters.base import Canvas
@@ -177,3 +178,31 @@ def pyradiomics(shared, params):
         name = case + " " + rows.feature
         tables.append(rows.assign(name=name, ours=ours, mesh=mesh, error=error, passed=passed))
     return pd.concat(tables)
+
+
+def _beside(ours, theirs):
+    """A feature passes if each of its values is within 1e-9, relative."""
+    assert set(ours.keys()) == set(theirs)
+    passed = [np.allclose(ours[name], theirs[name], 1e-9, 1e-12) for name in theirs]
+    return pd.DataFrame({"name": list(theirs), "passed": passed})
+
+
+@cache
+def pyradiomics_maps(shared):
+    reference = dict(np.load(shared / "reference/pyradiomics/voxel_maps.npz"))
+    image, mask = reference.pop("image"), reference.pop("mask") > 0
+    found = radstudy.maps(image, mask, spacing=1, convention="pyradiomics")
+    return _beside({n.removeprefix("original_"): found[n][mask] for n in found}, reference)
+
+
+@cache
+def pyradiomics_case(name):
+    (image, mask, spacing), params = cases.scan(name), cases.ALL[name]
+    if name in cases.MAPS:
+        found = radstudy.maps(image, mask, spacing=spacing, params=params)
+        ours = {key: found[key][mask > 0][:: cases.EVERY] for key in found}
+    else:
+        ours = radstudy.extract(image, mask, spacing=spacing, params=params)
+    with np.load(cases.ANSWERS) as stored:
+        names = stored[f"{name}: names"].astype(str)
+        return _beside(ours, dict(zip(names, stored[name], strict=True)))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import compliance
 import pandas as pd
+import pyradiomics_cases
 
 from radstudy.imaging.features.filters import FILTERS
 from radstudy.imaging.features.filters.base import Filter
@@ -159,6 +160,15 @@ def compliance_page(shared):
             {name: compliance.pyradiomics(shared, name) for name in compliance.PYRADIOMICS},
             "Parameter file",
             mesh_error,
+        ),
+        """
+        Voxel maps of a brain tumour, then the seeded scans and settings of
+        `tests/pyradiomics_cases.py`, to 1e-9 relative. A map passes if each stored voxel does.
+        """,
+        _tally(
+            {"maps of a brain tumour": compliance.pyradiomics_maps(shared)}
+            | {name: compliance.pyradiomics_case(name) for name in pyradiomics_cases.ALL},
+            "Case",
         ),
     )
 

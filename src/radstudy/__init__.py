@@ -18,6 +18,7 @@ _HOMES = {
     "evaluate": "radstudy.study.python.evaluate",
     "extract": "radstudy.study.commands.extract",
     "init": "radstudy.study.commands.init",
+    "maps": "radstudy.study.commands.maps",
     "predict": "radstudy.study.commands.predict",
     "preprocess": "radstudy.study.commands.preprocess",
     "progressed": "radstudy.cohort.progression",
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from radstudy.study.commands.demo import demo as demo
     from radstudy.study.commands.extract import extract as extract
     from radstudy.study.commands.init import init as init
+    from radstudy.study.commands.maps import maps as maps
     from radstudy.study.commands.predict import predict as predict
     from radstudy.study.commands.preprocess import preprocess as preprocess
     from radstudy.study.commands.run import run as run

@@ -32,6 +32,7 @@ WAYS = {
     "run old.toml --jobs 1 -o {}": "run",
     "extract images.toml --jobs 1 -o {}": "features.csv",
     f"extract {SCAN} {MASK} --labels 4 -o {{}}": "one.csv.gz",
+    f"maps {SCAN} {MASK} --labels 4 --include stat_mean -o {{}}": "mapped",
     "predict run/model.radstudy new.toml --jobs 1 -o {}": "scores.csv",
     "validate run/model.radstudy new.toml --jobs 1 -o {}": "validated",
     "adapt run/model.radstudy new.toml --jobs 1 -o {}": "adapted.radstudy",
@@ -124,6 +125,7 @@ def _forbid_work(monkeypatch):
     monkeypatch.setattr(Workers, "map", began)
     monkeypatch.setattr("radstudy.study.commands.segment.draft_labels", began)
     monkeypatch.setattr("radstudy.study.commands.extract.measure_case", began)
+    monkeypatch.setattr("radstudy.study.commands.maps.map_case", began)
 
 
 def test_no_command_is_forgotten():

@@ -12,7 +12,7 @@ from radstudy.runtime.errors import RadstudyError
 if TYPE_CHECKING:
     from radstudy.study.reporting.outputs import StudyResults
 
-_ORDER = "demo init check run extract predict validate adapt convert preprocess segment"
+_ORDER = "demo init check run extract maps predict validate adapt convert preprocess segment"
 
 
 class _InOrderOfUse(TyperGroup):

@@ -14,6 +14,7 @@ from radstudy.imaging.extraction.sequence import SequenceMeter
 from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.imaging.features import geometry
 from radstudy.imaging.features.measure import plain_values
+from radstudy.imaging.features.outline import OUTLINE
 from radstudy.imaging.features.perturbation import Copies, resized
 from radstudy.imaging.features.plan import Block, Plan, names_in, plan_of
 from radstudy.imaging.features.region import Region
@@ -90,19 +91,25 @@ class _Placement:
             self.regions.append({})
             for name, mask in masks.items():
                 region = Region.of(mask, frame.grid.spacing, plan.rules.closed_mesh)
-                if fault := "empty" if region is None else _too_small(region, plan):
+                if fault := "empty" if region is None else too_small(region, plan):
                     region = None
                     if notes is not None:
                         notes.append(f"{name} is {fault}, so its features are missing")
                 self.regions[-1][name] = region
 
 
-def _too_small(region: Region, plan: Plan) -> str:
+def too_small(region: Region, plan: Plan) -> str:
     if len(region.voxels) < plan.settings.min_voxels:
         return f"smaller than {plan.settings.min_voxels:,} voxels"
     if sum(side > 1 for side in region.mask.shape) < plan.settings.min_dimensions:
         return f"of fewer than {plan.settings.min_dimensions} dimensions"
     return ""
+
+
+def _why_no_shape(name: str, region: Region, plan: Plan, undefined: int) -> str:
+    if 1 not in region.mask.shape and any(block.family is OUTLINE for block in plan.shape):
+        return f"{name} lies in several slices, so its 2D shape features are missing"
+    return f"{name} is too small or flat to define {undefined} shape features"
 
 
 class _CaseMeter:
@@ -174,9 +181,9 @@ class _CaseMeter:
         regions = {name: r for p in placements for name, r in p.regions[number].items()}
         values = []
         for name in self.recipe.region_names:
-            shape = plain_values(self.plan.shape, regions[name])
-            if notes is not None and regions[name] and (undefined := sum(map(isnan, shape))):
-                notes.append(f"{name} is too small or flat to define {undefined} shape features")
+            shape = plain_values(self.plan.shape, region := regions[name])
+            if notes is not None and region and (undefined := sum(map(isnan, shape))):
+                notes.append(_why_no_shape(name, region, self.plan, undefined))
             position = self.positions[name]
             values += shape
             values += [position.get(key, np.nan) for key in position_names(self.recipe.preprocess)]

@@ -43,18 +43,19 @@ def frames_for(
     settings: ResamplingSettings,
     plan: Plan,
     copies: Copies,
+    beyond: int = 0,
     *,
     together: bool = False,
 ) -> list[Frame]:
-    """`grid` is a scan's own. The regions share one grid."""
+    """`grid` is a scan's own. The regions share one grid, and are measured `beyond` voxels out."""
     slice_axis = 2 - plan.settings.slice_axis
     if plan.rules.corner_aligned:
-        frames = _like_pyradiomics(grid, regions, settings, plan, copies, together)
+        frames = _like_pyradiomics(grid, regions, settings, plan, copies, beyond, together)
         return [Frame(target, masks, slice_axis) for target, masks in frames]
     # Stored one way for all, so that no filter or perturbation depends on how the file was.
     lattice = grid if settings.spacing is False else respaced(grid, settings.spacing_for(grid))
     lattice, extent = lattice.canonical(), next(iter(regions.values())).grid
-    margin = _reach(plan, lattice.spacing) + _growth(extent, lattice, copies)
+    margin = _reach(plan, lattice.spacing) + _growth(extent, lattice, copies) + beyond
     lattice = _moved(lattice, extent, copies.motion)
     target = _within_limit(lattice.crop(lattice.box_around(extent, margin)))
     if settings.spacing is not False:  # at the scan's edge a mask repeats, as the scan does
@@ -112,6 +113,7 @@ def _like_pyradiomics(
     settings: ResamplingSettings,
     plan: Plan,
     copies: Copies,
+    beyond: int,
     together: bool,
 ) -> Iterator[tuple[Grid, dict[str, Bools]]]:
     """Filters see the whole scan, unless it is resampled or cropped: then each region's own pad."""
@@ -121,7 +123,7 @@ def _like_pyradiomics(
         name: Image(resample_mask(region, near, "nearest"), near)
         for name, region in regions.items()
     }
-    groups = [(grid if plan.settings.filters else near, regions)]
+    groups = [(grid if plan.settings.filters or beyond else near, regions)]
     is_cropped = settings.spacing is not False or settings.pre_crop
     if is_cropped and together:
         groups = [

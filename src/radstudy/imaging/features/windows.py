@@ -6,7 +6,7 @@ kernels of `counting` do not know is counted here too, as a single window.
 """
 
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import product
 from typing import Any, NamedTuple, TypeAlias
 
@@ -49,6 +49,7 @@ def steps_at(distances: tuple[int, ...], in_slice: bool) -> list[Step]:
     return [step for step in steps if step > (0, 0, 0) and max(map(abs, step)) in distances]
 
 
+@lru_cache(maxsize=256)
 def _ends(step: Step, shape: tuple[int, ...]) -> tuple[Box, Box]:
     """The places from which the step stays within the shape, and those that it leads to."""
 
@@ -88,7 +89,7 @@ class Windows:
         if family is RUNS:
             return self._runs(merged)
         if family is DEPENDENCE:
-            cells, windows = self._tallied(self.levels, self._dependent() + 1)
+            cells, windows = self._by_level_and(self._dependent() + 1)
         else:
             starts, levels, sizes = self._zones(by_size=family is ZONES)
             cells, windows = _tallied(starts, levels, sizes)
@@ -112,7 +113,7 @@ class Windows:
             if weight > _LEAST_WEIGHT:
                 first, second = self.levels[here], self.levels[there]
                 higher, lower = np.maximum(first, second), np.minimum(first, second)
-                directions.append(self._tallied(higher, lower))
+                directions.append(_matrix_of_each(_by_window(higher), _by_window(lower)))
                 weights.append(weight)
         if not any(len(windows) for _, windows in directions):
             return None
@@ -121,7 +122,7 @@ class Windows:
 
     def _runs(self, merged: bool) -> Counted | None:
         steps = steps_at((1,), self.in_slice)
-        directions = [self._tallied(self.levels, self._run_lengths(step)) for step in steps]
+        directions = [self._by_level_and(self._run_lengths(step)) for step in steps]
         if not any(len(windows) for _, windows in directions):
             return None
         weights = [self._length(step) or 1.0 for step in steps]
@@ -132,9 +133,11 @@ class Windows:
     def _run_lengths(self, step: Step) -> Ints:
         """The length of each run at its last voxel, and 0 elsewhere."""
         axis = step.index(1)  # the first along which it moves; take one layer after the other
-        levels, inside = (np.moveaxis(array, axis, 0) for array in (self.levels, self.inside))
+        order = (axis, *(other for other in range(4) if other != axis))
+        levels, inside = self.levels.transpose(order), self.inside.transpose(order)
         here, there = _ends(step[:axis] + step[axis + 1 :], levels.shape[1:])
-        lengths, met = inside.astype(np.uint16), inside.copy()  # met: its line met a voxel so far
+        found = self.inside.astype(np.uint16)
+        lengths, met = found.transpose(order), inside.copy()  # met: its line met a voxel so far
         met_twice = np.zeros(self.number, bool)
         for layer in range(1, len(levels)):
             before = layer - 1
@@ -144,8 +147,8 @@ class Windows:
             met_twice |= (met[before][here] & inside[layer][there]).any(axis=(0, 1))
             met[layer][there] |= met[before][here]
         if not self.rules.runs_in_every_direction:
-            lengths *= met_twice
-        return np.moveaxis(lengths, 0, axis)
+            found[..., ~met_twice] = 0
+        return found
 
     def _dependent(self) -> Ints:
         """How many neighbours of each voxel are within the tolerance of its level."""
@@ -186,7 +189,7 @@ class Windows:
         """Zones are numbered from 0, window by window. Also the place of a voxel of each."""
         from skimage.measure import label
 
-        by_window = np.moveaxis(self.levels, -1, 0)
+        by_window = self._levels_by_window
         apart = np.pad(by_window, ((0, 0), (0, 1), (0, 0), (0, 0)))  # by an empty slice
         labels = label(apart.reshape(-1, *apart.shape[2:]), connectivity=3).reshape(apart.shape)
         places = np.flatnonzero(by_window)
@@ -198,7 +201,7 @@ class Windows:
     def _zones(self, by_size: bool) -> tuple[Ints, Ints, Ints]:
         """Where each window's zones start, their levels, and their sizes or least depths."""
         assert len(self.levels) == 1 or not self.in_slice
-        (zones, member), by_window = self._zone_of_each_voxel, np.moveaxis(self.levels, -1, 0)
+        (zones, member), by_window = self._zone_of_each_voxel, self._levels_by_window
         if by_size:
             sizes = np.bincount(zones)
         else:
@@ -210,10 +213,22 @@ class Windows:
         starts = (member // by_window[0].size).searchsorted(np.arange(self.number + 1))
         return starts, by_window.ravel()[member], sizes
 
-    def _tallied(self, rows: Ints, columns: Ints) -> _Matrices:
-        """A matrix for each window, from the cell that each of its places counts towards."""
-        starts = np.arange(self.number + 1) * (rows.size // self.number)
-        return _tallied(starts, np.moveaxis(rows, -1, 0), np.moveaxis(columns, -1, 0))
+    def _by_level_and(self, sizes: Ints) -> _Matrices:
+        return _matrix_of_each(self._levels_by_window, _by_window(sizes))
+
+    @cached_property
+    def _levels_by_window(self) -> Ints:
+        return _by_window(self.levels)
+
+
+def _by_window(array: Ints) -> Ints:
+    """With the windows along the first axis."""
+    return np.ascontiguousarray(array.transpose(3, 0, 1, 2))
+
+
+def _matrix_of_each(rows: Ints, columns: Ints) -> _Matrices:
+    """From the cell that each place of each window counts towards."""
+    return _tallied(np.arange(len(rows) + 1) * rows[0].size, rows, columns)
 
 
 def _tallied(starts: Ints, rows: Array, columns: Array, weights: Floats | None = None) -> _Matrices:

@@ -14,12 +14,14 @@ from radstudy.cohort.sheets import write_sheet
 from radstudy.imaging.extraction.case import feature_columns, measure_case
 from radstudy.imaging.extraction.params import overridden, read_params
 from radstudy.imaging.extraction.settings import ImageRecipe
+from radstudy.imaging.features.plan import PLANAR
 from radstudy.imaging.features.settings import FeatureSettings
 from radstudy.imaging.images.masks import DEFAULT_REGION
 from radstudy.imaging.images.read import as_image, as_regions
 from radstudy.imaging.images.region_specs import Part
-from radstudy.imaging.preprocess.prepare import prepare
+from radstudy.imaging.preprocess.prepare import PreparedCase, prepare
 from radstudy.imaging.preprocess.settings import PreprocessSettings
+from radstudy.runtime.arrays import Array
 from radstudy.runtime.errors import RadstudyError, listing, suggestion
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import TABLE, output_file
@@ -41,11 +43,11 @@ def extract(
     """Features of a study file's cohort as a DataFrame, or of one image and mask as a Series.
 
     One image is measured as it is, with 32 bins. It and its mask may be paths, SimpleITK or
-    nibabel images, or arrays with `spacing=`, their voxel size along each axis. `labels=` chooses
-    the mask's labels or structures, `channel=` a volume of a 4D image and `series=` one of a DICOM
-    folder. `resample=` gives a new voxel size, `params=` a PyRadiomics parameter file, and any
-    other key of `[preprocess]` or `[features]` may be given too. `same_space=True` states that the
-    mask's coordinates are the image's, where their headers leave that in doubt.
+    nibabel images, or 2D or 3D arrays with `spacing=`, their voxel size along each axis. `labels=`
+    chooses the mask's labels or structures, `channel=` a volume of a 4D image and `series=` one of
+    a DICOM folder. `resample=` gives a new voxel size, `params=` a PyRadiomics parameter file, and
+    any other key of `[preprocess]` or `[features]` may be given too. `same_space=True` states that
+    the mask's coordinates are the image's, where their headers leave that in doubt.
 
     `attrs["notes"]` of the result says why any value is missing.
     """
@@ -61,9 +63,21 @@ def extract(
     return features
 
 
-def _one_image(
+def _one_image(source: Any, mask: Any, **settings: Any) -> pd.Series:
+    prepared, recipe, names = prepare_image(source, mask, (), **settings)
+    measured = measure_case(prepared, recipe)
+    features = pd.Series(measured.values, names.view(), copy=False)
+    features.attrs["notes"] = measured.notes
+    if measured.perturbed is not None:
+        features.attrs["perturbed"] = measured.perturbed.tolist()
+    return features
+
+
+def prepare_image(
     source: Any,
     mask: Any,
+    other_keys: tuple[str, ...],
+    /,
     spacing: float | Sequence[float] | None = None,
     labels: Part | Sequence[Part] | None = None,
     resample: float | Sequence[float] | None = None,
@@ -72,28 +86,52 @@ def _one_image(
     params: AnyPath | Mapping[str, Any] | None = None,
     same_space: bool = False,
     **settings: Any,
-) -> pd.Series:
+) -> tuple[PreparedCase, ImageRecipe, pd.Index]:
+    """One image as a case, with its recipe and its features' names.
+
+    `other_keys` are the caller's own, which a misspelt key may have meant.
+    """
     if spacing is not None and not isinstance(source, np.ndarray):
         if resample is not None:
             raise RadstudyError("the image has its own voxel size; give only resample=")
         resample = spacing  # as in the study file
     if isinstance(mask, np.ndarray) and not isinstance(source, np.ndarray):
         raise RadstudyError("a mask that is an array needs an image that is an array of its shape")
+    imported = _AS_IT_IS
+    if is_flat := isinstance(source, np.ndarray) and source.ndim == 2:
+        source, mask, spacing = _as_one_slice(source, mask, spacing)
+        if resample is not None:
+            resample = [*np.broadcast_to(resample, 2), 0] if np.size(resample) < 3 else resample
+        imported = _AS_IT_IS | {"features": _in_a_plane(settings.get("convention", "ibsi"))}
     if resample is not None:
         settings["spacing"] = resample
-    imported = _AS_IT_IS if params is None else read_params(params)
+    if params is not None:
+        imported = read_params(params, is_flat)
     regions = imported["regions"] if labels is None else {DEFAULT_REGION: labels}
-    recipe, names = _recipe(json.dumps([imported, settings, regions], default=_plain))
+    recipe, names = _recipe(json.dumps([imported, settings, regions], default=_plain), other_keys)
     image = as_image(source, spacing, channel, series)
     support = {key: as_image(path) for key, path in recipe.preprocess.support_files().items()}
     found = as_regions(mask, image, recipe.stages.from_masks, same_space)
-    prepared = prepare({"image": image}, found, support, recipe.preprocess)
-    measured = measure_case(prepared, recipe)
-    features = pd.Series(measured.values, names.view(), copy=False)
-    features.attrs["notes"] = measured.notes
-    if measured.perturbed is not None:
-        features.attrs["perturbed"] = measured.perturbed.tolist()
-    return features
+    return prepare({"image": image}, found, support, recipe.preprocess), recipe, names
+
+
+def _as_one_slice(image: Array, mask: Any, spacing: Any) -> tuple[Array, Array, list[float]]:
+    """It is 1 mm thick, so that a voxel's volume is a pixel's area."""
+    if spacing is None or np.size(spacing) not in (1, 2):
+        raise RadstudyError("a 2D array needs spacing=, its pixel size in mm along its two axes")
+    if not isinstance(mask, np.ndarray) or mask.shape != image.shape:
+        raise RadstudyError(f"the mask must be an array of the image's shape, {image.shape}")
+    return image[None], mask[None], [1.0, *np.broadcast_to(spacing, 2)]
+
+
+def _in_a_plane(convention: str) -> dict[str, Any]:
+    """The defaults for a 2D array: texture in its plane, and no feature that needs a volume."""
+    families = [
+        family.name
+        for family in PLANAR
+        if any(convention in feature.names for feature in family.features)
+    ]
+    return {"aggregation": "2D_avg", "families": families}
 
 
 def _plain(value: Any) -> Any:
@@ -104,7 +142,7 @@ def _plain(value: Any) -> Any:
 
 
 @lru_cache(maxsize=16)
-def _recipe(text: str) -> tuple[ImageRecipe, pd.Index]:
+def _recipe(text: str, other_keys: tuple[str, ...]) -> tuple[ImageRecipe, pd.Index]:
     """Kept, because checking the settings takes longer than measuring a small region."""
     imported, settings, regions = json.loads(text)
     known = dict.fromkeys(PreprocessSettings.model_fields, "preprocess")
@@ -112,7 +150,7 @@ def _recipe(text: str) -> tuple[ImageRecipe, pd.Index]:
     given: dict[str, Any] = {"preprocess": {}, "features": {}}
     for key, value in settings.items():
         if key not in known:
-            others = ["labels", "resample", "channel", "series", "same_space"]
+            others = ["labels", "resample", "channel", "series", "same_space", *other_keys]
             raise RadstudyError(f"unknown setting '{key}'. {suggestion(key, [*known, *others])}")
         given[known[key]][key] = value
     given |= {"sequences": ["image"], "regions": regions}
