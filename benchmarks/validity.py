@@ -87,7 +87,7 @@ def _future(design: Design, random: np.random.Generator, analysis: ValidatedStud
 
     scores = {
         "main": analysis.model.score(cases(main.data.columns)),
-        "tested": main.results[0].kept.model.score(cases(main.data.columns)),
+        "tested": main.fits[0].model.score(cases(main.data.columns)),
         BASELINE: baseline.score(cases(simple.columns)),
     }
     (readout,) = analysis.readouts
