@@ -3,7 +3,7 @@
 import feature_pages
 import pandas as pd
 
-from radstudy.imaging.features.plan import FAMILIES
+from radstudy.imaging.features.catalogue import families
 
 
 def _written(name):
@@ -21,5 +21,5 @@ def test_the_compliance_page_is_current(shared):
 
 def test_the_identifiers_are_ibsis(shared):
     reference = pd.read_csv(shared / "reference/ibsi1/features.csv", keep_default_na=False)
-    ours = {f.names.get("ibsi"): f.code for family in FAMILIES for f in family.features}
+    ours = {f.names.get("ibsi"): f.code for family in families() for f in family.features}
     assert [ours[tag] for tag in reference.tag] == list(reference.ibsi_id)

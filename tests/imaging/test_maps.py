@@ -92,7 +92,7 @@ def test_a_voxels_value_is_the_feature_of_its_kernel_as_a_region(convention, agg
 def test_both_ways_of_counting_a_region_agree(monkeypatch, convention, aggregation):
     settings = {"spacing": 1, "convention": convention, "aggregation": aggregation, "slice_axis": 1}
     quick = radstudy.extract(*_ragged(), **settings)
-    general = (*texture.DIRECTIONAL, texture.DEPENDENCE, texture.GREY_TONE)
+    general = (texture.COOCCURRENCE, texture.RUNS, texture.DEPENDENCE, texture.GREY_TONE)
     monkeypatch.setattr(texture, "_has_quick_count", lambda family, _: family not in general)
     _require_close(radstudy.extract(*_ragged(), **settings), quick)
 

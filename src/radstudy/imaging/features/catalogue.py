@@ -1,13 +1,18 @@
 """A feature is defined once: a small function of an intermediate, with its names beside it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from dataclasses import KW_ONLY, dataclass, field
+from math import inf
+from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
 
 from radstudy.runtime.arrays import Floats
+from radstudy.runtime.discovery import import_modules
+from radstudy.runtime.errors import RadstudyError
 
 Intermediate = TypeVar("Intermediate")
 Formula = TypeVar("Formula", bound=Callable[..., Any])
+
+Scope: TypeAlias = Literal["image", "region", "tumour", "unfiltered", "directional", "undirected"]
 
 
 @dataclass(frozen=True)
@@ -24,11 +29,29 @@ class Feature(Generic[Intermediate]):
 class Family(Generic[Intermediate]):
     """The features that are read off one kind of intermediate."""
 
+    known: ClassVar[list["Family[Any]"]] = []
+
     name: str  # as in the study file
     prefix: str
     title: str
     pyradiomics_class: str = ""
-    features: list[Feature[Intermediate]] = field(default_factory=list)
+    _: KW_ONLY
+    scope: Scope = "image"
+    intermediate: Callable[[Any], Intermediate] = lambda source: source
+    place: int | None = None  # of radstudy's own among the columns; a plug-in's come after
+    on_request: bool = False  # only a study that names it has it, as for every plug-in's
+    features: list[Feature[Intermediate]] = field(default_factory=list, init=False)
+
+    def __post_init__(self) -> None:
+        if self.place is None:  # our own share a name where it spans two intermediates
+            for other in self.known:
+                if self.name == other.name or self.prefix == other.prefix:
+                    raise RadstudyError(
+                        f"the name '{other.name}' and the prefix '{other.prefix}' are taken by "
+                        f"the family {other.title}, so {self.title} needs its own"
+                    )
+            self.on_request = True
+        self.known.append(self)
 
     def define(
         self,
@@ -55,3 +78,9 @@ class Family(Generic[Intermediate]):
     ) -> Callable[[Formula], Formula]:
         """Decorate a feature that only PyRadiomics has, or its conversion of one of IBSI's."""
         return self.define("", "", title, unit, name, deprecated)
+
+
+def families() -> list[Family[Any]]:
+    """Every family, in the order of its columns."""
+    import_modules("radstudy.imaging.features")
+    return sorted(Family.known, key=lambda family: (family.place or inf, family.name))

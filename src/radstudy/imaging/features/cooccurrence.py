@@ -32,7 +32,9 @@ class Cooccurrence:
         self.mutual_information: Floats = shared * (shared > 1e-13)  # less is rounding
 
 
-COOCCURRENCE = Family[Cooccurrence]("cooccurrence", "cm", "Grey level co-occurrence", "glcm")
+COOCCURRENCE = Family[Cooccurrence](
+    "cooccurrence", "cm", "Grey level co-occurrence", "glcm", scope="directional", place=11
+)
 
 
 @COOCCURRENCE.define("joint_max", "GYBY", "Joint maximum", pyradiomics="MaximumProbability")

@@ -62,8 +62,10 @@ def _surface(region: Region) -> Floats:
     return points
 
 
-TUMOUR = Family[Tumour]("geometry", "geo", "Tumour geometry")
-RIM = Family[Tumour]("geometry", "geo", "Rim geometry")
+TUMOUR = Family[Tumour](
+    "geometry", "geo", "Tumour geometry", scope="tumour", place=3, on_request=True
+)
+RIM = Family[Tumour]("geometry", "geo", "Rim geometry", scope="tumour", place=4, on_request=True)
 
 
 @TUMOUR.define("total_volume", "", "Total volume (voxel counting)", "mm³")

@@ -26,7 +26,15 @@ class Gradient:
         self.mean_square_intensity = float(np.mean(placed.values**2))
 
 
-GRADIENT = Family[Gradient]("gradient", "grad", "Intensity gradient")
+GRADIENT = Family[Gradient](
+    "gradient",
+    "grad",
+    "Intensity gradient",
+    scope="unfiltered",
+    intermediate=lambda sample: Gradient(sample.placed),
+    place=7,
+    on_request=True,
+)
 
 
 @GRADIENT.define("mean", "", "Mean gradient", "intensity/mm")

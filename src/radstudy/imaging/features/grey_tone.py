@@ -52,7 +52,9 @@ def _sums(counted: Floats, difference: Floats) -> Floats:
     return sums
 
 
-GREY_TONE = Family[GreyTone]("grey-tone", "ngt", "Neighbourhood grey tone difference", "ngtdm")
+GREY_TONE = Family[GreyTone](
+    "grey-tone", "ngt", "Neighbourhood grey tone difference", "ngtdm", scope="undirected", place=16
+)
 
 
 @GREY_TONE.define("coarseness", "QCDE", "Coarseness", pyradiomics="Coarseness")

@@ -117,8 +117,22 @@ def _level_at(place: Ints) -> Floats:
     return 1.0 + place
 
 
-INTENSITY = Family[Intensities]("statistics", "stat", "Intensity statistics", "firstorder")
-HISTOGRAM = Family[Histogram]("histogram", "ih", "Intensity histogram", "firstorder")
+INTENSITY = Family[Intensities](
+    "statistics",
+    "stat",
+    "Intensity statistics",
+    "firstorder",
+    intermediate=lambda sample: sample.intensities,
+    place=8,
+)
+HISTOGRAM = Family[Histogram](
+    "histogram",
+    "ih",
+    "Intensity histogram",
+    "firstorder",
+    intermediate=lambda sample: Histogram(sample.discretised[1]),
+    place=9,
+)
 
 
 @INTENSITY.define("mean", "Q4LE", "Mean", "intensity", pyradiomics="Mean")

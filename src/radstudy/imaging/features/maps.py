@@ -11,19 +11,17 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from radstudy.imaging.features.catalogue import Family
+from radstudy.imaging.features.catalogue import Family, families
 from radstudy.imaging.features.discretise import Binning, grey_levels
 from radstudy.imaging.features.intensity import HISTOGRAM, INTENSITY, Intensities
 from radstudy.imaging.features.plan import Block, names_in, plan_of
 from radstudy.imaging.features.settings import FeatureSettings
-from radstudy.imaging.features.texture import DIRECTIONAL, UNDIRECTED
 from radstudy.imaging.features.windows import Counted, Windows, steps_at
 from radstudy.imaging.images.grid import Box, bounding_box
 from radstudy.runtime.arrays import Array, Bools, Floats, Ints
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.settings import Settings
 
-MAPPED_FAMILIES: tuple[Family[Any], ...] = (INTENSITY, HISTOGRAM, *DIRECTIONAL, *UNDIRECTED)
 MOST_VALUES = 500_000_000  # maps times voxels: 4 GB
 
 _BATCH = 2_000_000  # places times directions, in the kernels that are counted at once
@@ -50,12 +48,16 @@ class KernelSettings(Settings):
         )
 
 
+def _has_map(family: Family[Any]) -> bool:
+    return family in (INTENSITY, HISTOGRAM) or family.scope in ("directional", "undirected")
+
+
 def mapped_blocks(settings: FeatureSettings) -> tuple[Block, ...]:
     """The chosen features that have a map."""
-    blocks = tuple(b for b in plan_of(settings).filtered if b.family in MAPPED_FAMILIES)
+    blocks = tuple(b for b in plan_of(settings).filtered if _has_map(b.family))
     if not blocks:
-        families = ", ".join(family.name for family in MAPPED_FAMILIES)
-        raise RadstudyError(f"none of the chosen features has a map. Choose from {families}.")
+        names = ", ".join(family.name for family in families() if _has_map(family))
+        raise RadstudyError(f"none of the chosen features has a map. Choose from {names}.")
     return blocks
 
 

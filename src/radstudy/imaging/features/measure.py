@@ -1,6 +1,6 @@
 """The planned features of one region of one image. A value that is not defined is NaN."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 from math import isfinite
 from typing import Any
@@ -8,24 +8,26 @@ from typing import Any
 import numpy as np
 
 from radstudy.imaging.features import counting
-from radstudy.imaging.features.catalogue import Family
 from radstudy.imaging.features.discretise import Binning, grey_levels
-from radstudy.imaging.features.gradient import GRADIENT, Gradient
-from radstudy.imaging.features.intensity import HISTOGRAM, INTENSITY, Histogram, Intensities
+from radstudy.imaging.features.intensity import Intensities
 from radstudy.imaging.features.plan import Block, Plan, names_in
-from radstudy.imaging.features.spatial import INTENSITY_SHAPE, PEAKS, Placed
+from radstudy.imaging.features.spatial import Placed
 from radstudy.imaging.features.texture import Lattice
-from radstudy.imaging.features.volume_histogram import VOLUME_HISTOGRAM, VolumeHistogram
+from radstudy.imaging.features.volume_histogram import VolumeHistogram
 from radstudy.runtime.arrays import Floats, Ints
 
 _MOST_LEVELS_KEPT_BY_SLICE = 128  # with more, counting each slice again spares much memory
 
 
-def plain_values(blocks: tuple[Block, ...], intermediate: Any) -> list[float]:
-    """The values of blocks whose formulas all take this intermediate; NaN if it is None."""
-    if intermediate is None:
+def plain_values(blocks: tuple[Block, ...], source: Any) -> list[float]:
+    """The values of blocks whose intermediates are made from `source`; NaN if it is None."""
+    if source is None:
         return [np.nan] * len(names_in(blocks))
-    return [formula(intermediate) for block in blocks for formula in block.formulas]
+    values: list[float] = []
+    for block in blocks:
+        intermediate = block.family.intermediate(source)
+        values += [formula(intermediate) for formula in block.formulas]
+    return values
 
 
 def _means(stack: Floats) -> list[float]:
@@ -51,11 +53,19 @@ class Sample:
     def features(self, blocks: tuple[Block, ...]) -> list[float]:
         found: list[float] = []
         for block in blocks:
-            if block.extent:
-                found += self._texture(block)
-            else:
-                found += plain_values((block,), _INTERMEDIATES[block.family](self))
+            found += self._texture(block) if block.extent else plain_values((block,), self)
         return found
+
+    @property
+    def spacing(self) -> Floats:
+        return self.placed.region.spacing
+
+    @cached_property
+    def voxels(self) -> Floats:
+        """The region's box, with NaN outside the region."""
+        voxels = np.full(self.placed.measured.mask.shape, np.nan)
+        voxels[self.placed.measured.mask] = self.values
+        return voxels
 
     @cached_property
     def intensities(self) -> Intensities:
@@ -103,13 +113,3 @@ class Sample:
             )
             self._lattices[extent] = list(lattice.slices()) if extent == "2D" else [lattice]
         return self._lattices[extent]
-
-
-_INTERMEDIATES: dict[Family[Any], Callable[[Sample], Any]] = {
-    INTENSITY_SHAPE: lambda sample: sample.placed,
-    PEAKS: lambda sample: sample.placed,
-    GRADIENT: lambda sample: Gradient(sample.placed),
-    INTENSITY: lambda sample: sample.intensities,
-    HISTOGRAM: lambda sample: Histogram(sample.discretised[1].astype(float)),
-    VOLUME_HISTOGRAM: Sample.volume_histogram,
-}

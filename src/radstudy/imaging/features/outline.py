@@ -10,7 +10,15 @@ from radstudy.imaging.features import shape
 from radstudy.imaging.features.catalogue import Family
 from radstudy.imaging.features.region import Region
 
-OUTLINE = Family[Region]("outline", "outline", "Outline in one slice", "shape2D")
+OUTLINE = Family[Region](
+    "outline",
+    "outline",
+    "Outline in one slice",
+    "shape2D",
+    scope="region",
+    place=2,
+    on_request=True,
+)
 
 
 class Outline:

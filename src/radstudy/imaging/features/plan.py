@@ -6,25 +6,14 @@ from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from typing import Any
 
-from radstudy.imaging.features.catalogue import Family, Feature
+from radstudy.imaging.features.catalogue import Family, Feature, Scope, families
 from radstudy.imaging.features.conventions import CONVENTIONS, Convention
-from radstudy.imaging.features.geometry import RIM, TUMOUR
 from radstudy.imaging.features.gradient import GRADIENT
-from radstudy.imaging.features.intensity import HISTOGRAM, INTENSITY
-from radstudy.imaging.features.outline import OUTLINE
 from radstudy.imaging.features.settings import FeatureSettings
-from radstudy.imaging.features.shape import SHAPE
-from radstudy.imaging.features.spatial import INTENSITY_SHAPE, PEAKS
-from radstudy.imaging.features.texture import DIRECTIONAL, UNDIRECTED
-from radstudy.imaging.features.volume_histogram import VOLUME_HISTOGRAM
+from radstudy.imaging.features.spatial import PEAKS
 from radstudy.runtime.errors import suggestion
 
-_OF_THE_REGION: tuple[Family[Any], ...] = (SHAPE, OUTLINE, TUMOUR, RIM)
-_OF_THE_UNFILTERED: tuple[Family[Any], ...] = (INTENSITY_SHAPE, PEAKS, GRADIENT)
-_OF_ANY_IMAGE: tuple[Family[Any], ...] = (INTENSITY, HISTOGRAM, VOLUME_HISTOGRAM)
-FAMILIES = (*_OF_THE_REGION, *_OF_THE_UNFILTERED, *_OF_ANY_IMAGE, *DIRECTIONAL, *UNDIRECTED)
-PLANAR = (OUTLINE, *_OF_ANY_IMAGE, *DIRECTIONAL, *UNDIRECTED)  # those that suit a 2D image
-_ON_REQUEST = ("geometry", "gradient", "outline")
+ON_ANY_IMAGE: tuple[Scope, ...] = ("image", "directional", "undirected")
 
 
 @dataclass(frozen=True)
@@ -72,7 +61,8 @@ def plan_of(settings: FeatureSettings) -> Plan:
     """Raises ValueError for a choice that is empty or misspelt, as settings' validators do."""
     rules, blocks, offered = CONVENTIONS[settings.convention], [], []
     for family, extent, merged, suffix in _variants(settings):
-        if family.name not in (settings.families or {family.name} - set(_ON_REQUEST)):
+        is_wanted = family.name in settings.families if settings.families else not family.on_request
+        if not is_wanted:
             continue
         named = {
             feature.names[settings.convention] + suffix * rules.names_the_aggregation: feature
@@ -85,12 +75,11 @@ def plan_of(settings: FeatureSettings) -> Plan:
             blocks.append(Block(family, tuple(chosen), formulas, extent, merged))
     _require_matches(settings, offered)
 
-    def of(*families: Family[Any]) -> tuple[Block, ...]:
-        return tuple(block for block in blocks if block.family in families)
+    def of(*scopes: Scope) -> tuple[Block, ...]:
+        return tuple(block for block in blocks if block.family.scope in scopes)
 
-    anywhere = (*_OF_ANY_IMAGE, *DIRECTIONAL, *UNDIRECTED)
-    unfiltered = of(*_OF_THE_UNFILTERED, *anywhere) if settings.unfiltered else ()
-    plan = Plan(settings, rules, of(SHAPE, OUTLINE), of(TUMOUR, RIM), unfiltered, of(*anywhere))
+    unfiltered = of("unfiltered", *ON_ANY_IMAGE) if settings.unfiltered else ()
+    plan = Plan(settings, rules, of("region"), of("tumour"), unfiltered, of(*ON_ANY_IMAGE))
     if not (plan.shape or plan.tumour or plan.image_names):
         raise ValueError("these settings leave no feature to measure")
     return plan
@@ -98,15 +87,19 @@ def plan_of(settings: FeatureSettings) -> Plan:
 
 def _variants(settings: FeatureSettings) -> Iterator[tuple[Family[Any], str, bool, str]]:
     """Each family with its extent, whether directions are merged, and the suffix of its names."""
-    for family in (*_OF_THE_REGION, *_OF_THE_UNFILTERED, *_OF_ANY_IMAGE):
-        yield family, "", False, ""
+    known = families()
+    for family in known:
+        if family.scope not in ("directional", "undirected"):
+            yield family, "", False, ""
     extents = {how: how.rpartition("_")[0] for how in settings.aggregation}
     for how, extent in extents.items():
-        for family in DIRECTIONAL:
-            yield family, extent, how.endswith("comb"), f"_{how}"
+        for family in known:
+            if family.scope == "directional":
+                yield family, extent, how.endswith("comb"), f"_{how}"
     for extent in dict.fromkeys(extents.values()):
-        for family in UNDIRECTED:
-            yield family, extent, False, f"_{extent}"
+        for family in known:
+            if family.scope == "undirected":
+                yield family, extent, False, f"_{extent}"
 
 
 def _is_chosen(name: str, feature: Feature[Any], settings: FeatureSettings) -> bool:

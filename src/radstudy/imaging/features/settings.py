@@ -3,31 +3,24 @@
 from collections import Counter
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from radstudy.imaging.features.binning import MOST_HISTOGRAM_BINS, BinSettings
+from radstudy.imaging.features.catalogue import families
 from radstudy.imaging.features.filters import NamedFilter
 from radstudy.imaging.features.perturbation import PerturbationSettings
-from radstudy.runtime.errors import listing
+from radstudy.runtime.discovery import load_plugins
+from radstudy.runtime.errors import listing, suggestion
 from radstudy.runtime.settings import Several
 
 Aggregation: TypeAlias = Literal["2D_avg", "2D_comb", "2_5D_avg", "2_5D_comb", "3D_avg", "3D_comb"]
-FamilyName: TypeAlias = Literal[
-    "morphology",
-    "local-intensity",
-    "statistics",
-    "histogram",
-    "volume-histogram",
-    "cooccurrence",
-    "run-length",
-    "size-zone",
-    "distance-zone",
-    "dependence",
-    "grey-tone",
-    "geometry",
-    "gradient",
-    "outline",
-]
 
 _FARTHEST = 8  # voxels: all distances up to this one make 2,456 directions
 
@@ -39,6 +32,13 @@ _AGGREGATIONS = {
     "3D_avg": "in 3D and averaged over 13 directions",
     "3D_comb": "in 3D with 13 directions merged",
 }
+
+
+def _known_family(name: str) -> str:
+    load_plugins()  # only now, since a plug-in's family is measured only where it is named
+    if name not in (known := [family.name for family in families()]):
+        raise ValueError(f"there is no family '{name}'. {suggestion(name, known)}")
+    return name
 
 
 class FeatureSettings(BinSettings):
@@ -58,8 +58,8 @@ class FeatureSettings(BinSettings):
     """The most grey levels by which a dependent neighbour may differ: IBSI's coarseness."""
     direction_weights: Literal["manhattan", "euclidean", "infinity"] | None = None
     """Weigh merged directions by their length d in mm: pairs by exp(-d²), and runs by d."""
-    families: Several[FamilyName] | None = None
-    """The families to measure. By default, all but geometry, gradient and outline."""
+    families: Several[Annotated[str, AfterValidator(_known_family)]] | None = None
+    """[Families](features.md). By default, all but geometry, gradient, outline and plug-ins'."""
     include: Several[str] = ()
     """Globs: of those families, only the features whose names match."""
     exclude: Several[str] = ()

@@ -9,7 +9,7 @@ from radstudy.imaging.features.catalogue import Family
 from radstudy.imaging.features.information import ratio
 from radstudy.imaging.features.region import Region
 
-SHAPE = Family[Region]("morphology", "morph", "Morphology", "shape")
+SHAPE = Family[Region]("morphology", "morph", "Morphology", "shape", scope="region", place=1)
 
 
 def _box_area(sides: tuple[float, ...]) -> float:

@@ -39,10 +39,18 @@ def _add_moments(starts: Ints, places: Ints, shares: Floats, moments: Floats) ->
                 moments[power, 2, matrix] += weight * large
 
 
-RUNS = Family[SizeMatrix]("run-length", "rlm", "Grey level run length", "glrlm")
-ZONES = Family[SizeMatrix]("size-zone", "szm", "Grey level size zone", "glszm")
-DISTANCE_ZONES = Family[SizeMatrix]("distance-zone", "dzm", "Grey level distance zone")
-DEPENDENCE = Family[SizeMatrix]("dependence", "ngl", "Neighbouring grey level dependence", "gldm")
+RUNS = Family[SizeMatrix](
+    "run-length", "rlm", "Grey level run length", "glrlm", scope="directional", place=12
+)
+ZONES = Family[SizeMatrix](
+    "size-zone", "szm", "Grey level size zone", "glszm", scope="undirected", place=13
+)
+DISTANCE_ZONES = Family[SizeMatrix](
+    "distance-zone", "dzm", "Grey level distance zone", scope="undirected", place=14
+)
+DEPENDENCE = Family[SizeMatrix](
+    "dependence", "ngl", "Neighbouring grey level dependence", "gldm", scope="undirected", place=15
+)
 
 
 @RUNS.define("sre", "22OV", "Short runs emphasis", pyradiomics="ShortRunEmphasis")

@@ -116,8 +116,22 @@ def _sum_chords(
     return totals[:count]
 
 
-INTENSITY_SHAPE = Family[Placed]("morphology", "morph", "Morphology with intensity")
-PEAKS = Family[Placed]("local-intensity", "loc", "Local intensity")
+INTENSITY_SHAPE = Family[Placed](
+    "morphology",
+    "morph",
+    "Morphology with intensity",
+    scope="unfiltered",
+    intermediate=lambda sample: sample.placed,
+    place=5,
+)
+PEAKS = Family[Placed](
+    "local-intensity",
+    "loc",
+    "Local intensity",
+    scope="unfiltered",
+    intermediate=lambda sample: sample.placed,
+    place=6,
+)
 
 
 @INTENSITY_SHAPE.define("com", "KLMA", "Centre of mass shift", "mm")

@@ -16,16 +16,12 @@ from radstudy.imaging.features.region import Region
 from radstudy.imaging.features.settings import FeatureSettings
 from radstudy.imaging.features.size_matrices import (
     DEPENDENCE,
-    DISTANCE_ZONES,
     RUNS,
     ZONES,
     SizeMatrix,
 )
 from radstudy.imaging.features.windows import Windows
 from radstudy.runtime.arrays import Ints
-
-DIRECTIONAL: tuple[Family[Any], ...] = (COOCCURRENCE, RUNS)
-UNDIRECTED: tuple[Family[Any], ...] = (ZONES, DISTANCE_ZONES, DEPENDENCE, GREY_TONE)
 
 _SHARES = 1 / np.arange(1, 27)  # of each neighbour in their mean, by how many there are
 
@@ -130,7 +126,7 @@ def _has_quick_count(family: Family[Any], settings: FeatureSettings) -> bool:
     """The kernels of `counting` know only adjacent voxels, equal levels and equal weights."""
     if settings.distances != (1,) and family in (COOCCURRENCE, DEPENDENCE, GREY_TONE):
         return False
-    if settings.direction_weights and family in DIRECTIONAL:
+    if settings.direction_weights and family.scope == "directional":
         return False
     return not (settings.dependence_tolerance and family is DEPENDENCE)
 

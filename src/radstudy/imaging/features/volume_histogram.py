@@ -54,7 +54,13 @@ class VolumeHistogram:
         return self.first + self.step * min(step, len(self.volume) - 1)
 
 
-VOLUME_HISTOGRAM = Family[VolumeHistogram]("volume-histogram", "ivh", "Intensity-volume histogram")
+VOLUME_HISTOGRAM = Family[VolumeHistogram](
+    "volume-histogram",
+    "ivh",
+    "Intensity-volume histogram",
+    intermediate=lambda sample: sample.volume_histogram(),
+    place=10,
+)
 
 
 @VOLUME_HISTOGRAM.define("v10", "BC2M", "Volume fraction at 10% intensity")

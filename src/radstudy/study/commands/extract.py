@@ -14,7 +14,8 @@ from radstudy.cohort.sheets import write_sheet
 from radstudy.imaging.extraction.case import feature_columns, measure_case
 from radstudy.imaging.extraction.params import overridden, read_params
 from radstudy.imaging.extraction.settings import ImageRecipe
-from radstudy.imaging.features.plan import PLANAR
+from radstudy.imaging.features.catalogue import families
+from radstudy.imaging.features.plan import ON_ANY_IMAGE
 from radstudy.imaging.features.settings import FeatureSettings
 from radstudy.imaging.images.masks import DEFAULT_REGION
 from radstudy.imaging.images.read import as_image, as_regions
@@ -126,12 +127,13 @@ def _as_one_slice(image: Array, mask: Any, spacing: Any) -> tuple[Array, Array, 
 
 def _in_a_plane(convention: str) -> dict[str, Any]:
     """The defaults for a 2D array: texture in its plane, and no feature that needs a volume."""
-    families = [
+    planar = [
         family.name
-        for family in PLANAR
+        for family in families()
+        if family.name == "outline" or (family.scope in ON_ANY_IMAGE and not family.on_request)
         if any(convention in feature.names for feature in family.features)
     ]
-    return {"aggregation": "2D_avg", "families": families}
+    return {"aggregation": "2D_avg", "families": planar}
 
 
 def _plain(value: Any) -> Any:
