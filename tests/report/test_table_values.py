@@ -142,7 +142,7 @@ def test_the_model_and_its_scores_are_statsmodels(diagnosis):
     assert _by(diagnosis.coefficients, "term", "coefficient").to_dict() == approx(expected, RIDGE)
     scores = diagnosis.fit.predict(_terms(diagnosis.test))
     assert list(diagnosis.test.score) == approx(list(scores), abs=RIDGE)
-    assert diagnosis.columns_left.to_numpy().tolist() == [["start", 4]]
+    assert diagnosis.columns_left.to_numpy().tolist() == [["start", 4], ["encode", 4]]
 
 
 @pytest.mark.checks_table("formula")
