@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
 import numpy as np
 
 from radstudy.cohort.case_list import CaseList
-from radstudy.cohort.outcomes import Outcome
+from radstudy.cohort.outcomes import Outcome, Survival
 from radstudy.cohort.settings import CohortSettings, OutcomeSettings
 from radstudy.cohort.sheet import Sheet
 from radstudy.runtime.arrays import Array, Bools, Floats, Ints
@@ -154,6 +154,14 @@ class OutcomeKind(ABC, Generic[Arrays]):
     def events(self, outcome: Arrays) -> int | None:
         """For the column `events` of tables, if it has such a thing."""
         return None
+
+    def follow_up(self, outcome: Arrays) -> Survival | None:
+        """The times by which to describe a cohort, if it has any."""
+        return None
+
+    def dividing_score(self, training_scores: Floats) -> float:
+        """The score that parts high from low in a picture."""
+        return float(np.median(training_scores))
 
     def typical_time(self, outcome: Arrays) -> float:
         """A horizon for a study that names none."""

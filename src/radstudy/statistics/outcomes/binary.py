@@ -121,6 +121,9 @@ class BinaryKind(OutcomeKind[Binary]):
     def events(self, outcome: Binary) -> int:
         return int(outcome.event.sum())
 
+    def dividing_score(self, training_scores: Floats) -> float:
+        return 0.5
+
     def score_title(self, settings: OutcomeSettings) -> str:
         return f"Probability that {_positive_in_words(settings)}"
 

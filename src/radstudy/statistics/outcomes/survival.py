@@ -162,6 +162,9 @@ class SurvivalKind(OutcomeKind[Survival]):
     def events(self, outcome: Survival) -> int:
         return int(outcome.event.sum())
 
+    def follow_up(self, outcome: Survival) -> Survival:
+        return outcome
+
     def typical_time(self, outcome: Survival) -> float:
         return float(np.median(outcome.time[outcome.event]))
 
