@@ -11,13 +11,13 @@ from scipy.special import expit
 from radstudy.analyses.base import Design
 from radstudy.analyses.binary.operating_point import OperatingPoint
 from radstudy.analyses.core.standard import analyse
-from radstudy.analyses.survival.prognosis import prognosis_of
 from radstudy.cohort.outcomes import Binary, Survival
 from radstudy.cohort.settings import OutcomeSettings
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.contracts.checks import check_held_out_rows_change_nothing
 from radstudy.statistics.outcomes.base import kinds
 from radstudy.statistics.outcomes.binary import Threshold
+from radstudy.statistics.outcomes.survival import Prognosis
 from radstudy.statistics.stats.calibration import calibration_line
 from radstudy.statistics.stats.cox import fit_cox
 from radstudy.statistics.tuning.out_of_fold import unseen_scores
@@ -88,8 +88,10 @@ def test_a_cox_model_tuned_on_concordance_gives_calibrated_survival():
     values = rng.normal(size=(2400, 5))
     outcome = Survival(rng.exponential(np.exp(-values[:, 0])), rng.random(2400) < 0.8)
     data, rows = dataset_of_frame(pd.DataFrame(values), outcome), np.arange(2400)
-    model = ModelSettings(**TIMID_LASSO).recipe(kinds()["survival"]).fit(data.rows(rows[:400]), 0)
-    slope = prognosis_of(data, np.array([1.0]), 0, (model, rows[:400])).slope
+    rule = partial(Prognosis.fit, np.array([1.0]))
+    workflow = Workflow(ModelSettings(**TIMID_LASSO).recipe(data.kind), (rule,))
+    fit = workflow.fit(data.rows(rows[:400]), 0)
+    model, slope = fit.model, fit.readout(Prognosis).slope
     new = data.rows(rows[400:])
     (truth,) = fit_cox(model.score(new.cases)[:, None], new.outcome).coefficients
     assert truth > 2

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from radstudy.cohort.outcomes import Binary, Outcome, Survival
 from radstudy.cohort.supervoxels import Supervoxels
 from radstudy.cohort.table import Column
 from radstudy.statistics.models.dataset import Cases, Dataset
+from radstudy.statistics.outcomes.base import kinds
 
 
 def make_dataset(
@@ -20,11 +20,7 @@ def make_dataset(
     radiomic += 0.2 * rng.normal(size=radiomic.shape)
     age, grade = rng.normal(60, 10, patients)[patient], rng.integers(0, 3, patients)[patient]
     risk = signal * (radiomic[:, 0] - radiomic[:, 1]) + rng.logistic(size=patients)[patient]
-    outcome: Outcome
-    if kind == "binary":
-        outcome = Binary(risk > np.median(risk))
-    else:
-        outcome = Survival(np.ceil(30 * np.exp(-risk / 2)), (rng.random(patients) < 0.75)[patient])
+    outcome = kinds()[kind].made_up(risk, patient, rng)
     radiomic[:, 2:][rng.random((len(patient), features - 2)) < 0.03] = np.nan
     radiomic[:, -1] = 7.0
     columns = (

@@ -13,7 +13,6 @@ from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.learners.linear import Linear
 from radstudy.statistics.models.steps.encode import encoded_together
 from radstudy.statistics.models.steps.redundancy import Projection
-from radstudy.statistics.stats.concordance import concordance
 
 _VALUES_AT_ONCE = 2**20
 
@@ -40,13 +39,14 @@ def own_importance(model: Model, training: Dataset) -> dict[str, float] | None:
 def permutation_importance(
     model: Model, test: Dataset, repeats: int, seed: int
 ) -> dict[str, float]:
-    """By predictor, the fall in AUC or C when it is shuffled among the `test` cases.
+    """By predictor, the fall in the headline metric when it is shuffled among the `test` cases.
 
     It is NaN if they hold no pair to compare.
     """
     rest, data = _at_named_columns(model, test)
     places = encoded_together(data.columns)
-    (intact,) = concordance(data.outcome, rest.score(data.cases)[:, None], data.site)
+    headline = data.kind.headline.compute
+    (intact,) = headline(data.outcome, rest.outputs(data.cases)[:, None], data.site)
     random, fall = np.random.default_rng(seed), dict.fromkeys(places, 0.0)
     trials = columns_in_use(rest, data.columns) * repeats
     at_once = max(1, _VALUES_AT_ONCE // max(data.values.size, 1))
@@ -56,8 +56,10 @@ def permutation_importance(
         for name, cases in zip(names, np.split(copies, len(names), axis=1), strict=True):
             cases[places[name]] = cases[places[name]][:, random.permutation(len(data))]
         site = None if data.site is None else np.tile(data.site, len(names))
-        scores = rest.score(Cases(copies.T, site)).reshape(len(names), -1).T
-        for name, left in zip(names, concordance(data.outcome, scores, data.site), strict=True):
+        scores = (
+            rest.outputs(Cases(copies.T, site)).reshape(len(names), len(data), -1).swapaxes(0, 1)
+        )
+        for name, left in zip(names, headline(data.outcome, scores, data.site), strict=True):
             fall[name] += float(intact - left) / repeats
     return fall
 

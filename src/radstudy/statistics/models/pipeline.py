@@ -12,6 +12,7 @@ from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.fitted import Model, Predictor, Predictors, Transform
+from radstudy.statistics.models.joined import for_each_target, joined_grid
 from radstudy.statistics.models.parts import Learner, Step
 from radstudy.statistics.models.steps.select import Selection
 
@@ -70,7 +71,8 @@ class Grid:
             branch.learners.setdefault(type(pipeline.learner), {})[position] = pipeline.learner
 
     def fit(self, data: Dataset, seed: int) -> "FittedGrid":
-        return FittedGrid(self.pipelines, self._root.fit(data, seed))
+        outputs = len(data.kind.targets(data.outcome))
+        return FittedGrid(self.pipelines, self._root.fit(data, seed), outputs)
 
     def leaves(self, data: Dataset, seed: int) -> Iterator[Leaf]:
         """Fit the steps alone."""
@@ -81,10 +83,12 @@ class Grid:
 class FittedGrid:
     pipelines: Sequence[Pipeline]
     root: "_FittedBranch"
+    outputs: int
 
     def score(self, cases: Cases) -> Floats:
-        """(case, pipeline)"""
-        scores = np.empty((len(cases.values), len(self.pipelines)))
+        """(case, pipeline), or (case, pipeline, output) if there are several outputs."""
+        several = (self.outputs,) if self.outputs > 1 else ()
+        scores = np.empty((len(cases.values), len(self.pipelines), *several))
         self.root.score_into(scores, cases)
         return scores
 
@@ -111,8 +115,9 @@ class _Branch:
             for transform, branch in zip(transforms, branches, strict=True):
                 fitted.branches.append((transform, branch.fit(transform.on_dataset(data), seed)))
         for learner_kind, learners in self.learners.items():
-            predictors = learner_kind.fit_grid(list(learners.values()), data, seed)
-            fitted.predictors.append((list(learners), predictors))
+            candidates = list(learners.values())
+            grids = [learner_kind.fit_grid(candidates, own, seed) for own in for_each_target(data)]
+            fitted.predictors.append((list(learners), joined_grid(grids, data)))
         return fitted
 
     def leaves(self, before: tuple[Transform, ...], data: Dataset, seed: int) -> Iterator[Leaf]:
@@ -138,8 +143,9 @@ class _Branch:
         if len(subsets) != len(transforms) or step_kind not in self._shared_learners:
             return None
         positions, learners = self._shared_learners[step_kind]
-        predictors = type(learners[0]).fit_on_subsets(learners, data, subsets)
-        return None if predictors is None else (positions, predictors)
+        fit = type(learners[0]).fit_on_subsets
+        grids = [grid for own in for_each_target(data) if (grid := fit(learners, own, subsets))]
+        return (positions, joined_grid(grids, data)) if grids else None
 
     @cached_property
     def _shared_learners(self) -> dict[type[Step], tuple[list[int], list[Learner]]]:

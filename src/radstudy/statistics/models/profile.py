@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from radstudy.cohort.table import Column
-from radstudy.runtime.arrays import Bools, Floats
+from radstudy.runtime.arrays import Bools, Floats, Ints
 from radstudy.runtime.storable import Storable
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.fitted import Model
@@ -48,7 +48,9 @@ def _usual_gaps(training: Dataset) -> dict[str, float]:
 @dataclass(frozen=True, eq=False)
 class TrainingProfile(Storable, kind="training-profile"):
     typical: Floats  # the median of each column that reaches the predictor
-    score_quantiles: Floats  # the training scores at 5%, 10%, ... 95%
+    score_quantiles: (
+        Floats  # the training scores at 5%, 10%, ... 95%; (quantile, output) if several
+    )
     usual_outside: float  # 95% of training cases have no greater `extreme_share`
     # The share of each of `predictor_groups` that several training cases lacked. Not in format 1.
     usual_gaps: dict[str, float] | None = None
@@ -56,20 +58,28 @@ class TrainingProfile(Storable, kind="training-profile"):
     @classmethod
     def of(cls, model: Model, training: Dataset) -> "TrainingProfile":
         values = model.transform(training.cases)
-        quantiles = np.quantile(model.predictor.score(values), np.arange(1, 20) / 20)
+        quantiles = np.quantile(model.predictor.score(values), np.arange(1, 20) / 20, axis=0)
         usual = np.quantile(extreme_share(training.values), 0.95, method="higher")
         return cls(np.median(values, axis=0), quantiles, float(usual), _usual_gaps(training))
 
-    def effects(self, model: Model, cases: Cases) -> Floats:
-        """(case, predictor's column): the score, less what it would be with that column typical."""
+    def quantiles_of(self, output: int) -> Floats:
+        return self.score_quantiles.reshape(len(self.score_quantiles), -1)[:, output]
+
+    def effects(self, model: Model, cases: Cases, outputs: Ints) -> Floats:
+        """(case, predictor's column): an output, less what it would be with that column typical.
+
+        `outputs` says which output, for each case.
+        """
         values, predictor = model.transform(cases), model.predictor
-        used = np.flatnonzero(
-            predictor.coefficients if isinstance(predictor, Linear) else np.ones(values.shape[1])
-        )
-        effects = np.zeros(values.shape)
+        weights = [
+            one.coefficients if isinstance(one, Linear) else np.ones(values.shape[1])
+            for one in predictor.by_output
+        ]
+        used, effects = np.flatnonzero(np.any(weights, axis=0)), np.zeros(values.shape)
         for row, score in enumerate(predictor.score(values)):
             for columns in np.array_split(used, 1 + len(used) // _COLUMNS_AT_ONCE):
                 changed = np.tile(values[row], (len(columns), 1))
                 changed[np.arange(len(columns)), columns] = self.typical[columns]
-                effects[row, columns] = score - predictor.score(np.asfortranarray(changed))
+                change = score - predictor.score(np.asfortranarray(changed))
+                effects[row, columns] = change.reshape(-1, len(weights))[:, outputs[row]]
         return effects

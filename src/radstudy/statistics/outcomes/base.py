@@ -16,6 +16,7 @@ from radstudy.runtime.arrays import Array, Bools, Floats, Ints
 from radstudy.runtime.discovery import import_modules
 from radstudy.runtime.storable import Storable
 from radstudy.statistics.stats.comparisons import Comparison
+from radstudy.statistics.stats.concordance import chance_variance, pairs_of_each
 from radstudy.statistics.stats.metrics import Metric
 
 Arrays = TypeVar("Arrays", bound=Outcome)
@@ -63,6 +64,10 @@ class OutcomeKind(ABC, Generic[Arrays]):
         "Discrimination was measured by the {title}, because it judges the ranking of patients, "
         "and so depends on no threshold."
     )
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        _KNOWN[cls.name] = cls
 
     # Reading it
 
@@ -114,6 +119,10 @@ class OutcomeKind(ABC, Generic[Arrays]):
         """The patients in the scarcest of those sets."""
         return min(len(np.unique(patient[rows])) for rows in self.needed(outcome))
 
+    @abstractmethod
+    def made_up(self, risk: Floats, patient: Ints, random: np.random.Generator) -> Arrays:
+        """Outcomes that follow `risk`, on which the contracts are checked."""
+
     # Learning it
 
     def targets(self, outcome: Arrays) -> dict[str, Outcome]:
@@ -149,7 +158,23 @@ class OutcomeKind(ABC, Generic[Arrays]):
     def residuals(self, outcome: Arrays) -> Floats:
         """(case, output): what a model without predictors leaves over, up to a constant."""
 
+    # Judging a model by a concordance
+
+    def pairs(
+        self, outcome: Arrays, outputs: Floats, strata: Array | None
+    ) -> tuple[Floats, Floats, Floats]:
+        """The headline's `pairs_of_each`, which may be weighted, from (case, model, output)."""
+        return pairs_of_each(outcome, outputs[:, :, 0], strata)
+
+    def chance_variance(self, outcome: Arrays, strata: Array | None) -> tuple[float, float]:
+        """The number of those pairs, and the variance of the headline of a random score."""
+        return chance_variance(outcome, strata)
+
     # Reporting it
+
+    def explained_output(self, outputs: Floats) -> Ints:
+        """For each case of (case, output), the output that its page explains."""
+        return np.zeros(len(outputs), dtype=np.intp)
 
     def events(self, outcome: Arrays) -> int | None:
         """For the column `events` of tables, if it has such a thing."""
@@ -182,13 +207,14 @@ class OutcomeKind(ABC, Generic[Arrays]):
 
 
 Kind: TypeAlias = OutcomeKind[Any]
+_KNOWN: dict[str, type[Kind]] = {}
 
 
 @cache
 def kinds() -> dict[str, Kind]:
     """Every kind of outcome, by name."""
     import_modules(__package__)
-    return {kind.name: kind() for kind in OutcomeKind.__subclasses__()}
+    return {name: _KNOWN[name]() for name in sorted(_KNOWN)}
 
 
 def kind_of(outcome: Outcome) -> Kind:

@@ -101,6 +101,9 @@ class BinaryKind(OutcomeKind[Binary]):
     def needed(self, outcome: Binary) -> list[Bools]:
         return [outcome.event, ~outcome.event]
 
+    def made_up(self, risk: Floats, patient: Ints, random: np.random.Generator) -> Binary:
+        return Binary(risk > np.median(risk))
+
     def for_sklearn(self, outcome: Binary) -> Ints:
         return outcome.event.astype(np.intp)
 

@@ -125,6 +125,10 @@ class SurvivalKind(OutcomeKind[Survival]):
     def needed(self, outcome: Survival) -> list[Bools]:
         return [outcome.event]
 
+    def made_up(self, risk: Floats, patient: Ints, random: np.random.Generator) -> Survival:
+        event = random.random(patient.max() + 1) < 0.75
+        return Survival(np.ceil(30 * np.exp(-risk / 2)), event[patient])
+
     def for_sklearn(self, outcome: Survival) -> Array:
         """As scikit-survival takes it."""
         target = np.empty(len(outcome.time), dtype=[("event", bool), ("time", float)])

@@ -101,15 +101,15 @@ def gain_interval(symmetric: Estimate, baseline: float, at_chance: float) -> Est
     return Estimate(symmetric.value, symmetric.low, float(np.maximum(symmetric.high, min(high, 1))))
 
 
-def plus_632(apparent: float, held_out: Floats) -> Floats:
-    """The 0.632+ estimate (Efron and Tibshirani 1997) of a concordance, for each draw.
+def plus_632(apparent: float, held_out: Floats, chance: float = 0.5) -> Floats:
+    """The 0.632+ estimate (Efron and Tibshirani 1997) of a headline, for each draw.
 
     The more of the apparent score above chance is lost on the undrawn patients, the more weight
-    their score gets. It is never below chance, so on pure noise it averages more than 0.5.
+    their score gets. It is never below chance, so on pure noise it averages more than that.
     """
-    held_out = np.maximum(held_out, 0.5)
-    lost = np.clip((apparent - held_out) / max(apparent - 0.5, 1e-12), 0, 1)
-    weight = 0.632 / (1 - 0.368 * np.where(held_out == 0.5, 1, lost))
+    held_out = np.maximum(held_out, chance)
+    lost = np.clip((apparent - held_out) / max(apparent - chance, 1e-12), 0, 1)
+    weight = 0.632 / (1 - 0.368 * np.where(held_out == chance, 1, lost))
     corrected: Floats = (1 - weight) * apparent + weight * held_out
     return corrected
 

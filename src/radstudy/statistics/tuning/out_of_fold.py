@@ -1,6 +1,7 @@
 """Scores for a model's own training rows that are as honest as those of new cases."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from scipy.special import expit
@@ -9,6 +10,7 @@ from radstudy.runtime.arrays import Floats
 from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model
+from radstudy.statistics.models.joined import output_by_output
 from radstudy.statistics.models.learners.trees.out_of_bag import has_bags, out_of_bag_scores
 from radstudy.statistics.models.parts import Step
 from radstudy.statistics.models.pipeline import Grid, Pipeline
@@ -22,6 +24,10 @@ _FOLDS = 5
 
 def unseen_scores(model: Model, training: Dataset, seed: int) -> Floats:
     """Out of bag for a forest; otherwise by cross-validating the settings that were chosen."""
+    return output_by_output(partial(_unseen_of_one_output, seed), model, training)
+
+
+def _unseen_of_one_output(seed: int, model: Model, training: Dataset) -> Floats:
     (scores,) = unseen_raw_scores([model], training, seed, has_bags)
     if (line := model.calibration) is None:
         return scores

@@ -10,7 +10,7 @@ from scipy.special import ndtri, stdtr
 from radstudy.runtime.arrays import Floats, Ints
 from radstudy.statistics.stats.concordance import pairs_of_each, placements
 from radstudy.statistics.validation.engine import Evaluation
-from radstudy.statistics.validation.variance import case_means, most_overlap, stacked_scores
+from radstudy.statistics.validation.variance import case_means, most_overlap, stacked_outputs
 
 _HIGHEST_POWER, _PATIENTS_FOR_A_POWER = 3, 20
 
@@ -21,21 +21,23 @@ def added_value_p(evaluation: Evaluation) -> float:
     It is the generalised covariance measure of Shah and Peters (2020): the first score and the
     outcome are each freed of the second score and of site, and what is left of them should agree.
     """
-    rows, scores = case_means(evaluation, stacked_scores(evaluation))
+    rows, outputs = case_means(evaluation, stacked_outputs(evaluation))
     data = evaluation.data.rows(rows)
-    site = np.unique(np.zeros(len(rows)) if data.site is None else data.site, return_inverse=True)[
-        1
-    ]
+    _, site = np.unique(
+        np.zeros(len(rows)) if data.site is None else data.site, return_inverse=True
+    )
     patient = np.unique(data.patient, return_inverse=True)[1]
-    first, second = (ndtri(placements(score, score) / len(rows)) for score in scores.T)
-    _, higher, lower = pairs_of_each(data.outcome, scores, site)
-    outcome = (higher - lower) / np.bincount(site)[site]  # Gehan's score, or the centred class
-
     powers = 1 + np.arange(min(1 + patient.max() // _PATIENTS_FOR_A_POWER, _HIGHEST_POWER))
-    known = _within(site, second[:, None] ** powers)
-    left = _within(site, np.column_stack([first, outcome]))
-    left -= known @ np.linalg.lstsq(known, left, rcond=None)[0]
-    agreement = np.bincount(patient, left.prod(axis=1))
+    agreement = np.zeros(patient.max() + 1)
+    for place, target in enumerate(data.kind.targets(data.outcome).values()):
+        scores = outputs[:, :, place]
+        first, second = (ndtri(placements(score, score) / len(rows)) for score in scores.T)
+        _, higher, lower = pairs_of_each(target, scores, site)
+        outcome = (higher - lower) / np.bincount(site)[site]  # Gehan's score, or the centred class
+        known = _within(site, second[:, None] ** powers)
+        left = _within(site, np.column_stack([first, outcome]))
+        left -= known @ np.linalg.lstsq(known, left, rcond=None)[0]
+        agreement += np.bincount(patient, left.prod(axis=1))
     freedom = len(agreement) - len(powers) - (site.max() + 1) - 1
     if freedom < 1 or np.abs(agreement).max() < 1e-9:  # too few patients, or the same order
         return 1.0

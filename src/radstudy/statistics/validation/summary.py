@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from radstudy.cohort.outcomes import Binary, Outcome, Survival
+from radstudy.cohort.outcomes import Binary, Outcome
 from radstudy.runtime.arrays import Array, Bools, Floats, Ints
-from radstudy.statistics.stats.concordance import chance_variance, pairs_of_each
+from radstudy.statistics.stats.concordance import chance_variance
 from radstudy.statistics.stats.intervals import (
     Estimate,
     concordance_interval,
@@ -170,7 +170,7 @@ def compared_rows(evaluation: Evaluation) -> Bools:
     """Whether each row is in a pair that the headline counts."""
     compared = np.zeros(len(evaluation.data), dtype=bool)
     for test in held_out(evaluation):
-        _, higher, lower = pairs_of_each(test.outcome, test.scores[:, :1], test.site)
+        _, higher, lower = evaluation.data.kind.pairs(test.outcome, test.outputs[:, :1], test.site)
         compared[test.rows] |= higher + lower > 0
     return compared
 
@@ -182,7 +182,7 @@ def _concordances(
     tallies = []
     for test in held_out(evaluation, among):
         site = test.site if within_site else None
-        balance, higher, lower = pairs_of_each(test.outcome, test.scores, site)
+        balance, higher, lower = evaluation.data.kind.pairs(test.outcome, test.outputs, site)
         pairs = (higher + lower)[:, None]
         hits = (balance + pairs) / 2
         hits = hits[:, :1] - hits[:, 1:] if against_first else hits
@@ -191,7 +191,7 @@ def _concordances(
     variances, freedom = variance_and_freedom(2 * influence, 2 * share)  # a pair has two patients
     data, rows = evaluation.data, tested_rows(evaluation, among)
     sites = data.site[rows] if within_site and data.site is not None else None
-    count, at_chance = chance_variance(data.outcome[rows], sites)
+    count, at_chance = data.kind.chance_variance(data.outcome[rows], sites)
     # Both its patients count a pair's own variance, which matters where each has few pairs.
     return values, variances * at_chance / (at_chance + 1 / (4 * count)), freedom, at_chance
 
@@ -199,10 +199,10 @@ def _concordances(
 def concordance_count(evaluation: Evaluation, time: float | None = None) -> float:
     """The cases of a share that is as sure as the concordance, or as the AUC at `time`."""
     data, rows = evaluation.data, tested_rows(evaluation)
-    outcome = data.outcome
+    outcome = data.outcome.ranking()
     if time is not None:
-        assert isinstance(outcome, Survival)
-        rows, outcome = rows & (outcome.event | (outcome.time > time)), Binary(outcome.time <= time)
+        rows = rows & (outcome.event | (outcome.time > time))
+        outcome = Binary(outcome.time <= time).ranking()
     site = None if data.site is None else data.site[rows]
     return 1 / (4 * chance_variance(outcome[rows], site)[1])
 
@@ -215,7 +215,7 @@ def summarise_632(evaluation: Evaluation, apparent: Floats, within_site: bool = 
     data = evaluation.data
     metric = data.kind.headline
     (fitted,) = metric.compute(data.outcome, apparent[:, None], data.site if within_site else None)
-    corrected = plus_632(fitted, per_split(evaluation, metric, within_site)[:, 0])
+    corrected = plus_632(fitted, per_split(evaluation, metric, within_site)[:, 0], metric.chance)
     return mean_over_splits(evaluation, corrected).within(*metric.bounds)
 
 

@@ -70,12 +70,18 @@ def stacked_scores(evaluation: Evaluation) -> Floats:
     return np.vstack([result.scores for result in evaluation.results])
 
 
+def stacked_outputs(evaluation: Evaluation) -> Floats:
+    """All their outputs, (stacked row, model, output)."""
+    return np.vstack([result.outputs for result in evaluation.results])
+
+
 def case_means(evaluation: Evaluation, stacked: Floats) -> tuple[Ints, Floats]:
-    """The tested rows, and the mean of each over its splits, for each column of `stacked`."""
+    """The tested rows, and the mean of each over its splits, for each figure of `stacked`."""
     rows, place, times = np.unique(
         stacked_rows(evaluation), return_inverse=True, return_counts=True
     )
-    return rows, np.column_stack([np.bincount(place, column) / times for column in stacked.T])
+    means = [np.bincount(place, column) / times for column in stacked.reshape(len(place), -1).T]
+    return rows, np.column_stack(means).reshape(len(rows), *stacked.shape[1:])
 
 
 def overlap(evaluation: Evaluation, against_first: bool = False) -> Floats:
@@ -88,7 +94,7 @@ def overlap(evaluation: Evaluation, against_first: bool = False) -> Floats:
     only 63% of the patients. `against_first` is for differences between models.
     """
     results = evaluation.results
-    scores = stacked_scores(evaluation)
+    scores = stacked_outputs(evaluation)
     scores = scores[:, :1] - scores[:, 1:] if against_first else scores
     if len(results) == 1:
         return np.ones(scores.shape[1])
@@ -97,9 +103,9 @@ def overlap(evaluation: Evaluation, against_first: bool = False) -> Floats:
     if len(rows) == len(tested) or results[0].split.chosen == "with replacement":
         return np.full(scores.shape[1], FULL_OVERLAP)
     changes = scores - means[tested.searchsorted(rows)]
-    between_splits = (changes**2).sum(axis=0) / (len(rows) - len(tested))
+    between_splits = (changes**2).sum(axis=0).sum(axis=1) / (len(rows) - len(tested))
     lacking = len(rows) / (len(results) * len(evaluation.data))
-    chance = between_splits / lacking / np.maximum(scores.var(axis=0), 1e-300)
+    chance = between_splits / lacking / np.maximum(scores.var(axis=0).sum(axis=1), 1e-300)
     return np.asarray(np.minimum(1 + chance, FULL_OVERLAP))
 
 

@@ -61,8 +61,9 @@ def _predict(
     new = new_cases(locked, loaded, case_list, workers, cache)
     cases = Cases(new.table.values, scoring_sites(locked, loaded, new.case_list))
     found = assess(locked, cases)
-    judged = np.isfinite(found.scores)
-    scored = pd.DataFrame({"id": new.table.ids, "score": found.scores})[judged]
+    judged = np.isfinite(found.outputs).all(axis=1)
+    outputs = dict(zip(locked.model.output_names, found.outputs.T, strict=True))
+    scored = pd.DataFrame({"id": new.table.ids, **outputs})[judged]
     for readout in locked.readouts:
         scored = scored.assign(**readout.columns(found.scores[judged]))
     scored = scored.assign(warning=_warnings(locked, new, found)[judged])

@@ -28,11 +28,16 @@ _FEWEST_TO_SHOW_A_SCALE = 5
 class Assessment:
     """One entry for each case. A text is empty where there is nothing to say."""
 
-    scores: Floats  # NaN where there is a refusal
+    scores: Floats  # as `Model.score` gives them; NaN where there is a refusal
     refusals: list[str]
     warnings: list[str]
     outside: Bools  # (case, column): beyond the training range
     unusual: Bools  # more of it is outside, or further, than is usual in training
+
+    @property
+    def outputs(self) -> Floats:
+        """(case, output)"""
+        return self.scores.reshape(len(self.scores), -1)
 
     def refused(self, ids: Sequence[str]) -> dict[str, str]:
         """The reason for each case that has no score."""
@@ -52,7 +57,7 @@ def assess(locked: LockedModel, cases: Cases) -> Assessment:
         *_far_features(locked, far, _pull(locked, values, gross)),
         *(
             (row, "a value is missing, and the model was made without the step 'impute'")
-            for row in np.flatnonzero(~np.isfinite(scores)).tolist()
+            for row in np.unique(np.nonzero(~np.isfinite(scores))[0]).tolist()
         ),
     ):
         refusals[row] = refusals[row] or reason
@@ -66,7 +71,7 @@ def assess(locked: LockedModel, cases: Cases) -> Assessment:
         for row, refusal in enumerate(refusals)
     ]
     refused = np.array([bool(refusal) for refusal in refusals])
-    return Assessment(np.where(refused, np.nan, scores), refusals, warnings, outside, unusual)
+    return Assessment(np.where(refused, np.nan, scores.T).T, refusals, warnings, outside, unusual)
 
 
 def _warning(locked: LockedModel, outside: Bools, missing: Bools) -> str:
@@ -191,10 +196,10 @@ def _pull(locked: LockedModel, values: Floats, features: Bools) -> Floats:
     """
     rows, quantiles = locked.check_values.copy(), locked.profile.score_quantiles
     rows[:, locked.target.features] = locked.target.centre
-    scores = locked.model.score(Cases(rows))
-    average = np.argmin(np.abs(scores - np.median(quantiles)))
-    moved = locked.model.score(Cases(np.where(features, values, rows[average])))
-    return np.asarray(np.abs(moved - scores[average]) / (np.ptp(quantiles) or 1))
+    scores, span = locked.model.outputs(Cases(rows)), np.ptp(quantiles, axis=0)
+    average = np.abs(scores - np.median(quantiles, axis=0)).sum(axis=1).argmin()
+    moved = locked.model.outputs(Cases(np.where(features, values, rows[average])))
+    return np.asarray((np.abs(moved - scores[average]) / np.where(span > 0, span, 1)).max(axis=1))
 
 
 def _far_features(locked: LockedModel, far: Bools, pull: Floats) -> Iterator[tuple[int, str]]:

@@ -6,11 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from radstudy.cohort.settings import OutcomeSettings
 from radstudy.cohort.sheets import write_sheet
 from radstudy.imaging.extraction.cohort import MeasuredCase
 from radstudy.report.patient import patient_pages
+from radstudy.runtime.arrays import Ints
 from radstudy.runtime.errors import listing
 from radstudy.statistics.models.dataset import Cases
+from radstudy.statistics.outcomes.base import kind_in
 from radstudy.study.locked.applicability import Assessment
 from radstudy.study.locked.model import LockedModel
 
@@ -35,11 +38,18 @@ def write_patient_pages(
     rows = predictions.index.to_numpy()
     scored = Cases(cases.values[rows], None if cases.site is None else cases.site[rows])
     names = np.array([column.name for column in locked.columns])
+    outputs = found.outputs[rows]
+    explained = kind_in(OutcomeSettings.parse(locked.outcome, "the model")).explained_output(
+        outputs
+    )
+    below = [
+        locked.profile.quantiles_of(place).searchsorted(own[place])
+        for own, place in zip(outputs, explained, strict=True)
+    ]
     context = pd.DataFrame(
         {
             "id": predictions["id"],
-            "above_percent_of_training": 5
-            * locked.profile.score_quantiles.searchsorted(predictions["score"]),
+            "above_percent_of_training": 5 * np.array(below, dtype=int),
             "unusual": found.unusual[rows],
             "outside_training_range": found.outside[rows].sum(axis=1),
             "missing": np.isnan(scored.values).sum(axis=1),
@@ -47,7 +57,7 @@ def write_patient_pages(
             "examples_outside": [listing(names[row], most=4) for row in found.outside[rows]],
         }
     )
-    drivers = _drivers(locked, scored, list(predictions["id"]))
+    drivers = _drivers(locked, scored, list(predictions["id"]), explained)
     folder.mkdir()
     write_sheet(context, folder / "context.csv")
     write_sheet(drivers, folder / "drivers.csv")
@@ -56,9 +66,9 @@ def write_patient_pages(
         (folder / name).write_text(html, "utf-8")
 
 
-def _drivers(locked: LockedModel, cases: Cases, ids: Sequence[str]) -> pd.DataFrame:
+def _drivers(locked: LockedModel, cases: Cases, ids: Sequence[str], outputs: Ints) -> pd.DataFrame:
     columns = locked.model.predictor_columns(locked.columns)
-    by_case = locked.profile.effects(locked.model, cases) if ids else ()
+    by_case = locked.profile.effects(locked.model, cases, outputs) if ids else ()
     rows = [
         (case, columns[place].name, effects[place])
         for case, effects in zip(ids, by_case, strict=True)
