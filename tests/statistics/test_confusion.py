@@ -22,8 +22,8 @@ def _tables(thresholds, copies=1, **validation):
     rows = np.arange(200).repeat(copies)
     data = Dataset(Cases(SCORES[rows, None]), (Column("x", "table"),), Binary(TRUTH[rows]), rows)
     plan = ValidationSettings(**validation).plan(data, 0)
-    results = [SplitResult(split, data.values[split.test]) for split in plan]
-    add_confusion(results := Results(), Evaluation(data, results), thresholds)
+    scored = [SplitResult(split, data.values[split.test]) for split in plan]
+    add_confusion(results := Results(), Evaluation(data, scored), thresholds)
     counts = results.tables["confusion_matrix"][["called_positive", "called_negative"]].to_numpy()
     return counts, results.tables["predictive_values"].iloc[:, 1:].to_numpy(), rows[plan[0].test]
 

@@ -1,4 +1,4 @@
-"""A protocol is an analysis that follows the main validation, and adds to its findings."""
+"""An analysis follows the main validation, and adds to its results."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.discovery import import_modules
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
-from radstudy.statistics.models.fitted import Fit, Model
+from radstudy.statistics.models.fitted import Fit, Model, OneReadout
 from radstudy.statistics.models.parts import Part
 from radstudy.statistics.outcomes.base import ReadoutRule
 from radstudy.statistics.tuning.settings import ModelSettings, load_parts, named_part
@@ -79,6 +79,55 @@ class Analysis(Part):
     def run(self, study: ValidatedStudy, workers: Workers) -> None: ...
 
 
+@dataclass(frozen=True, eq=False)
+class Tested:
+    """Held-out scores: of a study's splits, of a new cohort, or from `radstudy.evaluate`."""
+
+    evaluations: Mapping[str, Evaluation]  # `main` and any baselines
+    results: Results
+    unit: str = ""  # of time, if the outcome has one
+    volume: Floats | None = None
+    only_ranks: bool = False  # they are from a user's own estimator, which gives no probabilities
+
+    @property
+    def main(self) -> Evaluation:
+        return self.evaluations["main"]
+
+    def readouts(self, wanted: type[OneReadout]) -> list[OneReadout]:
+        """What each split fixed before it met its test cases. `radstudy.evaluate` fixes none."""
+        return [one for fit in self.main.fits for one in fit.readouts if isinstance(one, wanted)]
+
+
+class Judgement(Analysis):
+    """An analysis of held-out scores alone, for every study of the `outcomes` that it lists.
+
+    `run`, `validate` and `evaluate` all find it, so this is how an outcome adds its own tables.
+    """
+
+    @classmethod
+    def is_automatic(cls, design: Design) -> bool:
+        return True
+
+    @abstractmethod
+    def judge(self, tested: Tested) -> None:
+        """Add to `tested.results`."""
+
+    def run(self, study: ValidatedStudy, workers: Workers) -> None:
+        """Extend this to describe the model that was developed, too."""
+        design = study.design
+        self.judge(Tested(study.evaluations, study.results, design.outcome.unit, design.volume))
+
+
+def apply_judgements(tested: Tested) -> None:
+    """Each one that suits the outcome, with its defaults, in the order that a study runs them."""
+    load_analyses()
+    for _, known in sorted(Analysis.known.items()):
+        if issubclass(known, Judgement):
+            judgement = known.model_validate({})
+            if judgement.supports(tested.main.data.kind):
+                judgement.judge(tested)
+
+
 def load_analyses() -> None:
     load_parts()
     import_modules("radstudy.analyses")
@@ -90,7 +139,7 @@ NamedAnalysis = Annotated[
 
 
 def analyses_for(design: Design, asked: Sequence[Analysis]) -> list[Analysis]:
-    """The automatic protocols that suit the study, then those that it asks for."""
+    """The automatic analyses that suit the study, then those that it asks for."""
     load_analyses()
     automatic = [
         kind.model_validate({})

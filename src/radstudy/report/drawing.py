@@ -36,6 +36,7 @@ class Context:
     tables: Mapping[str, pd.DataFrame]  # every result table, by name
     cases: Mapping[str, MeasuredCase]  # empty in a study without images
     metric: str  # the title of the headline metric, such as "AUC"
+    meaning: str  # of that metric, in plain words
     chance: float  # what guessing scores on it
     unit: str  # of time, if the outcome has one
 

@@ -69,7 +69,12 @@ def make_report(
         "report.html",
         title=settings.get("title", "Radiomics study"),
         settings=settings,
-        results={"warnings": warnings, "notes": notes, "methods": methods},
+        metric=context.metric,
+        meaning=context.meaning,
+        chance=context.chance,
+        warnings=warnings,
+        notes=notes,
+        methods=methods,
         tables={
             name: tables[name].to_dict("records") if name in tables else []
             for name in _ON_FIRST_SCREEN

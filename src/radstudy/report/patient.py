@@ -15,13 +15,14 @@ def patient_pages(
     predictions: pd.DataFrame,
     context: pd.DataFrame,
     drivers: pd.DataFrame,
-    outcome: dict[str, Any],
+    titles: Mapping[str, str],
     cases: Mapping[str, MeasuredCase],
     unscored: Mapping[str, str],
 ) -> Iterator[tuple[str, str]]:
     """Each page's file name and HTML.
 
-    `context` has a row for each row of `predictions`. `unscored` gives the other cases' reasons.
+    `context` has a row for each row of `predictions`, and names the column that is `explained`.
+    `titles` gives the words for each column, and `unscored` the other cases' reasons.
     """
     by_case: dict[str, list[dict[str, Any]]] = {}
     for driver in drivers.to_dict("records"):
@@ -31,7 +32,8 @@ def patient_pages(
         case, warning = row.pop("id"), row.pop("warning")
         # The number keeps names apart that differ only in letter case or in unsafe characters.
         name = f"{len(index) + 1:04}-{re.sub(r'[^A-Za-z0-9_-]', '_', case)[:60]}.html"
-        index.append({"id": case, "file": name, "score": row["score"], "warning": warning})
+        score = {"score": row[facts["explained"]], "title": titles[facts["explained"]]}
+        index.append({"id": case, "file": name, "warning": warning, **score})
         yield (
             name,
             render(
@@ -41,7 +43,7 @@ def patient_pages(
                 warning=warning,
                 facts=facts,
                 drivers=by_case.get(case, []),
-                outcome=outcome,
+                titles=titles,
                 card=case_card(case, cases[case]) if case in cases else None,
             ),
         )

@@ -9,19 +9,20 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from radstudy.analyses.base import Analysis, Design, ValidatedStudy
-from radstudy.analyses.binary.operating_point import split_thresholds
+from radstudy.analyses.base import Judgement, Tested
+from radstudy.analyses.binary.roc import add_roc
+from radstudy.analyses.core.miscalibration import warn_if_miscalibrated
 from radstudy.analyses.results import Results
 from radstudy.cohort.outcomes import Binary
 from radstudy.report.drawing import Context, Figure, model_line
 from radstudy.report.table import Table
 from radstudy.runtime.arrays import Floats
-from radstudy.runtime.workers import Workers
+from radstudy.statistics.outcomes.binary import Threshold
 from radstudy.statistics.stats.calibration import calibration_line, log_odds, net_benefit
 from radstudy.statistics.stats.intervals import Estimate, wilson_interval
 from radstudy.statistics.stats.metrics import BRIER, CLASSIFICATION
 from radstudy.statistics.validation.engine import Evaluation
-from radstudy.statistics.validation.summary import HeldOut, summarise_means
+from radstudy.statistics.validation.summary import HeldOut, summarise_means, tested_rows
 from radstudy.statistics.validation.variance import (
     case_means,
     overlap,
@@ -60,19 +61,23 @@ DECISION_CURVE = Table(
 )
 
 
-class Classification(Analysis):
-    """Brier score, accuracy, sensitivity, specificity, calibration and the decision curve."""
+class Classification(Judgement):
+    """The ROC curve, the Brier score, the share of right calls, calibration and net benefit."""
 
     outcomes = ("binary",)
     name: Literal["classification"] = "classification"
 
-    @classmethod
-    def is_automatic(cls, design: Design) -> bool:
-        return True
-
-    def run(self, study: ValidatedStudy, workers: Workers) -> None:
-        thresholds = split_thresholds(study.evaluations["main"])
-        add_classification(study.results, study.evaluations, thresholds)
+    def judge(self, tested: Tested) -> None:
+        results, main = tested.results, tested.main
+        add_roc(results, tested.evaluations)
+        if tested.only_ranks:
+            return
+        event = Binary.of(main.data.outcome).event
+        thresholds = [readout.threshold for readout in tested.readouts(Threshold)]
+        thresholds = thresholds or [event[result.split.train].mean() for result in main.results]
+        add_classification(results, tested.evaluations, thresholds)
+        share = event[tested_rows(main)].mean()
+        warn_if_miscalibrated(results, {"brier": share * (1 - share)})
 
 
 def add_classification(
@@ -114,16 +119,16 @@ def _slope(main: Evaluation, patients: int) -> Estimate:
     odds = log_odds(stacked_scores(main)[:, :1])
     rows, means = case_means(main, odds)
     inflation = len(rows) / patients * overlap_of_means(main, odds[:, 0])
-    return calibration_line(Binary(main.data.outcome.event[rows]), expit(means[:, 0]), inflation)[0]
+    return calibration_line(Binary.of(main.data.outcome[rows]), expit(means[:, 0]), inflation)[0]
 
 
 def _squared_errors(test: HeldOut) -> Floats:
-    return np.asarray((test.scores[:, :1] - test.outcome.event[:, None]) ** 2)
+    return np.asarray((test.scores[:, :1] - Binary.of(test.outcome).event[:, None]) ** 2)
 
 
 def _called_right(thresholds: Sequence[float], test: HeldOut) -> Floats:
     """Whether each call is right: for every case, for the positives, and for the negatives."""
-    event, threshold = test.outcome.event, thresholds[test.split]
+    event, threshold = Binary.of(test.outcome).event, thresholds[test.split]
     counted = np.column_stack([np.ones(len(event), dtype=bool), event, ~event])
     return np.where(counted, ((test.scores[:, 0] >= threshold) == event)[:, None], np.nan)
 
@@ -132,7 +137,7 @@ def _stacked(evaluation: Evaluation) -> tuple[Binary, Floats, int]:
     """The outcome and score of every held-out prediction, and the number of patients tested."""
     rows, scores = stacked_rows(evaluation), stacked_scores(evaluation)[:, 0]
     data = evaluation.data
-    return Binary(data.outcome.event[rows]), scores, len(np.unique(data.patient[rows]))
+    return Binary.of(data.outcome[rows]), scores, len(np.unique(data.patient[rows]))
 
 
 def _calibration_bins(
@@ -163,8 +168,10 @@ def calibration(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
 def decision_curve(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
     axes = figure.add_subplot()
     for name, curve in rows.groupby("model", sort=False):
-        grey = {"color": "grey", "linestyle": "--"} if name == "treat all" else {}
-        axes.plot(curve["threshold"], curve["net_benefit"], **model_line(str(name)) | grey)
+        style = model_line(str(name))
+        if name == "treat all":
+            style |= {"color": "grey", "linestyle": "--"}
+        axes.plot(curve["threshold"], curve["net_benefit"], **style)
     axes.axhline(0, color="grey", linestyle=":", label="Treat none")
     top = max(rows["net_benefit"].max(), 0.05)
     axes.set(xlabel="Threshold probability", ylabel="Net benefit", ylim=(-top / 5, top * 1.05))

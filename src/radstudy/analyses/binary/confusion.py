@@ -6,6 +6,7 @@ from dataclasses import astuple
 import numpy as np
 
 from radstudy.analyses.results import Results
+from radstudy.cohort.outcomes import Binary
 from radstudy.report.table import Table
 from radstudy.runtime.arrays import Bools, Floats, Ints
 from radstudy.statistics.stats.intervals import Estimate, wilson_interval
@@ -41,7 +42,7 @@ def add_confusion(results: Results, evaluation: Evaluation, thresholds: Sequence
     for result, threshold in zip(evaluation.results, thresholds, strict=False):
         calls[result.split.test] += result.scores[:, 0] >= threshold
         tests[result.split.test] += 1
-    called, truth = calls[rows] / tests[rows], data.outcome.event[rows]
+    called, truth = calls[rows] / tests[rows], Binary.of(data.outcome).event[rows]
     cases = np.array([truth.sum(), (~truth).sum()])
     positive = np.rint([called[truth].sum(), called[~truth].sum()]).astype(int)
     counts = {"called_positive": positive, "called_negative": cases - positive, "cases": cases}

@@ -5,9 +5,10 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from radstudy.analyses.base import Analysis, Design, ValidatedStudy
+from radstudy.analyses.base import Design, Judgement, Tested, ValidatedStudy
 from radstudy.analyses.binary.confusion import add_confusion
 from radstudy.analyses.results import Results
+from radstudy.cohort.outcomes import Binary
 from radstudy.report.table import Table
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.workers import Workers
@@ -42,7 +43,7 @@ ERROR_RATES = Table(
 )
 
 
-class OperatingPoint(Analysis):
+class OperatingPoint(Judgement):
     """Locks the threshold for a positive call. Every split fits the same rule, and tests it."""
 
     name: Literal["operating-point"] = "operating-point"
@@ -51,10 +52,6 @@ class OperatingPoint(Analysis):
     """By default the training share of positives; without `model.calibrate`, the top left."""
     every_split: bool = True
     """Has no effect: the rule is always tested in every split."""
-
-    @classmethod
-    def is_automatic(cls, design: Design) -> bool:
-        return True
 
     def _by_prevalence(self, settings: ModelSettings) -> bool:
         return self.rule == "prevalence" if self.rule else settings.calibrate
@@ -65,7 +62,7 @@ class OperatingPoint(Analysis):
         )
 
     def run(self, study: ValidatedStudy, workers: Workers) -> None:
-        results, main = study.results, study.evaluations["main"]
+        results = study.results
         source, rule = "none", "the share of positive cases"
         if not self._by_prevalence(study.design.model):
             source = "out-of-bag" if has_bags(study.model) else "cross-validated"
@@ -80,22 +77,21 @@ class OperatingPoint(Analysis):
             f"The threshold for a positive call was {rule} in each training set; the locked "
             "model's was set by the same rule."
         )
-        add_error_rates(results, main, split_thresholds(main))
+        super().run(study, workers)
 
-
-def split_thresholds(main: Evaluation) -> list[float]:
-    """What each split fixed on its training rows."""
-    return [fit.readout(Threshold).threshold for fit in main.fits]
+    def judge(self, tested: Tested) -> None:
+        if thresholds := [readout.threshold for readout in tested.readouts(Threshold)]:
+            add_confusion(tested.results, tested.main, thresholds)
+            add_error_rates(tested.results, tested.main, thresholds)
 
 
 def add_error_rates(results: Results, evaluation: Evaluation, thresholds: Sequence[float]) -> None:
     """Add the table `error_rates` and its rows of `performance`, at each split's own threshold."""
-    add_confusion(results, evaluation, thresholds)
-    event = evaluation.data.outcome.event[tested_rows(evaluation)]
+    event = Binary.of(evaluation.data.outcome).event[tested_rows(evaluation)]
 
     def errors(test: HeldOut) -> Floats:
         """As `RATES`. The first is weighted to the mix of classes among all tested cases."""
-        positive = test.outcome.event
+        positive = Binary.of(test.outcome).event
         wrong = (test.scores[:, 0] >= thresholds[test.split]) != positive
         mix = np.bincount(event, minlength=2)[positive * 1] / np.bincount(positive)[positive * 1]
         by_class = (np.where(members, wrong, np.nan) for members in (positive, ~positive))

@@ -6,6 +6,7 @@ from dataclasses import astuple
 import pandas as pd
 
 from radstudy.analyses.results import Results
+from radstudy.cohort.outcomes import Binary
 from radstudy.report.drawing import Context, Figure, model_line
 from radstudy.report.table import Table
 from radstudy.runtime.arrays import Floats
@@ -28,11 +29,11 @@ def add_roc(results: Results, evaluations: Mapping[str, Evaluation]) -> None:
     """Add `roc`: each model's mean held-out curve over all pairs, with a 95% band for `main`."""
 
     def curve(test: HeldOut) -> Floats:
-        return sensitivities(test.outcome.event, test.scores[:, 0])
+        return sensitivities(Binary.of(test.outcome).event, test.scores[:, 0])
 
     for name, evaluation in evaluations.items():
         if name == "main":
-            positives = evaluation.data.outcome.event[tested_rows(evaluation)].sum()
+            positives = Binary.of(evaluation.data.outcome).event[tested_rows(evaluation)].sum()
             points = summarise_shares(evaluation, curve, positives)
         else:
             points = list(map(Estimate, mean_of(evaluation, curve).tolist()))

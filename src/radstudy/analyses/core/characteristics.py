@@ -10,7 +10,6 @@ import pandas as pd
 
 from radstudy.analyses.base import Analysis, Design, ValidatedStudy
 from radstudy.analyses.results import Results
-from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.predictors import categorical_column
 from radstudy.cohort.table import Column
 from radstudy.report.table import Table
@@ -19,7 +18,7 @@ from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.sites import site_names
 from radstudy.statistics.models.steps.merge_rare import MergeRare
-from radstudy.statistics.stats.associations import compare_groups, compare_survival
+from radstudy.statistics.stats.associations import compare_groups
 from radstudy.statistics.stats.comparisons import Comparison
 
 Test = Callable[[Floats, Column], Comparison]
@@ -51,11 +50,10 @@ class Characteristics(Analysis):
 
 def add_characteristics(results: Results, described: Dataset) -> None:
     """Add `cohort_by_outcome` and `cohort_by_site`, for the columns that `facts` gives."""
-    outcome = described.outcome
-    names = ("event", "censored") if isinstance(outcome, Survival) else ("positive", "negative")
+    codes, names = described.kind.groups(described.outcome)
     results.facts.clinical_facts_described = any(c != _VOLUME for c in described.columns)
     if described.columns:
-        groups, test = np.where(outcome.event, *names), partial(against_outcome, described)
+        groups, test = np.array(names)[codes], partial(against_outcome, described)
         results.add(COHORT_BY_OUTCOME, _described(described, groups, test))
     if described.site is not None and len(site_names(described)) > 1:
         results.add(COHORT_BY_SITE, characteristics(described, described.site))
@@ -81,15 +79,14 @@ def characteristics(
     described: Dataset, groups: Array, own_tests: Mapping[Column, Comparison] | None = None
 ) -> pd.DataFrame:
     """The outcome and each column of `facts`, in each group, with tests between the groups."""
-    outcome = described.outcome
-    levels = ("censored", "event") if isinstance(outcome, Survival) else ("negative", "positive")
+    codes, levels = described.kind.groups(described.outcome)
     first = Column("Outcome", "clinical", categories=levels)
     given = {first: outcome_between(described, groups), **(own_tests or {})}
 
     def test(values: Floats, column: Column) -> Comparison:
         return given.get(column) or against_groups(described, groups, values, column)
 
-    values = np.column_stack([outcome.event, described.values])
+    values = np.column_stack([codes, described.values])
     both = replace(described, cases=Cases(values), columns=(first, *described.columns))
     return _described(both, groups, test)
 
@@ -128,18 +125,12 @@ def against_groups(data: Dataset, groups: Array, values: Floats, column: Column)
 
 
 def against_outcome(data: Dataset, values: Floats, column: Column) -> Comparison:
-    return _with_outcome(data, values, bool(column.categories))
+    return data.kind.compare(data.outcome, values, data.patient, bool(column.categories))
 
 
 def outcome_between(data: Dataset, groups: Array) -> Comparison:
     """Whether the outcome differs between groups, such as sites."""
-    return _with_outcome(data, groups, True)
-
-
-def _with_outcome(data: Dataset, values: Array, categorical: bool) -> Comparison:
-    if isinstance(data.outcome, Survival):
-        return compare_survival(data.outcome, values, data.patient, categorical)
-    return compare_groups(data.outcome.event, values, data.patient, categorical)
+    return data.kind.compare(data.outcome, groups, data.patient, True)
 
 
 def _described(data: Dataset, groups: Array, test: Test) -> pd.DataFrame:

@@ -37,10 +37,7 @@ def record_development(study: ValidatedStudy) -> None:
 
 
 def headline_in_words(data: Dataset) -> str:
-    return (
-        f"Discrimination was measured by the {data.kind.headline.title}, because it "
-        "judges the ranking of patients, and so depends on no threshold."
-    )
+    return data.kind.why_headline.format(title=data.kind.headline.title)
 
 
 def _record_baselines(results: Results, metric: str) -> None:
@@ -81,7 +78,7 @@ def _development(study: ValidatedStudy, tested_patients: int) -> Development:
         tested_patients=tested_patients,
         one_test_set=len(study.plan) == 1,
         terms=len(terms_in_use(model, training.columns)),
-        is_regression=isinstance(model.predictor, Linear),
+        is_regression=all(isinstance(one, Linear) for one in model.predictor.by_output),
         imputed="impute" in steps,
         scaling=tuple(step for step in steps if step in _SCALING_STEPS),
         stability_filters=tuple(step for step in steps if step == "icc-filter"),

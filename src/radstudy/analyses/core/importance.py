@@ -89,7 +89,7 @@ class Importance(Analysis):
         results.add(IMPORTANCE, table)
         results.facts.importance = True
         results.methods.append(f"The importance of predictors was {meaning}, scaled to 0-100.")
-        if data.outcome.kind == "binary":
+        if data.kind.has_classes:
             results.add(FEATURE_BOXES, _boxes(data, table["feature"][table["importance"] > 0]))
 
 
@@ -103,11 +103,12 @@ def _shuffle_columns(
 def _boxes(data: Dataset, ranked: pd.Series) -> pd.DataFrame:
     """Quantiles of the leading numeric predictors in each class, in their own units."""
     place = {column.name: at for at, column in enumerate(data.columns) if not column.categories}
+    codes, classes = data.kind.groups(data.outcome)
     rows = []
     for name in [name for name in ranked if name in place][:_BOX_PLOTS]:
         values = data.values[:, place[name]]
-        for group, members in (("negative", ~data.outcome.event), ("positive", data.outcome.event)):
-            if len(known := values[members & ~np.isnan(values)]):
+        for code, group in enumerate(classes):
+            if len(known := values[(codes == code) & ~np.isnan(values)]):
                 rows.append((name, group, *np.quantile(known, [0.05, 0.25, 0.5, 0.75, 0.95])))
     return FEATURE_BOXES.frame(rows)
 
@@ -129,7 +130,7 @@ def importance(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
 @FEATURE_BOXES.figure()
 def feature_boxes(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
     features = rows.groupby("feature", sort=False)
-    figure.set_size_inches(5.6, 0.2 + 1.15 * len(features))
+    figure.set_size_inches(5.6, 0.2 + 0.55 * len(features) + 0.3 * len(rows))
     names = {"group": "label", "p5": "whislo", "p25": "q1", "median": "med", "p75": "q3"}
     panels = figure.subplots(len(features), squeeze=False).ravel()
     for axes, (name, boxes) in zip(panels, features, strict=True):

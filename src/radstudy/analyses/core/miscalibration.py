@@ -1,12 +1,10 @@
 """The warning, on the first screen of the report, that held-out probabilities are poor."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
 from radstudy.analyses.results import Results
-from radstudy.statistics.validation.engine import Evaluation
-from radstudy.statistics.validation.summary import tested_rows
 
 # A figure is poor if it lies outside its range, and its interval does not hold the ideal.
 _FAIR = {"calibration_slope": (2 / 3, 1.0, 1.5), "calibration_intercept": (-0.5, 0.0, 0.5)}
@@ -14,21 +12,25 @@ _FAULTS = {"calibration_slope": ("extreme", "timid"), "calibration_intercept": (
 _WORSE_THAN_NO_MODEL = 1.02  # times its Brier score
 
 
-def warn_if_miscalibrated(results: Results, evaluation: Evaluation) -> None:
-    """Judge the Brier scores and the calibration line that `results` already holds."""
+def warn_if_miscalibrated(
+    results: Results, without_model: Mapping[str, float] | None = None
+) -> None:
+    """Judge the Brier scores and the calibration line that `results` already holds.
+
+    Each Brier score is held against that without a model: its entry in `without_model`, or the
+    metric that has `_without_model` in its name.
+    """
     figures = results.performance.query("model == 'main' and subset == 'all'")
     figures = figures.drop_duplicates("metric").set_index("metric")
-    share = float(evaluation.data.outcome.event[tested_rows(evaluation)].mean())
-    if faults := [*_brier_faults(figures["estimate"], share), *_line_faults(figures)]:
+    if faults := [*_brier_faults(figures["estimate"], without_model or {}), *_line_faults(figures)]:
         results.warnings.append(
             f"The held-out probabilities are poorly calibrated: {'; '.join(faults)}. Do not read "
             "them as a patient's risk."
         )
 
 
-def _brier_faults(estimates: pd.Series, positive_share: float) -> Iterator[str]:
-    """A survival study has a Brier score at each horizon, each with its own without a model."""
-    without = {"brier": positive_share * (1 - positive_share)} | {
+def _brier_faults(estimates: pd.Series, given: Mapping[str, float]) -> Iterator[str]:
+    without = dict(given) | {
         str(name).replace("_without_model", ""): value
         for name, value in estimates.filter(like="brier_without_model").items()
     }

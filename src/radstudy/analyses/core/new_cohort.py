@@ -4,25 +4,19 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from radstudy.analyses.binary.classification import add_classification
-from radstudy.analyses.binary.operating_point import add_error_rates
-from radstudy.analyses.binary.roc import add_roc
+from radstudy.analyses.base import Tested, apply_judgements
 from radstudy.analyses.core import tables
 from radstudy.analyses.core.characteristics import add_characteristics, facts
 from radstudy.analyses.core.development import headline_in_words
-from radstudy.analyses.core.miscalibration import warn_if_miscalibrated
 from radstudy.analyses.core.performance import add_performance
 from radstudy.analyses.core.standard import warn_if_small
 from radstudy.analyses.core.subsets import add_subsets
 from radstudy.analyses.results import Results
-from radstudy.analyses.survival.scores import add_survival_results
 from radstudy.cohort.settings import OutcomeSettings
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.errors import RadstudyError
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Fit
-from radstudy.statistics.outcomes.binary import Threshold
-from radstudy.statistics.outcomes.survival import Prognosis
 from radstudy.statistics.validation.engine import Evaluation, SplitResult
 from radstudy.statistics.validation.plans import Split, scarcest_count, scarcity
 from radstudy.statistics.validation.settings import INTERVAL_METHODS
@@ -51,15 +45,7 @@ def judge_on_new_cohort(
     results.add(tables.COHORT, tables.cohort(data))
     add_characteristics(results, facts(data, subgroups))
     add_subsets(results, evaluation, subgroups)
-    if data.outcome.kind == "binary":
-        add_roc(results, {"main": evaluation})
-    for readout in fit.readouts:
-        if isinstance(readout, Prognosis):
-            add_survival_results(results, {"main": evaluation}, [readout], outcome.unit)
-        elif isinstance(readout, Threshold):
-            add_classification(results, {"main": evaluation}, [readout.threshold])
-            add_error_rates(results, evaluation, [readout.threshold])
-    warn_if_miscalibrated(results, evaluation)
+    apply_judgements(Tested({"main": evaluation}, results, outcome.unit))
     results.methods.append(
         "A locked model, with its preprocessing and thresholds, was applied unchanged to a new "
         f"cohort, which was checked by content against the training cases. {INTERVAL_METHODS}"

@@ -7,6 +7,7 @@ from textwrap import fill
 import numpy as np
 import pandas as pd
 
+from radstudy.analyses.core.tables import counts
 from radstudy.analyses.results import Results
 from radstudy.report.drawing import MODEL_TITLES, Context, Figure
 from radstudy.report.table import Table
@@ -35,11 +36,10 @@ ADDED_VALUE = Table(
 )
 COMPARED = Table(
     "compared",
-    "patients events",
+    "patients events?",
     "Who the headline rests on",
     "The tested patients who are in a pair that the headline counts, and their events.",
 )
-
 DIFFERENCES = Table(
     "differences",
     "model scheme subset metric estimate low high",
@@ -76,9 +76,9 @@ def add_performance(results: Results, evaluations: Mapping[str, Evaluation], sch
         differences += [row + astuple(gain) for row, gain in zip(rows, gains, strict=True)]
     results.add(DIFFERENCES, differences)
     _add_answer(results, evaluations)
-    compared = main.data.rows(np.flatnonzero(compared_rows(main)))
-    counts = {"patients": [len(set(compared.patient))], "events": compared.outcome.event.sum()}
-    results.add(COMPARED, pd.DataFrame(counts))
+    results.add(
+        COMPARED, pd.DataFrame([counts(main.data, compared_rows(main))]).drop(columns="cases")
+    )
     splits = [result.split.name for result in main.results]
     for name, evaluation in evaluations.items():
         values = per_split(evaluation, metric, name != "site")[:, 0]
@@ -97,12 +97,12 @@ def _add_answer(results: Results, evaluations: Mapping[str, Evaluation]) -> None
     name = next((name for name in _SIMPLE_FACTS if name in evaluations), None)
     if name is None:
         return
-    gain = results.tables["differences"].query("subset == 'all'").set_index("model").loc[name]
+    gain = results.tables[DIFFERENCES.name].query("subset == 'all'").set_index("model").loc[name]
     p = added_value_p(side_by_side([evaluations["main"], evaluations[name]]))
     adds = gain["low"] > 0 or (gain["estimate"] > 0 and p < _ADDED_VALUE_LEVEL)
     answer = "Yes" if adds else "No, it does worse" if gain["high"] < 0 else "Not shown"
     row = {"model": name, **gain[["estimate", "low", "high"]], "p": p, "answer": answer}
-    results.add(ADDED_VALUE, pd.DataFrame([row]))
+    results.add(ADDED_VALUE, [row])
     results.methods.append(
         "Whether the model's held-out score adds to that of the fullest baseline was tested, "
         f"one-sided at {_ADDED_VALUE_LEVEL:.1%}, by the generalised covariance measure."

@@ -12,7 +12,6 @@ from radstudy.analyses.base import (
     ValidatedStudy,
     analyses_for,
 )
-from radstudy.analyses.binary.roc import add_roc
 from radstudy.analyses.core import tables
 from radstudy.analyses.core.baselines import (
     baseline_datasets,
@@ -20,7 +19,6 @@ from radstudy.analyses.core.baselines import (
     with_volume_marked,
 )
 from radstudy.analyses.core.development import record_development
-from radstudy.analyses.core.miscalibration import warn_if_miscalibrated
 from radstudy.analyses.core.performance import add_632, add_performance
 from radstudy.analyses.results import Results
 from radstudy.cohort.table import Column
@@ -41,12 +39,12 @@ COLUMNS_LEFT = Table(
 
 
 def analyse(design: Design, asked: Sequence[Analysis], workers: Workers) -> ValidatedStudy:
-    """Validate and fit the model, then run the automatic protocols and those `asked` for."""
+    """Validate and fit the model, then run the automatic analyses and those `asked` for."""
     design = replace(design, data=with_volume_marked(design.data, design.volume))
     data, ids, seed = design.data, design.ids, design.seed
     kind, plan = data.kind, design.validation.plan(data, seed)
-    protocols = analyses_for(design, asked)
-    workflow = _workflow(design, protocols, plan)
+    analyses = analyses_for(design, asked)
+    workflow = _workflow(design, analyses, plan)
     main = evaluate(workflow, data, plan, seed, workers=workers)
     evaluations = {"main": main}
     baselines = baseline_datasets(data, design.volume)
@@ -76,15 +74,12 @@ def analyse(design: Design, asked: Sequence[Analysis], workers: Workers) -> Vali
         results.warnings.append(privacy_statement(final))
     results.add(tables.COHORT, tables.cohort(data))
     results.add(COLUMNS_LEFT, _columns_left(final, data.columns))
-    if (terms := tables.coefficients(final, data.columns)) is not None:
+    if (terms := tables.coefficients(final, data)) is not None:
         results.add(tables.COEFFICIENTS, terms)
-    if data.outcome.kind == "binary":
-        add_roc(results, evaluations)
     study = ValidatedStudy(design, plan, evaluations, locked, results)
     record_development(study)
-    for analysis in protocols:
+    for analysis in analyses:
         analysis.run(study, workers)
-    warn_if_miscalibrated(results, main)
     return study
 
 

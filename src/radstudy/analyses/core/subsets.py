@@ -1,7 +1,6 @@
 """The held-out score at each site and in each subgroup, and whether site gives the outcome away."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple
 from typing import Literal
 
 import numpy as np
@@ -12,8 +11,8 @@ from radstudy.analyses.core.characteristics import (
     subgroup_column,
     with_rare_merged,
 )
+from radstudy.analyses.core.tables import counts
 from radstudy.analyses.results import Results
-from radstudy.cohort.outcomes import Survival
 from radstudy.report.table import Table
 from radstudy.runtime.arrays import Bools
 from radstudy.runtime.errors import listing
@@ -30,7 +29,7 @@ _SITE_P = 0.01
 
 BY_SITE = Table(
     "by_site",
-    "level patients cases events estimate low high note",
+    "level patients cases events? estimate low high note",
     "Results by site",
     "The headline score among each site's held-out patients.",
     "sites",
@@ -38,7 +37,7 @@ BY_SITE = Table(
 )
 BY_SUBGROUP = Table(
     "by_subgroup",
-    "variable level patients cases events estimate low high note",
+    "variable level patients cases events? estimate low high note",
     "Results by subgroup",
     'The headline score among held-out patients. Rare values are merged into "Other".',
     "performance",
@@ -75,9 +74,9 @@ def add_subsets(
         if not (rows := members & tested).any():
             continue
         estimate, why = _score(evaluation, rows)
-        counts = len(set(data.patient[rows])), rows.sum(), data.outcome.event[rows].sum()
-        row = (level, *counts, *astuple(estimate), why)
-        results.add(table, [row if table is BY_SITE else (variable, *row)])
+        figures = {"estimate": estimate.value, "low": estimate.low, "high": estimate.high}
+        row = {"level": level, **counts(data, rows), **figures, "note": why}
+        results.add(table, [row if table is BY_SITE else {"variable": variable, **row}])
         if why:
             unscored.append(f"{variable} {level} ({why})")
         else:
@@ -92,8 +91,8 @@ def _score(evaluation: Evaluation, rows: Bools) -> tuple[Estimate, str]:
     """The headline among these cases, or why there is none."""
     data = evaluation.data
     if (scarcest := scarcest_count(data, rows)) < _FEWEST_TO_SCORE:
-        one_class = scarcest == 0 and not isinstance(data.outcome, Survival)
-        return Estimate(np.nan), "it has only one class" if one_class else scarcity(data, rows)
+        why = data.kind.unscorable if scarcest == 0 else ""
+        return Estimate(np.nan), why or scarcity(data, rows)
     estimate = summarise_concordance(evaluation, True, rows)[0]
     return estimate, "no test set holds a pair to compare" if np.isnan(estimate.value) else ""
 
@@ -101,14 +100,16 @@ def _score(evaluation: Evaluation, rows: Bools) -> tuple[Estimate, str]:
 def _warn_if_site_predicts(results: Results, data: Dataset) -> None:
     assert data.site is not None
     test = outcome_between(data, data.site)
-    metric, table = data.kind.headline, results.tables["performance"]
+    metric, table = data.kind.headline, results.performance
     scores = table[table["metric"] == metric.name].drop_duplicates(["model", "subset"])
     scores = scores.set_index(["model", "subset"])
     alone = scores.loc["site", "all"] if ("site", "all") in scores.index else None
-    if not (test.p < _SITE_P or (alone is not None and alone["low"] > 0.5 and test.p < 0.05)):
+    if not (
+        test.p < _SITE_P or (alone is not None and alone["low"] > metric.chance and test.p < 0.05)
+    ):
         return
     evidence = "p < 0.001" if test.p < 0.001 else f"p = {test.p:.3f}"
-    if alone is not None and alone["estimate"] > 0.5:
+    if alone is not None and alone["estimate"] > metric.chance:
         evidence = f"{metric.title} {alone['estimate']:.2f}, {evidence}"
     within, pooled = (scores.loc[("main", subset), "estimate"] for subset in ("all", "pooled"))
     gap = "."

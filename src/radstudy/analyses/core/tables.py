@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from radstudy.cohort.table import Column
 from radstudy.report.table import Table
+from radstudy.runtime.arrays import Bools
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.learners.linear import Linear
@@ -14,54 +14,63 @@ from radstudy.statistics.validation.engine import Evaluation
 
 PREDICTIONS = Table(
     "predictions",
-    "model split id score *",
+    "model split id score? *",
     "Held-out scores",
-    "Each case's score from each model, in each split that held it out.",
+    "Each case's score from each model, in each split that held it out. A model with "
+    "several outputs has a column for each.",
 )
 SCHEME = Table("scheme", "description", "The scheme", "How the model was tested, in words.")
 COHORT = Table(
     "cohort",
-    "subset patients cases events",
+    "subset patients cases events?",
     "Patients and outcomes",
     "For a diagnosis, the events are the positive cases.",
     "cohort",
 )
 COEFFICIENTS = Table(
     "coefficients",
-    "term coefficient",
+    "output? term coefficient",
     "Coefficients of the locked model",
-    "Log odds or log hazard ratios, for one unit of each term after the steps.",
+    "The change in the log odds, log hazard or predicted value, for one unit of each term after "
+    "the steps.",
     "model",
 )
 
 
 def predictions(name: str, evaluation: Evaluation, ids: Sequence[str]) -> pd.DataFrame:
+    data = evaluation.data
     rows = [
-        (name, result.split.name, ids[row], score)
+        (name, result.split.name, ids[row], *outputs)
         for result in evaluation.results
-        for row, score in zip(result.split.test, result.scores[:, 0], strict=True)
+        for row, outputs in zip(result.split.test, result.outputs[:, 0], strict=True)
     ]
-    return PREDICTIONS.frame(rows)
+    return pd.DataFrame(rows, columns=["model", "split", "id", *data.kind.targets(data.outcome)])
+
+
+def counts(data: Dataset, rows: Bools) -> dict[str, int]:
+    """The patients and cases among these rows, and the events if the outcome has such a thing."""
+    events = data.kind.events(data.outcome[rows])
+    counted = {"patients": len(np.unique(data.patient[rows])), "cases": int(rows.sum())}
+    return counted if events is None else counted | {"events": events}
 
 
 def cohort(data: Dataset) -> pd.DataFrame:
-    """Counts for the whole cohort, then for each site. Events are positive cases, if binary."""
+    """Counts for the whole cohort, then for each site."""
     groups = [("all", np.ones(len(data), dtype=bool))]
     if data.site is not None:
         groups += [(site, data.site == site) for site in np.unique(data.site)]
-    counts = [
-        (name, len(np.unique(data.patient[rows])), rows.sum(), data.outcome.event[rows].sum())
-        for name, rows in groups
-    ]
-    return COHORT.frame(counts)
+    return COHORT.frame({"subset": name, **counts(data, rows)} for name, rows in groups)
 
 
-def coefficients(model: Model, columns: tuple[Column, ...]) -> pd.DataFrame | None:
-    """The terms of a linear model, largest first."""
-    if not isinstance(model.predictor, Linear):
-        return None
-    terms = zip(model.predictor_columns(columns), model.predictor.coefficients, strict=True)
-    rows = sorted(((c.name, b) for c, b in terms if b), key=lambda term: -abs(term[1]))
-    if model.predictor.link == "logistic":  # a Cox model's scores mean nothing but by comparison
-        rows.insert(0, ("(intercept)", model.predictor.intercept))
-    return COEFFICIENTS.frame(rows)
+def coefficients(model: Model, data: Dataset) -> pd.DataFrame | None:
+    """The terms of a linear model, largest first, for each of its outputs."""
+    columns, rows = model.predictor_columns(data.columns), []
+    for output, predictor in zip(model.output_names, model.predictor.by_output, strict=True):
+        if not isinstance(predictor, Linear):
+            return None
+        if not data.kind.score_is_relative:
+            rows.append((output, "(intercept)", predictor.intercept))
+        terms = zip(columns, predictor.coefficients, strict=True)
+        rows += sorted(((output, c.name, b) for c, b in terms if b), key=lambda row: -abs(row[2]))
+    table = COEFFICIENTS.frame(rows)
+    return table if len(model.output_names) > 1 else table.drop(columns="output")

@@ -4,7 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from radstudy.analyses.base import Analysis, Design, ValidatedStudy
+from radstudy.analyses.base import Judgement, Tested, ValidatedStudy
+from radstudy.analyses.core.miscalibration import warn_if_miscalibrated
 from radstudy.analyses.survival.scores import add_survival_results
 from radstudy.cohort.outcomes import Survival
 from radstudy.report.table import Table
@@ -32,27 +33,22 @@ BASELINE_SURVIVAL = Table(
 )
 
 
-class PrognosisReport(Analysis):
+class PrognosisReport(Judgement):
     """Risk groups, chances of survival and their accuracy. Every survival study runs it."""
 
     name: Literal["prognosis"] = "prognosis"
     outcomes = ("survival",)
 
-    @classmethod
-    def is_automatic(cls, design: Design) -> bool:
-        return True
+    def judge(self, tested: Tested) -> None:
+        if prognoses := tested.readouts(Prognosis):
+            results = tested.results
+            add_survival_results(results, tested.evaluations, prognoses, tested.unit, tested.volume)
+            warn_if_miscalibrated(results)
 
     def run(self, study: ValidatedStudy, workers: Workers) -> None:
-        design, results = study.design, study.results
         fits, locked = study.evaluations["main"].fits, study.fit.readout(Prognosis)
         _remark_on_horizons(study, locked.horizons)
-        add_survival_results(
-            results,
-            study.evaluations,
-            [fit.readout(Prognosis) for fit in fits],
-            design.outcome.unit,
-            design.volume,
-        )
+        super().run(study, workers)
         _describe(study, locked, all(is_on_scale(fit.model) for fit in (*fits, study.fit)))
 
 

@@ -78,8 +78,7 @@ def add_survival_results(
         overlap_of_means(main, read[:, 2]),
     )
     linear, high, survival = means[:, 0], means[:, 1] > 0.5, means[:, 3:]
-    outcome = data.outcome
-    assert isinstance(outcome, Survival)
+    outcome = Survival.of(data.outcome)
     if len(np.unique(main.data.patient)) < len(main.data):
         results.notes.append(
             "Kaplan-Meier curves, calibration and the score's hazard ratios count each patient "
@@ -104,8 +103,7 @@ def _add_scores(
 ) -> None:
     models = [name for name in evaluations if name != "site"]
     together, horizons = side_by_side([evaluations[name] for name in models]), prognoses[0].horizons
-    outcome = together.data.outcome
-    assert isinstance(outcome, Survival)
+    outcome = Survival.of(together.data.outcome)
     times = np.unique(np.quantile(outcome.time[outcome.event], _CURVE_QUANTILES))
     counts = [concordance_count(together, time) for time in (None, None, *horizons, *horizons)]
     counts += [concordance_count(together, time) for time in times] * len(models)

@@ -55,10 +55,14 @@ class OutcomeKind(ABC, Generic[Arrays]):
     headline: ClassVar[Metric]
     likelihood: ClassVar[Metric]  # what tuning optimises, where the learner has one
     other_metrics: ClassVar[tuple[Metric, ...]] = ()  # that need nothing but the scores
+    has_classes: ClassVar[bool] = False  # its `groups` are what a model tells apart
+    score_is_relative: ClassVar[bool] = False  # it means nothing but by comparison with another
 
     noun: ClassVar[str]  # "the model predicts ..."
     scarce: ClassVar[str]  # "... only 3 patients", of its `limiting_count`
     counted: ClassVar[str]  # "only 3 patients ...", of the same
+    who: ClassVar[str] = "with a known outcome"  # "3 terms for 40 patients ...", of the same
+    gives: ClassVar[str] = "A score"  # what `predict` gives, for the checklists
     unscorable: ClassVar[str] = ""  # why a subset has no score if that count is 0, if not `scarce`
     why_headline: ClassVar[str] = (
         "Discrimination was measured by the {title}, because it judges the ranking of patients, "
@@ -200,6 +204,11 @@ class OutcomeKind(ABC, Generic[Arrays]):
     @abstractmethod
     def score_title(self, settings: OutcomeSettings) -> str:
         """What a patient's page calls the score."""
+
+    def column_title(self, name: str, settings: OutcomeSettings) -> str:
+        """What a patient's page calls a column of `predict`."""
+        words = self.score_title(settings) if name == "score" else name.replace("_", " ", 1)
+        return words[:1].upper() + words[1:]
 
     @abstractmethod
     def headline_meaning(self, settings: OutcomeSettings, has_sites: bool) -> str:

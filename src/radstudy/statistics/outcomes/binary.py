@@ -56,6 +56,8 @@ class BinaryKind(OutcomeKind[Binary]):
     headline, likelihood, other_metrics = AUC, LOG_LOSS, CLASSIFICATION
     noun, scarce, counted = "a diagnosis", "the rarer class has", "are in the rarer class"
     unscorable = "it has only one class"
+    who, gives = "in the rarer class", "A probability and a call"
+    has_classes = True
 
     def is_given_by(self, settings: OutcomeSettings) -> bool:
         return settings.label is not None

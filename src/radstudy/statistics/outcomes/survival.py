@@ -81,6 +81,8 @@ class SurvivalKind(OutcomeKind[Survival]):
     name, loss = Survival.kind, "cox"
     headline, likelihood = C_INDEX, PARTIAL_LOSS
     noun, scarce, counted = "survival", "events occur in", "have an event"
+    who, gives = "with an event", "A risk score, a risk group and survival probabilities"
+    score_is_relative = True
 
     def is_given_by(self, settings: OutcomeSettings) -> bool:
         return bool(settings.time)
@@ -178,6 +180,11 @@ class SurvivalKind(OutcomeKind[Survival]):
 
     def score_title(self, settings: OutcomeSettings) -> str:
         return "Risk score"
+
+    def column_title(self, name: str, settings: OutcomeSettings) -> str:
+        if name.startswith("survival_"):
+            return f"Chance of survival to {name.removeprefix('survival_')} {settings.unit}"
+        return super().column_title(name, settings)
 
     def headline_meaning(self, settings: OutcomeSettings, has_sites: bool) -> str:
         return pair_in_words("risk to the one whose event comes first", has_sites)

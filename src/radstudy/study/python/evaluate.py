@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from radstudy.analyses.binary.classification import add_classification
+from radstudy.analyses.base import Tested, apply_judgements
 from radstudy.analyses.core import tables
-from radstudy.analyses.core.miscalibration import warn_if_miscalibrated
 from radstudy.analyses.core.performance import add_performance
 from radstudy.analyses.core.standard import warn_if_small
 from radstudy.analyses.results import Results
-from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.table import Column, FeatureTable
 from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.errors import RadstudyError, listing, raise_all
@@ -81,10 +79,8 @@ def evaluate(
     warn_if_small(results, main)
     add_performance(results, {"main": main}, scheme.scheme)
     results.add(tables.PREDICTIONS, tables.predictions("main", main, frame.index.tolist()))
-    if outcome.kind == "binary" and (hasattr(model, "predict_proba") or not hasattr(model, "fit")):
-        prevalences = [outcome.event[result.split.train].mean() for result in main.results]
-        add_classification(results, {"main": main}, prevalences)
-        warn_if_miscalibrated(results, main)
+    only_ranks = hasattr(model, "fit") and not hasattr(model, "predict_proba")
+    apply_judgements(Tested({"main": main}, results, only_ranks=only_ranks))
     return results
 
 
@@ -123,13 +119,10 @@ class _Estimator:
     def fit(self, data: Dataset, seed: int) -> "_Estimator":
         from sklearn.base import clone
 
-        estimator, outcome = clone(self.estimator), data.outcome
+        estimator = clone(self.estimator)
         unseeded = [key for key, value in estimator.get_params().items() if value is None]
         estimator.set_params(**{key: seed for key in unseeded if key.endswith("random_state")})
-        target: Any = outcome.event.astype(int)
-        if isinstance(outcome, Survival):  # as scikit-survival takes it
-            target = np.empty(len(data), dtype=[("event", bool), ("time", float)])
-            target["event"], target["time"] = outcome.event, outcome.time
+        target = data.kind.for_sklearn(data.outcome)
         return replace(self, estimator=estimator.fit(self._rows(data.cases), target))
 
     def score(self, cases: Cases) -> Floats:

@@ -17,6 +17,7 @@ from radstudy.analyses.results import Results
 from radstudy.cohort.table import FeatureTable
 from radstudy.report.table import Table
 from radstudy.runtime.errors import listing
+from radstudy.statistics.outcomes.base import Kind, kind_in
 from radstudy.study.file.schema import StudySettings
 from radstudy.study.reporting.scan_quality import Headers, preprocessing_faults, unregistered
 
@@ -65,7 +66,7 @@ class Run:
     scheme: str  # in words
     patients: int
     cases: int
-    events: int
+    events: int | None
     sites: int
     scored_sites: int
     columns: Counter[str]  # by source
@@ -86,7 +87,7 @@ class Run:
             " ".join(results.tables["scheme"]["description"]),
             patients=int(cohort["patients"].iloc[0]),
             cases=int(cohort["cases"].iloc[0]),
-            events=int(cohort["events"].iloc[0]),
+            events=int(cohort["events"].iloc[0]) if "events" in cohort else None,
             sites=len(cohort) - 1,
             scored_sites=int(estimates["subset"].str.startswith("site=").sum()),
             columns=Counter(column.source for column in table.columns),
@@ -105,8 +106,9 @@ class Run:
         return bool(self.columns["image"] + self.columns["table"])
 
     @property
-    def is_diagnosis(self) -> bool:
-        return self.settings.outcome is not None and self.settings.outcome.label is not None
+    def kind(self) -> Kind:
+        assert self.settings.outcome is not None
+        return kind_in(self.settings.outcome)
 
 
 def checklists(run: Run) -> dict[Table, pd.DataFrame]:
@@ -143,7 +145,8 @@ def _if_institutions(run: Run, evidence: str) -> Verdict:
 def _of_the_cohort(run: Run) -> dict[str, Verdict]:
     settings, facts, made = run.settings, run.facts, run.facts.development
     assert settings.outcome is not None
-    size = f"{run.patients} patients and {run.cases} cases, {run.events} with the outcome."
+    events = "" if run.events is None else f", {run.events} with the outcome"
+    size = f"{run.patients} patients and {run.cases} cases{events}."
     if made is not None:
         size += (
             f" The locked model was trained on {made.training_patients} patients, and "
@@ -219,9 +222,6 @@ def _preprocessing(run: Run) -> Verdict:
 
 
 def _of_the_model(run: Run) -> dict[str, Verdict]:
-    output = "A risk score, a risk group and survival probabilities"
-    if run.is_diagnosis:
-        output = "A probability and a call"
     updating = (NOT_APPLICABLE, "The model was not updated after testing.")
     if run.facts.adapted:
         updating = (AUTHOR, "It was also adapted to the test sites by ComBat: report that apart.")
@@ -231,7 +231,7 @@ def _of_the_model(run: Run) -> dict[str, Verdict]:
             MET,
             "The locked model holds every step and parameter, for `radstudy predict`.",
         ),
-        "output": (MET, f"{output}. Thresholds are fixed on training rows."),
+        "output": (MET, f"{run.kind.gives}. Thresholds are fixed on training rows."),
         "unusual_input": (MET, "`radstudy predict` flags cases that are unlike the training data."),
     }
 
@@ -249,7 +249,7 @@ def _of_the_development(run: Run) -> dict[str, Verdict]:
             if made.imputed
             else "The model's predictors had none.",
         ),
-        "dimension": _dimension(made, run.is_diagnosis),
+        "dimension": _dimension(made, run.kind.who),
         "explanation": _either(
             run.facts.importance,
             "See importance, in Methods and in the section on the model.",
@@ -280,8 +280,7 @@ def _of_the_development(run: Run) -> dict[str, Verdict]:
     return verdicts if run.has_features else verdicts | dict.fromkeys(of_features, _NO_FEATURES)
 
 
-def _dimension(made: Development, is_diagnosis: bool) -> Verdict:
-    who = "in the rarer class" if is_diagnosis else "with an event"
+def _dimension(made: Development, who: str) -> Verdict:
     size = f"{made.terms} terms for {made.training_events} training patients {who}."
     if made.terms * _EVENTS_PER_TERM > made.training_events:
         return NOT_MET, f"{size} Aim for one to {_EVENTS_PER_TERM}, as with the step 'top-k'."
@@ -324,7 +323,7 @@ def _of_the_testing(run: Run) -> dict[str, Verdict]:
         "Discrimination and calibration; see Performance.",
         "Test on more patients.",
     )
-    if run.is_diagnosis and run.has_headline:
+    if run.kind.has_classes and run.has_headline:
         metrics = _either(
             facts.confusion_matrix,
             "AUC, sensitivity, specificity and the confusion matrix; see Performance.",

@@ -153,8 +153,9 @@ def _acquisition(measured: Mapping[str, MeasuredCase]) -> pd.DataFrame:
 def _typical_cases(predictions: pd.DataFrame) -> pd.DataFrame:
     """The cases at the 10th and the 90th percentile of held-out score."""
     main = predictions[predictions["model"] == "main"]
+    first_output = main.columns[main.columns.get_loc("id") + 1]
     standing = (
-        main.groupby("split")["score"]
+        main.groupby("split")[first_output]
         .rank(pct=True)
         .groupby(main["id"])
         .mean()

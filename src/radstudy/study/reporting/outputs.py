@@ -8,12 +8,13 @@ from radstudy.analyses.results import Results
 from radstudy.cohort.case_list import CaseList
 from radstudy.cohort.sheets import write_sheet
 from radstudy.cohort.table import FeatureTable
-from radstudy.imaging.extraction.cohort import Extraction
+from radstudy.imaging.extraction.cohort import Extraction, MeasuredCase
 from radstudy.report.drawing import Context
 from radstudy.report.page import make_report
 from radstudy.report.table import Table
 from radstudy.runtime.discovery import import_modules
 from radstudy.runtime.progress import report_progress
+from radstudy.statistics.outcomes.base import kind_in
 from radstudy.study.file.resolved import resolved_settings
 from radstudy.study.file.schema import Study
 from radstudy.study.reporting.checklists import Run, checklists
@@ -77,11 +78,18 @@ def write_results(
     (folder / "tables").mkdir()
     for name, result in results.tables.items():
         write_sheet(result, folder / ("" if name in MAIN_TABLES else "tables") / f"{name}.csv")
-    metric = "AUC" if "label" in settings["outcome"] else "C-index"
-    context = Context(results.tables, measured, metric, 0.5, settings["outcome"].get("unit", ""))
+    context = _context(results, study, measured)
     report = make_report(context, settings, results.warnings, results.notes, results.methods)
     (folder / "report.html").write_text(report.html, "utf-8")
     (folder / "figures").mkdir()
     for name, svg in report.figures.items():
         (folder / "figures" / f"{name}.svg").write_bytes(svg)
     report_progress("Writing the report", done=1)
+
+
+def _context(results: Results, study: Study, measured: dict[str, MeasuredCase]) -> Context:
+    outcome = study.settings.outcome
+    assert outcome is not None
+    kind, has_sites = kind_in(outcome), "pooled" in set(results.performance["subset"])
+    metric, meaning = kind.headline, kind.headline_meaning(outcome, has_sites)
+    return Context(results.tables, measured, metric.title, meaning, metric.chance, outcome.unit)

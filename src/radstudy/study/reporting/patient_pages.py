@@ -38,10 +38,9 @@ def write_patient_pages(
     rows = predictions.index.to_numpy()
     scored = Cases(cases.values[rows], None if cases.site is None else cases.site[rows])
     names = np.array([column.name for column in locked.columns])
-    outputs = found.outputs[rows]
-    explained = kind_in(OutcomeSettings.parse(locked.outcome, "the model")).explained_output(
-        outputs
-    )
+    outcome = OutcomeSettings.parse(locked.outcome, "the model")
+    kind, outputs = kind_in(outcome), found.outputs[rows]
+    explained = kind.explained_output(outputs)
     below = [
         locked.profile.quantiles_of(place).searchsorted(own[place])
         for own, place in zip(outputs, explained, strict=True)
@@ -61,7 +60,9 @@ def write_patient_pages(
     folder.mkdir()
     write_sheet(context, folder / "context.csv")
     write_sheet(drivers, folder / "drivers.csv")
-    pages = patient_pages(predictions, context, drivers, locked.outcome, measured, unscored)
+    context["explained"] = np.array(locked.model.output_names)[explained]
+    titles = {name: kind.column_title(name, outcome) for name in predictions.columns}
+    pages = patient_pages(predictions, context, drivers, titles, measured, unscored)
     for name, html in pages:
         (folder / name).write_text(html, "utf-8")
 
