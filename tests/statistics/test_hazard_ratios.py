@@ -8,7 +8,7 @@ from statsmodels.duration.api import PHReg
 
 from radstudy.analyses.base import Design
 from radstudy.analyses.core.standard import analyse
-from radstudy.analyses.papers.duman import Signature
+from radstudy.analyses.papers.duman.signature import Signature
 from radstudy.analyses.survival import hazards
 from radstudy.analyses.survival.hazards import clinical_hazards, hazards_alone, hazards_together
 from radstudy.cohort.outcomes import Survival

@@ -8,9 +8,10 @@ from builders import make_dataset
 from radstudy.analyses.base import Design
 from radstudy.analyses.core.standard import analyse
 from radstudy.analyses.core.univariate import Univariate
-from radstudy.analyses.papers.devries import pooled_over_draws
+from radstudy.analyses.papers.devries import add_pooled_draws
+from radstudy.analyses.results import Results
 from radstudy.analyses.sites.multi_centre import MultiCentre
-from radstudy.analyses.sites.trials import at_operating_point
+from radstudy.analyses.sites.trials import Label, at_operating_point
 from radstudy.cohort.outcomes import Binary
 from radstudy.cohort.settings import OutcomeSettings
 from radstudy.cohort.table import Column
@@ -91,12 +92,14 @@ def table_2_gaps(shared):
             ]
             ours = [mean_of(evaluation, metric_of(AUC))[0], 0, *rates]
         else:
-            ours = list(pooled_over_draws(evaluation, apparent).values())
+            add_pooled_draws(results := Results(), Label(*"abcd"), evaluation, apparent)
+            ours = results.tables["multi_centre_pooled_draws"].iloc[0, 4:].to_numpy(float)
         theirs = [row.auc, np.nan_to_num(row.auc_632plus), row.mcr_pct, row.fnr_pct, row.fpr_pct]
         gaps.append(np.subtract(ours, theirs))
     return np.abs(gaps)
 
 
+@pytest.mark.checks_table("multi_centre_pooled_draws")
 def test_the_released_predictions_give_table_2(shared):
     gaps = table_2_gaps(shared)
     assert len(gaps) == 17

@@ -8,7 +8,7 @@ import radstudy
 from radstudy.analyses.base import Design
 from radstudy.analyses.comparison.leaderboard import Leaderboard
 from radstudy.analyses.comparison.permutation import PermutationTest
-from radstudy.analyses.comparison.split_variability.analysis import SplitLottery
+from radstudy.analyses.comparison.split_variability.analysis import SplitVariability
 from radstudy.analyses.core.standard import analyse
 from radstudy.cohort.settings import OutcomeSettings
 from radstudy.runtime.workers import Workers
@@ -65,7 +65,7 @@ def test_presets_keep_the_contracts(contract, preset):
         ("priya-2021", Leaderboard(audit=True), {"folds": 3, "repeats": 1}),
         (
             "an-2021",
-            SplitLottery(audit_selectors="lasso", audit_splits=2, **SMALL_LOTTERY),
+            SplitVariability(audit_selectors="lasso", audit_splits=2, **SMALL_LOTTERY),
             {"scheme": "holdout", "test_fraction": 0.3, "repeats": 6},
         ),
     ],
@@ -99,7 +99,9 @@ def test_a_leaderboard_entry_scores_as_it_would_alone(kind):
 
 
 def test_a_survival_study_can_ask_for_the_lottery():
-    lottery = SplitLottery(splits=4, feature_counts=[1, 3], audit_selectors=["lasso", "adaboost"])
+    lottery = SplitVariability(
+        splits=4, feature_counts=[1, 3], audit_selectors=["lasso", "adaboost"]
+    )
     tables = _tables(make_dataset("survival", signal=3), ModelSettings(), lottery, repeats=1)
     assert list(tables["lottery"].splits) == [4] * 4
     assert tables["lottery_sweep"].test.is_monotonic_increasing

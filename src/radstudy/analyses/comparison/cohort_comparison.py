@@ -6,16 +6,26 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from radstudy.analyses.base import Analysis, ValidatedStudy
-from radstudy.analyses.comparison.two_cohorts import TwoCohorts, months_in_unit
+from radstudy.analyses.comparison.model_comparison import TwoCohorts
 from radstudy.analyses.core.characteristics import characteristics, facts, with_rare_merged
 from radstudy.cohort.outcomes import Survival
+from radstudy.cohort.settings import DAYS_IN
 from radstudy.cohort.table import Column
+from radstudy.report.table import Table
 from radstudy.runtime.arrays import Array, Floats, Ints
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.stats.associations import compare_survival
 from radstudy.statistics.stats.comparisons import Comparison
 
 _MOST_FEATURES = 10
+
+COHORTS = Table(
+    "cohort_comparison",
+    "variable level * test p",
+    "The training and validation cohorts",
+    "A patient censored before a stated time counts as missing for it.",
+    "cohort",
+)
 
 
 class CohortComparison(Analysis):
@@ -38,12 +48,12 @@ class CohortComparison(Analysis):
         groups = np.repeat([*cohorts.rows], [len(own) for own in cohorts.rows.values()])
         columns, tests = self._times(study, rows, groups)
         columns |= dict(zip(known.columns, known.values.T, strict=True))
-        reaching = cohorts.model.predictor_columns(data.columns)
+        reaching = study.evaluations["main"].fits[0].model.predictor_columns(data.columns)
         if len(features := [c for c in reaching if not c.clinical]) <= _MOST_FEATURES:
             raw = zip(data.columns, data.values.T, strict=True)
             columns |= {column: values for column, values in raw if column in features}
         table = characteristics(with_rare_merged(data, columns).rows(rows), groups, tests)
-        study.results.add("cohort_comparison", table)
+        study.results.add(COHORTS, table)
         study.results.facts.cohorts_compared = True
         study.results.methods.append(self.methods())
 
@@ -52,7 +62,7 @@ class CohortComparison(Analysis):
     ) -> tuple[dict[Column, Floats], dict[Column, Comparison]]:
         """Columns that describe the follow-up, and the test of any that needs its own."""
         data, unit = study.design.data, study.design.outcome.unit
-        if not isinstance(outcome := data.outcome, Survival):
+        if (outcome := data.kind.follow_up(data.outcome)) is None:
             return {}, {}
         tests = {}
         columns = {Column(f"Time to event or censoring ({unit})", "clinical"): outcome.time}
@@ -64,3 +74,13 @@ class CohortComparison(Analysis):
             until_then = Survival(np.minimum(outcome.time, early), outcome.event & before)
             tests[column] = compare_survival(until_then[rows], groups, data.patient[rows], True)
         return columns, tests
+
+
+def months_in_unit(months: float, study: ValidatedStudy) -> float:
+    """In the outcome's unit. If that is not known it is NaN, and the results say so."""
+    unit = study.design.outcome.unit
+    days = DAYS_IN.get(f"{unit.casefold().removesuffix('s')}s", np.nan)
+    if np.isnan(days):
+        why = f"outcome.unit is '{unit}', not days, weeks, months or years"
+        study.results.went_without(f"a figure at {months:g} months", why)
+    return months * (DAYS_IN["months"] / days)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
-from functools import partial
 from itertools import combinations
 from typing import Literal
 
@@ -10,28 +9,94 @@ import numpy as np
 import pandas as pd
 
 from radstudy.analyses.base import Analysis, Design, ValidatedStudy
+from radstudy.analyses.comparison.model_comparison import (
+    evaluate_each,
+    heat_map,
+    leads_of_first,
+    only_models,
+)
 from radstudy.analyses.core.development import record_leaderboard
-from radstudy.analyses.core.performance import COLUMNS
+from radstudy.report.drawing import Context, Figure, shortened
+from radstudy.report.table import Table
 from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.seeds import derive_seed
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.importance import out_of_100, own_importance
-from radstudy.statistics.models.pipeline import Entry, Grid, Pipeline
-from radstudy.statistics.outcomes.base import Kind
-from radstudy.statistics.stats.differences import benjamini_hochberg, standard_error, two_sided_p
+from radstudy.statistics.models.pipeline import Entry, Grid
+from radstudy.statistics.stats.differences import benjamini_hochberg
+from radstudy.statistics.stats.intervals import Estimate
 from radstudy.statistics.tuning.search import Candidates
-from radstudy.statistics.validation.engine import Evaluation, SplitResult, evaluate
-from radstudy.statistics.validation.plans import Split
-from radstudy.statistics.validation.summary import (
-    has_fixed_test_sets,
-    per_split,
-    summarise_concordance,
-    summarise_differences,
-)
+from radstudy.statistics.validation.engine import Evaluation
+from radstudy.statistics.validation.summary import per_split, summarise_concordance
 
-_SHOWN, _WITH_IMPORTANCE, _LEAST_IMPORTANCE = 10, 8, 40
+_SHOWN, _BOXES = 10, 15
+_WITH_IMPORTANCE, _LEAST_IMPORTANCE, _FEATURES_SHOWN = 8, 40, 30
+
+BOARD = Table(
+    "leaderboard",
+    "feature_set reducer learner estimate low high sd * tuning_score chosen p adjusted_p",
+    "The leaderboard",
+    "The held-out score of each learner after each reducer, on identical splits. The best cell is "
+    "optimistic, because these splits chose it. The headline is not: it makes the choice inside "
+    "each training set.",
+    "comparison",
+)
+TOP = Table(
+    "leaderboard_top",
+    "feature_set reducer learner estimate low high sd * chosen adjusted_p",
+    "The leading combinations",
+    "Means over held-out splits, with any calls at a probability of 0.5. Each p-value compares the "
+    "score with that of the first row; it allows for overlapping training sets and for the number "
+    "of combinations.",
+    "comparison",
+    {
+        "feature_set": "Features",
+        "estimate": "Score",
+        "sd": "SD",
+        "chosen": "Share of splits that chose it",
+        "adjusted_p": "Adjusted p",
+    },
+)
+SPLITS = Table(
+    "leaderboard_splits",
+    "feature_set reducer learner split value",
+    "The leading combinations, split by split",
+    "Their order means little where the boxes overlap.",
+    "comparison",
+)
+FEATURE_SETS = Table(
+    "feature_sets",
+    "feature_set estimate low high learner reducer best_estimate",
+    "Feature sets",
+    "The honest score chooses the set's reducer and learner inside each training set.",
+    "comparison",
+    {
+        "feature_set": "Features",
+        "estimate": "Honest score",
+        "learner": "Best learner",
+        "reducer": "Its reducer",
+        "best_estimate": "Its score (optimistic)",
+    },
+)
+FEATURE_SET_TESTS = Table(
+    "feature_set_tests",
+    "first second difference low high p adjusted_p",
+    "Differences between feature sets",
+    "The best combination of each set, by paired tests that allow for overlapping training sets. "
+    "The adjustment is Benjamini and Hochberg's.",
+    "comparison",
+    {"adjusted_p": "Adjusted p"},
+)
+IMPORTANCE = Table(
+    "leaderboard_importance",
+    "feature entry importance",
+    "Importance in the leading combinations",
+    "From 0 to 100 in each, by standardised coefficient or fall in impurity. A feature is shown if "
+    "it passes 40 in any of them.",
+    "comparison",
+)
 
 
 class Leaderboard(Analysis):
@@ -46,56 +111,59 @@ class Leaderboard(Analysis):
         return len(design.model.pipelines(design.data.columns)) > 1
 
     def run(self, study: ValidatedStudy, workers: Workers) -> None:
-        design, results = study.design, study.results
-        if not self.is_automatic(design):
-            study.results.went_without(
-                "the leaderboard", "the model has only one combination to rank"
-            )
+        results, metric = study.results, study.design.data.kind.headline
+        if not self.is_automatic(study.design):
+            results.went_without("the leaderboard", "the model has only one combination to rank")
             return
         board = _Board.of(study, workers)
-        table = board.ranked()
-        results.add("leaderboard", table)
-        results.add("leaderboard_top", _top(table))
-        by_split = per_split(board.evaluation, board.kind.headline, True)
+        table, by_split = board.ranked(), per_split(board.evaluation, metric, True)
+        results.add(BOARD, table)
+        results.add(TOP, table.drop(columns=["tuning_score", "p"]).head(_SHOWN))
         for place in table.index:
             splits = {"split": [split.name for split in study.plan], "value": by_split[:, place]}
-            results.add("leaderboard_splits", pd.DataFrame(board.entries[place]._asdict() | splits))
+            results.add(SPLITS, board.entries[place]._asdict() | splits)
         if table["feature_set"].nunique() > 1:
-            results.add("feature_sets", board.feature_sets(table))
-            results.add("feature_set_tests", board.feature_set_tests(table))
-        results.add("leaderboard_importance", board.importance(study, table.index))
+            results.add(FEATURE_SETS, board.feature_sets(table))
+            results.add(FEATURE_SET_TESTS, board.feature_set_tests(table))
+        results.add(IMPORTANCE, board.importance(study, table.index))
         results.methods.append(
             f"All {len(table)} combinations were also scored on the same splits, and compared by "
             "paired tests that allow for overlapping training sets, with Benjamini-Hochberg "
             "correction."
         )
         record_leaderboard(study)
-        best, metric = table.iloc[0], board.kind.headline
-        remark = (
-            f"the best of the {len(table)} combinations on the test splits ({entry_title(best)}) "
-            f"scores {best['estimate']:.3f}. That is optimistic, because the same splits chose it. "
+        best = Estimate(*table.iloc[0][["estimate", "low", "high"]])
+        results.notes.append(
+            f"{'As published:' if self.audit else 'On the leaderboard,'} the best of the "
+            f"{len(table)} combinations on the test splits ({_title(board.entries[table.index[0]])}"
+            f") scores {best.value:.3f}. That is optimistic, because the same splits chose it. "
             "This study's model makes the choice inside each training set."
         )
-        results.notes.append(
-            f"As published: {remark}" if self.audit else f"On the leaderboard, {remark}"
-        )
         if self.audit:
-            row = (
-                "as_published",
-                design.validation.scheme,
-                "all",
-                metric.name,
-                *best[COLUMNS[-3:]],
-            )
-            results.add("performance", pd.DataFrame([row], columns=COLUMNS))
+            results.add_estimate(metric.name, best, model="as_published")
 
 
-def entry_title(row: pd.Series) -> str:
-    return ", ".join(row[key] for key in reversed(Entry._fields) if row[key] != "all features")
+def _title(entry: Entry) -> str:
+    return ", ".join(name for name in reversed(entry) if name != "all features")
 
 
-def _top(table: pd.DataFrame) -> pd.DataFrame:
-    return table.drop(columns=["tuning_score", "p"]).head(_SHOWN)
+@dataclass(frozen=True, eq=False)
+class _BestOfEach:
+    """A recipe, and then its fit: each entry's best candidate, scoring as it would if locked."""
+
+    candidates: Candidates
+    members: Sequence[Ints]  # each entry's candidates
+    tuning_scores: Floats  # of every candidate, on the rows that this is to be fitted on
+    models: Sequence[Model] = ()
+
+    def fit(self, data: Dataset, seed: int) -> "_BestOfEach":
+        best = [self.candidates.best(self.tuning_scores, data.kind, own) for own in self.members]
+        fitted = Grid([self.candidates.pipelines[place] for place in best]).fit(data, seed)
+        models = [fitted.model(place) for place in range(len(best))]
+        return replace(self, models=self.candidates.calibrated(models, data, seed))
+
+    def score(self, cases: Cases) -> Floats:
+        return np.column_stack([model.score(cases) for model in self.models])
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,11 +172,7 @@ class _Board:
     entries: list[Entry]
     members: list[Ints]  # each entry's candidates
     tuning: Floats  # (split, candidate)
-    evaluation: Evaluation  # a column of scores for each entry
-
-    @property
-    def kind(self) -> Kind:
-        return self.evaluation.data.kind
+    evaluation: Evaluation  # with a model for each entry
 
     @classmethod
     def of(cls, study: ValidatedStudy, workers: Workers) -> "_Board":
@@ -118,68 +182,59 @@ class _Board:
         groups = candidates.grouped(lambda pipeline: pipeline.entry)
         members = list(groups.values())
         tuning = np.array([fit.model.tuning_scores for fit in study.evaluations["main"].fits])
-        work = [
-            (split, _tuned(candidates, members, scores, data.kind))
-            for split, scores in zip(study.plan, tuning, strict=True)
-        ]
-        scores = workers.map(partial(_score_entries, candidates, data, seed), work, "Leaderboard")
-        results = [SplitResult(*pair) for pair in zip(study.plan, scores, strict=True)]
-        return cls(candidates, list(groups), members, tuning, Evaluation(data, results))
+        recipes = [_BestOfEach(candidates, members, scores) for scores in tuning]
+        work = list(zip(recipes, study.plan, strict=True))
+        evaluation = evaluate_each(work, data, seed, workers, "Leaderboard")
+        return cls(candidates, list(groups), members, tuning, evaluation)
 
     def ranked(self) -> pd.DataFrame:
         """Best first. The index is each entry's place in `entries`."""
-        metric = self.kind.headline
-        table = pd.DataFrame(self.entries)
+        table, kind = pd.DataFrame(self.entries), self.evaluation.data.kind
         estimates = summarise_concordance(self.evaluation, True)
         table[["estimate", "low", "high"]] = [astuple(estimate) for estimate in estimates]
-        table["sd"] = pd.DataFrame(per_split(self.evaluation, metric, True)).std()
-        for other in self.kind.other_metrics:
+        table["sd"] = pd.DataFrame(per_split(self.evaluation, kind.headline, True)).std()
+        for other in kind.other_metrics:
             table[other.name] = pd.DataFrame(per_split(self.evaluation, other)).mean()
         table["tuning_score"] = [
-            np.mean([row[self.candidates.best(row, self.kind, own)] for row in self.tuning])
+            np.mean([row[self.candidates.best(row, kind, own)] for row in self.tuning])
             for own in self.members
         ]
         winners = self._winners(range(len(self.entries)))
         table["chosen"] = np.bincount(winners, minlength=len(table)) / len(winners)
         table = table.sort_values("estimate", ascending=False, kind="stable")
-        table["p"] = [np.nan, *(p for *_, p in self._against_first(table.index))]
-        table["adjusted_p"] = benjamini_hochberg(table["p"].to_numpy())
-        return table
+        table["p"] = [np.nan, *(p for *_, p in leads_of_first(self.evaluation, table.index))]
+        return table.assign(adjusted_p=benjamini_hochberg(table["p"].to_numpy()))
 
-    def feature_sets(self, ranked: pd.DataFrame) -> pd.DataFrame:
+    def feature_sets(self, ranked: pd.DataFrame) -> list[tuple[object, ...]]:
         """Each set's score when its winner is chosen inside the splits, and its best entry's."""
         rows = []
         for name, own in ranked.groupby("feature_set", sort=False):
-            chosen = self._columns([[winner] for winner in self._winners(own.index)])
+            chosen = only_models(self.evaluation, [[one] for one in self._winners(own.index)])
             (honest,) = summarise_concordance(chosen, True)
-            best = own.iloc[0]
-            rows.append(
-                (name, *astuple(honest), best["learner"], best["reducer"], best["estimate"])
-            )
-        columns = ["feature_set", "estimate", "low", "high", "learner", "reducer", "best_estimate"]
-        return pd.DataFrame(rows, columns=columns)
+            rows.append((name, *astuple(honest), *own.iloc[0][["learner", "reducer", "estimate"]]))
+        return rows
 
-    def feature_set_tests(self, ranked: pd.DataFrame) -> pd.DataFrame:
+    def feature_set_tests(self, ranked: pd.DataFrame) -> list[tuple[object, ...]]:
         """The best entry of each set against that of each other."""
         best = ranked.drop_duplicates("feature_set")["feature_set"]
         rows = [
-            (best[first], best[second], *self._against_first([first, second])[0])
+            (best[first], best[second], *leads_of_first(self.evaluation, [first, second])[0])
             for first, second in combinations(best.index, 2)
         ]
-        table = pd.DataFrame(rows, columns=["first", "second", "difference", "low", "high", "p"])
-        return table.assign(adjusted_p=benjamini_hochberg(table["p"].to_numpy()))
+        adjusted = benjamini_hochberg(np.array([p for *_, p in rows]))
+        return [(*row, p) for row, p in zip(rows, adjusted, strict=True)]
 
     def importance(self, study: ValidatedStudy, ranking: Sequence[int]) -> pd.DataFrame:
         """Of the leading entries that have their own measure, fitted as the locked model is."""
         assert study.model.tuning_scores is not None
-        training, seed = study.training, derive_seed(study.design.seed, "final")
-        tuned = _tuned(self.candidates, self.members, study.model.tuning_scores, self.kind)
+        leading, training = ranking[: 2 * _WITH_IMPORTANCE], study.training
+        members = [self.members[place] for place in leading]
+        recipe = _BestOfEach(self.candidates, members, study.model.tuning_scores)
+        fitted = recipe.fit(training, derive_seed(study.design.seed, "final"))
         columns: dict[str, dict[str, float]] = {}
-        leading = ranking[: 2 * _WITH_IMPORTANCE]
-        fitted = _Entries(self.candidates, [tuned[place] for place in leading]).fit(training, seed)
         for place, model in zip(leading, fitted.models, strict=True):
             if (weights := own_importance(model, training)) is not None:
-                columns[entry_title(pd.Series(self.entries[place]._asdict()))] = out_of_100(weights)
+                columns[_title(self.entries[place])] = out_of_100(weights)
             if len(columns) == _WITH_IMPORTANCE:
                 break
         wide = pd.DataFrame(columns).fillna(0.0)
@@ -191,50 +246,45 @@ class _Board:
     def _winners(self, among: Sequence[int]) -> list[int]:
         """In each split, the entry that tuning prefers."""
         positions = np.concatenate([self.members[place] for place in among])
-        best = (self.candidates.best(scores, self.kind, positions) for scores in self.tuning)
+        kind = self.evaluation.data.kind
+        best = (self.candidates.best(scores, kind, positions) for scores in self.tuning)
         return [self.entries.index(self.candidates.pipelines[place].entry) for place in best]
 
-    def _columns(self, by_split: Sequence[Sequence[int]]) -> Evaluation:
-        results = zip(self.evaluation.results, by_split, strict=True)
-        chosen = [replace(result, outputs=result.outputs[:, list(own)]) for result, own in results]
-        return Evaluation(self.evaluation.data, chosen)
 
-    def _against_first(self, places: Sequence[int]) -> list[tuple[float, ...]]:
-        """The first entry's lead over each other, with its interval and p-value."""
-        splits = len(self.evaluation.results)
-        freedom = np.inf if has_fixed_test_sets(self.evaluation) else splits - 1
-        leads = summarise_differences(self._columns([places] * splits), True)
-        return [
-            (*astuple(lead), two_sided_p(lead.value, standard_error(lead, freedom), freedom))
-            for lead in leads
-        ]
-
-
-def _tuned(
-    candidates: Candidates, members: Sequence[Ints], scores: Floats, outcome: Kind
-) -> list[Pipeline]:
-    return [candidates.pipelines[candidates.best(scores, outcome, own)] for own in members]
+@BOARD.figure()
+def leaderboard(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    learners, reducers = rows["learner"].unique(), rows["reducer"].unique()
+    sets = rows.groupby("feature_set", sort=False)
+    panels = figure.subplots(len(sets), squeeze=False, sharex=True).ravel()
+    figure.set_size_inches(
+        max(4.5, 2.6 + 0.58 * len(learners)), 1 + len(sets) * (0.4 + 0.3 * len(reducers))
+    )
+    low, high = rows["estimate"].min(), rows["estimate"].max()
+    for axes, (name, own) in zip(panels, sets, strict=True):
+        cells = own.pivot(index="reducer", columns="learner", values="estimate")
+        image = heat_map(axes, cells.reindex(reducers, columns=learners), low, high, 3)
+        axes.set_title(name, size="medium", loc="left")
+    figure.colorbar(image, ax=panels, label=context.metric, aspect=12 * len(sets) ** 0.7)
 
 
-@dataclass(frozen=True, eq=False)
-class _Entries:
-    """A recipe, and then its fit: tuned pipelines that score just as they would if locked."""
-
-    candidates: Candidates
-    pipelines: Sequence[Pipeline]
-    models: Sequence[Model] = ()
-
-    def fit(self, data: Dataset, seed: int) -> "_Entries":
-        fitted = Grid(self.pipelines).fit(data, seed)
-        models = [fitted.model(place) for place in range(len(self.pipelines))]
-        return replace(self, models=self.candidates.calibrated(models, data, seed))
-
-    def score(self, cases: Cases) -> Floats:
-        return np.column_stack([model.score(cases) for model in self.models])
+@SPLITS.figure()
+def leaderboard_boxes(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    varied = [key for key in reversed(Entry._fields) if rows[key].nunique() > 1]
+    entries = list(rows.groupby(varied, sort=False)["value"])[:_BOXES]
+    figure.set_size_inches(7.5, 1 + 0.28 * len(entries))
+    axes, labels = figure.add_subplot(), [shortened(", ".join(names)) for names, _ in entries]
+    values = [scores.dropna() for _, scores in entries]
+    axes.boxplot(values, tick_labels=labels, orientation="horizontal", flierprops={"markersize": 3})
+    axes.invert_yaxis()
+    axes.tick_params("y", labelsize="small")
+    axes.set_xlabel(f"Held-out {context.metric}")
 
 
-def _score_entries(
-    candidates: Candidates, data: Dataset, seed: int, work: tuple[Split, Sequence[Pipeline]]
-) -> Floats:
-    split, pipelines = work
-    return evaluate(_Entries(candidates, pipelines), data, (split,), seed).results[0].outputs
+@IMPORTANCE.figure()
+def leaderboard_importance(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    cells = rows.pivot(index="feature", columns="entry", values="importance")
+    cells = cells.reindex(
+        rows["feature"].unique()[:_FEATURES_SHOWN], columns=rows["entry"].unique()
+    )
+    figure.set_size_inches(5 + 0.5 * cells.shape[1], 1.8 + 0.22 * len(cells))
+    heat_map(figure.add_subplot(), cells, 0, 100, 0)

@@ -9,13 +9,23 @@ import pandas as pd
 from pydantic import Field, PositiveInt
 
 from radstudy.analyses.base import Analysis, ValidatedStudy
-from radstudy.cohort.outcomes import Survival
+from radstudy.report.drawing import Context, Figure
+from radstudy.report.table import Table
 from radstudy.runtime.seeds import derive_seed
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.validation.engine import Evaluation, Recipe, evaluate
 from radstudy.statistics.validation.settings import ValidationSettings
 from radstudy.statistics.validation.summary import per_split
+
+TEST = Table(
+    "permutation_test",
+    "observed null_mean p permutations",
+    "Permutation test",
+    "The whole recipe's score when outcomes are shuffled among patients, against its real one.",
+    "performance",
+)
+SCORES = Table("permutation_scores", "value", "Shuffled scores", "The score of each permutation.")
 
 
 class PermutationTest(Analysis):
@@ -47,9 +57,8 @@ class PermutationTest(Analysis):
         observed, null = _headline(real), np.array(workers.map(work, seeds, "Permuting"))
         # A shuffle that cannot be scored counts against the model.
         p = (1 + np.count_nonzero(~(null < observed - 1e-12))) / (1 + len(null))
-        results.add("permutation_scores", pd.DataFrame({"value": null}))
-        summary = {"observed": observed, "null_mean": pd.Series(null).mean(), "p": p}
-        results.add("permutation_test", pd.DataFrame([summary | {"permutations": len(null)}]))
+        results.add(SCORES, {"value": null})
+        results.add(TEST, [(observed, pd.Series(null).mean(), p, len(null))])
         results.methods.append(self.methods())
         results.facts.other_rivals.add("chance, by permutation")
         verdict = f"the permutation test of the {metric.title} gives p = {p:.2g}."
@@ -67,8 +76,7 @@ def with_shuffled_outcomes(data: Dataset, seed: int) -> Dataset:
     _, first_row, patient, counts = np.unique(
         data.patient, return_index=True, return_inverse=True, return_counts=True
     )
-    outcome = data.outcome
-    parts = (outcome.event, outcome.time) if isinstance(outcome, Survival) else (outcome.event,)
+    outcome, parts = data.outcome, data.kind.series(data.outcome)
     varies = any((part != part[first_row][patient]).any() for part in parts)
     strata = [counts * varies] if data.site is None else [counts * varies, data.site[first_row]]
     donor, chance = np.empty(len(counts), np.intp), np.random.default_rng(seed).random(len(counts))
@@ -86,3 +94,12 @@ def _null_score(recipe: Recipe, data: Dataset, validation: ValidationSettings, s
 def _headline(evaluation: Evaluation) -> float:
     values = per_split(evaluation, evaluation.data.kind.headline, within_site=True)
     return float(pd.Series(values[:, 0]).mean())
+
+
+@TEST.figure(size=(5.6, 3.4))
+def permutation_test(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    axes, test = figure.add_subplot(), rows.iloc[0]
+    axes.hist(context.tables[SCORES.name]["value"].dropna(), bins=20, label="Shuffled outcomes")
+    axes.axvline(test["observed"], color="C1", label=f"Real outcomes, p = {test['p']:.2g}")
+    axes.set(xlabel=context.metric, ylabel="Permutations")
+    figure.legend(loc="outside upper center", ncols=2, fontsize="small")

@@ -1,27 +1,21 @@
 """DeVries et al. (2023): their summary of the bootstrap, and their optimistic figures."""
 
-from dataclasses import astuple
-
 import numpy as np
-import pandas as pd
 
 from radstudy.analyses.base import ValidatedStudy
-from radstudy.analyses.core.performance import COLUMNS
-from radstudy.analyses.sites.trials import (
-    CONSOLIDATED,
-    HARMONISED,
-    across_sites,
-    add_across,
-    add_sweep,
-)
+from radstudy.analyses.results import Results
+from radstudy.analyses.sites.transfer import add_sweep
+from radstudy.analyses.sites.trials import CONSOLIDATED, HARMONISED, LINES, Label, add_across
 from radstudy.cohort.outcomes import Binary
+from radstudy.report.table import Table
 from radstudy.runtime.arrays import Bools, Floats, Ints
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.steps.combat import Combat
 from radstudy.statistics.stats.concordance import concordance
 from radstudy.statistics.stats.intervals import Estimate, normal_interval
-from radstudy.statistics.stats.operating_point import RATES, error_rates, nearest_top_left
-from radstudy.statistics.tuning.search import Search
+from radstudy.statistics.stats.metrics import AUC
+from radstudy.statistics.stats.operating_point import error_rates, nearest_top_left
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.plans import Plan
 from radstudy.statistics.validation.summary import held_out, per_split, summarise_632, tested_rows
@@ -29,27 +23,41 @@ from radstudy.statistics.validation.summary import held_out, per_split, summaris
 _THRESHOLD_STEPS = 1000  # the grid on which they place a threshold
 _AS_PUBLISHED = ", as published"
 
+POOLED_DRAWS = Table(
+    "multi_centre_pooled_draws",
+    "part train test features auc plus_632 mcr fnr fpr",
+    "The bootstrap, as DeVries et al. summarise it",
+    "All draws' predictions count as one test set, with one threshold and all pairs of patients.",
+    "sites",
+    LINES.headings,
+)
 
-def pooled_over_draws(
-    evaluation: Evaluation, apparent: Floats, among: Bools | None = None
-) -> dict[str, float]:
-    """A bootstrap of a diagnosis, with all the draws' predictions as one test set."""
-    event, results = evaluation.data.outcome.event, evaluation.results
+
+def add_pooled_draws(
+    results: Results,
+    label: Label,
+    evaluation: Evaluation,
+    apparent: Floats | None,
+    among: Bools | None = None,
+) -> None:
+    """A line, if this is a bootstrap (which has `apparent` scores) that is judged by its AUC."""
+    if apparent is None or evaluation.data.kind.headline is not AUC:
+        return
+    event = Binary.of(evaluation.data.outcome).event
     unseen = np.concatenate(evaluation.unseen)
     threshold = nearest_top_left(
-        event[np.concatenate([result.split.train for result in results])],
+        event[np.concatenate([result.split.train for result in evaluation.results])],
         np.floor(unseen * _THRESHOLD_STEPS) / _THRESHOLD_STEPS,
     )
     tests = held_out(evaluation, among)
-    truth = np.concatenate([test.outcome.event for test in tests])
+    truth = event[np.concatenate([test.rows for test in tests])]
     scores = np.vstack([test.scores for test in tests])
-    prevalence = event[tested_rows(evaluation, among)].mean()
-    rates = error_rates(truth, scores[:, 0], threshold, prevalence)
-    return {
-        "auc": float(concordance(Binary(truth), scores)[0]),
-        "plus_632": summarise_632(evaluation, apparent).value if among is None else np.nan,
-        **dict(zip(RATES, 100 * rates, strict=True)),
-    }
+    (auc,) = concordance(Binary(truth), scores)
+    plus_632 = summarise_632(evaluation, apparent).value if among is None else np.nan
+    rates = error_rates(
+        truth, scores[:, 0], threshold, event[tested_rows(evaluation, among)].mean()
+    )
+    results.add(POOLED_DRAWS, [(*label, auc, plus_632, *100 * rates)])
 
 
 def audit_bootstrap(study: ValidatedStudy) -> None:
@@ -69,19 +77,17 @@ def audit_bootstrap(study: ValidatedStudy) -> None:
 
 def audit_consolidation(
     study: ValidatedStudy,
-    recipe: Search,
+    encoded: Dataset,
+    combat: Combat,
     splits: Plan,
-    harmonised: Dataset,
-    ranking: Ints,
+    top: Ints,
     workers: Workers,
 ) -> None:
-    """ComBat and the ranking have seen every site, and the best number of features is reported."""
-    features = harmonised.select(harmonised.feature_positions)
-    versions = dict.fromkeys(splits, features)
-    trials = across_sites(HARMONISED + _AS_PUBLISHED, "radiomic", recipe, versions)
-    add_across(study, trials, workers)
-    ranked = dict.fromkeys(splits, features.select(ranking))
-    sweep = add_sweep(study, CONSOLIDATED + _AS_PUBLISHED, recipe, ranked, workers)
+    """ComBat and the `top` features have seen every site, and their best number is reported."""
+    features = combat.fit(encoded, 0).on_dataset(encoded).select(encoded.feature_positions)
+    versions, ranked = (dict.fromkeys(splits, data) for data in (features, features.select(top)))
+    add_across(study, HARMONISED + _AS_PUBLISHED, "radiomic", versions, workers)
+    sweep = add_sweep(study, CONSOLIDATED + _AS_PUBLISHED, ranked, workers)
     best = int(np.nan_to_num([estimate.value for estimate in sweep]).argmax())
     _add_as_published(
         study,
@@ -95,8 +101,7 @@ def audit_consolidation(
 def _add_as_published(study: ValidatedStudy, scheme: str, estimate: Estimate, why: str) -> None:
     """The first such figure stands beside the headline."""
     results, metric = study.results, study.design.data.kind.headline
-    first = "as_published" not in set(results.performance["model"])
-    row = ("as_published", scheme, "all" if first else "consolidated", metric.name)
-    bounded = astuple(estimate.within(*metric.bounds))
-    results.add("performance", pd.DataFrame([row + bounded], columns=COLUMNS))
+    subset = "consolidated" if "as_published" in set(results.performance["model"]) else "all"
+    bounded = estimate.within(*metric.bounds)
+    results.add_estimate(metric.name, bounded, model="as_published", scheme=scheme, subset=subset)
     results.notes.append(f"As published: {why}")

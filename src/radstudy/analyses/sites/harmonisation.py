@@ -1,7 +1,7 @@
 """What ComBat did to the sites, and what adapting to a held-out site would gain."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from itertools import takewhile
 from typing import Literal
 
@@ -10,8 +10,9 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from radstudy.analyses.base import Analysis, Design, ValidatedStudy
-from radstudy.analyses.core.performance import COLUMNS
 from radstudy.analyses.results import Results
+from radstudy.report.drawing import Context, Figure
+from radstudy.report.table import Table
 from radstudy.runtime.arrays import Array, Floats
 from radstudy.runtime.errors import listing
 from radstudy.runtime.workers import Workers
@@ -32,6 +33,26 @@ from radstudy.statistics.models.steps.redundancy import principal_axes
 from radstudy.statistics.models.steps.standardize import z_scores
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.summary import summarise_concordance
+
+_MARKERS = "os^Dv"
+
+SITE_DIFFERENCES = Table(
+    "site_differences",
+    "stage features differ_by_site median_percent_explained",
+    "Site effects before and after ComBat",
+    "Features that differ by site (Kruskal-Wallis, p < 0.05), and the share of a typical "
+    "feature's ranks that site explains.",
+    "sites",
+    {"median_percent_explained": "Explained by site, %"},
+)
+SITE_MAP = Table(
+    "site_map",
+    "stage site first second",
+    "Sites before and after ComBat",
+    "The first two principal components of the features' ranks. For this picture only, ComBat "
+    "was fitted on the whole cohort.",
+    "sites",
+)
 
 
 class HarmonisationCheck(Analysis):
@@ -60,7 +81,7 @@ class HarmonisationCheck(Analysis):
                 "training patients for its effect to be estimated."
             )
         if design.validation.by_site:
-            _add_adapted(results, study.evaluations["main"], design.validation.scheme)
+            _add_adapted(results, study.evaluations["main"])
 
 
 def combat_of(design: Design) -> Combat | None:
@@ -72,7 +93,7 @@ def adapted_to_test(transforms: Sequence[Transform], test: Dataset) -> tuple[Tra
     return adapted(transforms, test.cases, adaptable_sites(test.site, test.patient))
 
 
-def _add_adapted(results: Results, main: Evaluation, scheme: str) -> None:
+def _add_adapted(results: Results, main: Evaluation) -> None:
     data, held_out, done = main.data, [], []
     for result, fit in zip(main.results, main.fits, strict=True):
         model, test = fit.model, data.rows(result.split.test)
@@ -84,8 +105,7 @@ def _add_adapted(results: Results, main: Evaluation, scheme: str) -> None:
         results.facts.adapted = True
         metric = data.kind.headline
         (estimate,) = summarise_concordance(Evaluation(data, held_out), within_site=True)
-        row = ("adapted", scheme, "all", metric.name, *astuple(estimate))
-        results.add("performance", pd.DataFrame([row], columns=COLUMNS))
+        results.add_estimate(metric.name, estimate, model="adapted")
         note += (
             f" Adapted to the unlabelled cases of {listing(done)}, as `radstudy adapt` does, the "
             f"{metric.title} is {estimate.value:.2f}."
@@ -106,16 +126,13 @@ def add_site_picture(
         filled = Impute(indicators=False).fit(features, 0).apply(features.cases)
         ranks = z_scores(pd.DataFrame(filled).rank().to_numpy())
         places = np.pad(ranks @ principal_axes(ranks)[0][:, :2], ((0, 0), (0, 2)))
-        columns = {"stage": stage, "site": data.site, "first": places[:, 0], "second": places[:, 1]}
-        results.add("site_map", pd.DataFrame(columns))
         explained, p = _explained_by_site(ranks, data.site)
-        summary = {
-            "stage": stage,
-            "features": len(p),
-            "differ_by_site": (p < 0.05).sum(),
-            "median_percent_explained": 100 * np.median(explained),
-        }
-        results.add("site_differences", pd.DataFrame([summary]))
+        results.add(
+            SITE_DIFFERENCES, [(stage, len(p), (p < 0.05).sum(), 100 * np.median(explained))]
+        )
+        results.add(
+            SITE_MAP, [(stage, *case) for case in zip(data.site, *places.T[:2], strict=True)]
+        )
 
 
 def _explained_by_site(ranks: Floats, site: Array) -> tuple[Floats, Floats]:
@@ -123,3 +140,19 @@ def _explained_by_site(ranks: Floats, site: Array) -> tuple[Floats, Floats]:
     members = site == np.unique(site)[:, None]
     explained = ((members @ ranks) ** 2 / members.sum(axis=1)[:, None]).sum(axis=0) / len(site)
     return explained, chdtrc(len(members) - 1, (len(site) - 1) * explained)
+
+
+@SITE_MAP.figure(size=(8.4, 3.8))
+def site_map(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    for axes, (stage, cases) in zip(
+        figure.subplots(1, 2), rows.groupby("stage", sort=False), strict=True
+    ):
+        sites = cases.groupby("site")
+        points = [
+            axes.scatter(
+                own["first"], own["second"], 14, marker=_MARKERS[place // 7 % 5], alpha=0.7
+            )
+            for place, (_, own) in enumerate(sites)
+        ]
+        axes.set(title=stage.title(), xlabel="Component 1", ylabel="Component 2")
+    figure.legend(points, list(sites.groups), loc="outside right center", fontsize="small")

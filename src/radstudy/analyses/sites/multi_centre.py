@@ -10,50 +10,57 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from radstudy.analyses.base import Analysis, Design, ValidatedStudy
 from radstudy.analyses.papers import devries
-from radstudy.analyses.sites.harmonisation import adapted_to_test, add_site_picture, combat_of
+from radstudy.analyses.sites.harmonisation import add_site_picture, combat_of
+from radstudy.analyses.sites.transfer import RANKING, add_consolidated, add_harmonised
 from radstudy.analyses.sites.trials import (
-    CONSOLIDATED,
     EVERY_SITE,
-    HARMONISED,
     METHODOLOGY,
     MODEL,
     POOLED,
     Label,
     Trial,
-    across_sites,
     add_across,
     add_line,
-    add_sweep,
+    can_resample,
+    column_sets,
     horizon_of,
 )
-from radstudy.cohort.outcomes import Binary
-from radstudy.runtime.arrays import Bools, Floats, Ints
+from radstudy.report.drawing import Context, Figure
+from radstudy.report.table import Table
+from radstudy.runtime.arrays import Bools, Floats
 from radstudy.runtime.errors import listing
 from radstudy.runtime.workers import Workers
-from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.sites import site_members, site_names
-from radstudy.statistics.models.steps.combat import FEWEST_TO_ADAPT, Combat, adaptable_sites
+from radstudy.statistics.models.steps.combat import Combat
 from radstudy.statistics.models.steps.encode import Encode
 from radstudy.statistics.selection.consolidation import (
     TO_STAND_ALONE,
     Consolidate,
-    consolidated,
     mean_importance,
     sites_that_stand_alone,
-    stands_alone,
 )
-from radstudy.statistics.tuning.search import Search
-from radstudy.statistics.validation.engine import Evaluation
-from radstudy.statistics.validation.plans import Plan, Split, can_train, scarcest_count
+from radstudy.statistics.validation.plans import Plan, can_train
 from radstudy.statistics.validation.settings import ValidationSettings
 from radstudy.statistics.validation.summary import tested_rows
+
+_FEATURES_SHOWN, _HIGHLY_IMPORTANT = 15, 0.75
+
+IMPORTANCE = Table(
+    "site_importance",
+    "site feature importance",
+    "Feature importance at each site",
+    "Scaled from 0 to 1 and averaged over each site's own splits; the dashed line marks highly "
+    "important features. Consolidated features are in orange, with their rank.",
+    "sites",
+)
 
 
 class MultiCentre(Analysis):
     """Validates across sites, within each, and pooled; then with ComBat and consolidation."""
 
-    name: Literal["multi-centre"] = "multi-centre"
+    outcomes = ("binary", "survival")
     needs_out_of_fold = True
+    name: Literal["multi-centre"] = "multi-centre"
     draws: PositiveInt = 250
     """Bootstrap draws within a site, if the study's own scheme holds out whole sites."""
     combat: Combat = Combat(prior="non-parametric")
@@ -65,61 +72,46 @@ class MultiCentre(Analysis):
 
     def run(self, study: ValidatedStudy, workers: Workers) -> None:
         design, results, data = study.design, study.results, study.design.data
-        plain = self._plain(design)
-        results.methods.append(_methods(plain))
+        plain = replace(study, design=self._without_sites(design))
+        results.methods.append(_methods(plain.design))
         if self.audit and design.validation.scheme == "bootstrap":
             devries.audit_bootstrap(study)
         if len(site_names(data)) < 2:
             results.went_without("validation across sites", "the study has only one site")
-            _add_within(study, plain, {"the cohort": np.ones(len(data), dtype=bool)}, workers)
+            _add_within(plain, {"the cohort": np.ones(len(data), dtype=bool)}, workers)
             return
 
         splits = _site_splits(study)
-        for features, columns in _column_sets(data).items() if splits else ():
-            versions = dict.fromkeys(splits, data.select(columns))
-            add_across(study, across_sites(MODEL, features, _recipe(plain), versions), workers)
-        importance = _add_within(study, plain, site_members(data), workers)
-        _add_pooled(study, plain, workers)
+        for features, columns in column_sets(data).items() if splits else ():
+            add_across(plain, MODEL, features, dict.fromkeys(splits, data.select(columns)), workers)
+        importance = _add_within(plain, site_members(data), workers)
+        is_main = plain.design.model == design.model and not design.validation.by_site
+        _add_pooled(plain, is_main, workers)
         if not len(data.feature_positions) or not splits:
             return
 
-        combat = combat_of(design)
-        if combat is None:
+        if (combat := combat_of(design)) is None:
             combat = self.combat
             if why := combat.lacks(data):
                 results.went_without("harmonisation and consolidation", why.rstrip("."))
                 return
             add_site_picture(results, data, combat)
         encoded = Encode().fit(data, 0).on_dataset(data)
-        versions = _add_harmonised(study, plain, encoded, combat, splits, workers)
-        if not self.consolidate:
-            return
-        if len(importance) < 2:
+        versions = add_harmonised(plain, encoded, combat, splits, workers)
+        if self.consolidate and len(importance) < 2:
             results.went_without("consolidation", "it needs two sites with a model of their own")
-            return
-        top = _add_consolidated(study, plain, versions, importance, self.consolidate, workers)
-        if self.audit:
-            together = combat.fit(encoded, 0).on_dataset(encoded)
-            devries.audit_consolidation(study, _recipe(plain), splits, together, top, workers)
+        elif self.consolidate:
+            top = add_consolidated(plain, versions, importance, self.consolidate, workers)
+            if self.audit:
+                devries.audit_consolidation(plain, encoded, combat, splits, top, workers)
 
-    def _plain(self, design: Design) -> Design:
-        """The design without the steps that use sites, and with a scheme that works within one."""
+    def _without_sites(self, design: Design) -> Design:
+        """The design of every trial: no step uses the sites, and the scheme works within one."""
         steps = tuple(s for s in design.model.steps if not isinstance(s, Combat | Consolidate))
         plain = replace(design, model=design.model.model_copy(update={"steps": steps}))
         if not design.validation.by_site:
             return plain
         return replace(plain, validation=ValidationSettings(scheme="bootstrap", repeats=self.draws))
-
-
-def _recipe(design: Design) -> Search:
-    return design.model.recipe(design.data.kind)
-
-
-def _column_sets(data: Dataset) -> dict[str, Ints]:
-    sets = {"clinical": np.flatnonzero(data.clinical), "radiomic": data.feature_positions}
-    if all(map(len, sets.values())):
-        sets["all"] = np.arange(len(data.columns))
-    return {name: columns for name, columns in sets.items() if len(columns)}
 
 
 def _site_splits(study: ValidatedStudy) -> Plan:
@@ -131,181 +123,89 @@ def _site_splits(study: ValidatedStudy) -> Plan:
         validation = own.model_copy(update={"both_directions": True})
     results.notes += [note for note in validation.notes(data) if note not in results.notes]
     splits = tuple(split for split in validation.site_splits(data) if can_train(data, split))
-    results.facts.held_out_sites.update(*(data.site[split.test].tolist() for split in splits))
+    for split in splits:
+        results.facts.held_out_sites |= set(data.site[split.test].tolist())
     return splits
 
 
-def _can_resample(plain: Design, rows: Bools | Ints) -> bool:
-    """Whether these rows are enough for a model and a validation of their own."""
-    data = plain.data
-    return stands_alone(data, rows) and plain.validation.suits(scarcest_count(data, rows))
-
-
-def _resampled(plain: Design, label: Label, rows: Ints) -> Trial:
-    """The trial of these rows alone, with the set of columns that the label names."""
-    data = plain.data.rows(rows).select(_column_sets(plain.data)[label.features])
-    return Trial(label, _recipe(plain), data, plain.validation.plan(data, plain.seed))
-
-
-def _importance(evaluation: Evaluation) -> Floats:
-    return mean_importance(evaluation.measured)
-
-
-def _add_resampled(
-    study: ValidatedStudy,
-    label: Label,
-    evaluation: Evaluation,
-    apparent: Floats | None,
-    among: Bools | None = None,
-) -> None:
-    add_line(study, label, evaluation, apparent, among)
-    if apparent is not None and isinstance(evaluation.data.outcome, Binary):
-        line = label._asdict() | devries.pooled_over_draws(evaluation, apparent, among)
-        study.results.add("multi_centre_pooled_draws", pd.DataFrame([line]))
-
-
 def _add_within(
-    study: ValidatedStudy, plain: Design, sites: Mapping[str, Bools], workers: Workers
+    study: ValidatedStudy, sites: Mapping[str, Bools], workers: Workers
 ) -> dict[str, Floats]:
     """Part B. Returns the importance of the features, at each site where any has some."""
-    if small := [site for site, rows in sites.items() if not _can_resample(plain, rows)]:
-        study.results.went_without(
+    design, results, importance = study.design, study.results, {}
+    if small := [site for site, rows in sites.items() if not can_resample(design, rows)]:
+        results.went_without(
             f"a model of its own for {listing(small)}",
             f"that needs {TO_STAND_ALONE}, and enough of them for the validation scheme",
         )
     trials = [
-        _resampled(plain, Label(METHODOLOGY, site, site, features), np.flatnonzero(rows))
+        Trial.resampling(Label(METHODOLOGY, site, site, features), design, np.flatnonzero(rows))
         for site, rows in sites.items()
         if site not in small
-        for features in _column_sets(plain.data)
+        for features in column_sets(design.data)
     ]
-    importance = {}
     for trial in trials:
-        site, evaluation = trial.label.test, trial.run(plain.seed, workers)
-        _add_resampled(study, trial.label, evaluation, trial.apparent(plain.seed))
-        if trial.ranks_features:
-            importance[site] = _importance(evaluation)
+        site, evaluation, apparent = trial.label.test, trial.run(workers), trial.apparent()
+        add_line(study, trial.label, evaluation, apparent)
+        devries.add_pooled_draws(results, trial.label, evaluation, apparent)
+        if trial.label.features == "radiomic":
+            importance[site] = own = mean_importance(evaluation.measured)
             names = [column.name for column in trial.data.columns]
-            table = {"site": site, "feature": names, "importance": importance[site]}
-            study.results.add("site_importance", pd.DataFrame(table))
+            results.add(IMPORTANCE, {"site": site, "feature": names, "importance": own})
     return {site: own for site, own in importance.items() if own.any()}
 
 
-def _add_pooled(study: ValidatedStudy, plain: Design, workers: Workers) -> None:
-    """Part C: a line for all the sites together, and one for each site's patients among them."""
-    design, data = study.design, plain.data
-    is_main = (plain.model, plain.validation) == (design.model, design.validation)
-    for features in _column_sets(data):
-        label = Label(POOLED, EVERY_SITE, EVERY_SITE, features)
-        trial = _resampled(plain, label, np.arange(len(data)))
-        if is_main and trial.data.columns == data.columns:
-            evaluation, apparent = study.evaluations["main"], None
-            if study.design.validation.scheme == "bootstrap":
-                apparent = study.model.score(study.design.data.cases)
-        else:
-            evaluation, apparent = trial.run(plain.seed, workers), trial.apparent(plain.seed)
-        _add_resampled(study, label, evaluation, apparent)
-        for site, among in sites_that_stand_alone(data).items():
-            if tested_rows(evaluation, among).any():
-                _add_resampled(study, label._replace(test=site), evaluation, apparent, among)
+def _add_pooled(study: ValidatedStudy, is_main: bool, workers: Workers) -> None:
+    """Part C. If its trial of all columns `is_main`, the study's own validation stands for it."""
+    design, data = study.design, study.design.data
     study.results.facts.tested_internally = True
+    for features, columns in column_sets(data).items():
+        label = Label(POOLED, EVERY_SITE, EVERY_SITE, features)
+        if is_main and len(columns) == len(data.columns):
+            evaluation, drawn = study.evaluations["main"], design.validation.scheme == "bootstrap"
+            apparent = study.model.score(data.cases) if drawn else None
+        else:
+            trial = Trial.resampling(label, design, np.arange(len(data)))
+            evaluation, apparent = trial.run(workers), trial.apparent()
+        for test, among in [(EVERY_SITE, None), *sites_that_stand_alone(data).items()]:
+            if tested_rows(evaluation, among).any():
+                line = label._replace(test=test), evaluation, apparent, among
+                add_line(study, *line)
+                devries.add_pooled_draws(study.results, *line)
 
 
-def _add_harmonised(
-    study: ValidatedStudy,
-    plain: Design,
-    encoded: Dataset,
-    combat: Combat,
-    splits: Plan,
-    workers: Workers,
-) -> dict[Split, Dataset]:
-    """Part D. Returns each split's features, harmonised in training and adapted to its test."""
-    results, versions = study.results, {}
-    results.methods.append(
-        f"For transfer between sites: {combat.methods()} It was then adapted to each test "
-        "site from that site's unlabelled cases."
-    )
-    for split in splits:
-        fitted = combat.fit(encoded.rows(split.train), 0)
-        (adapted,) = adapted_to_test([fitted], encoded.rows(split.test))
-        versions[split] = adapted.on_dataset(encoded).select(encoded.feature_positions)
-    add_across(study, across_sites(HARMONISED, "radiomic", _recipe(plain), versions), workers)
-    adaptable = adaptable_sites(encoded.site, encoded.patient)
-    results.facts.adapted |= bool(adaptable)
-    if small := [site for site in site_names(encoded) if site not in adaptable]:
-        results.went_without(
-            f"harmonising {listing(small)} as a test site",
-            f"adapting needs {FEWEST_TO_ADAPT} patients, so the features stayed as they were",
-        )
-    return versions
-
-
-def _add_consolidated(
-    study: ValidatedStudy,
-    plain: Design,
-    versions: Mapping[Split, Dataset],
-    importance: Mapping[str, Floats],
-    most: int,
-    workers: Workers,
-) -> Ints:
-    """Part E. Returns the `most` leading features by every site's importance, which it lists."""
-    data, results = plain.data, study.results
-    results.methods.append(
-        "Feature importance was scaled from 0 to 1 in each split within a site and averaged, "
-        "and features were consolidated by their lowest importance at any training site."
-    )
-    top = consolidated([*importance.values()])[:most]
-    table = {
-        "rank": np.arange(len(top)) + 1,
-        "feature": [data.columns[place].name for place in data.feature_positions[top]],
-        "lowest_importance": np.min([*importance.values()], axis=0)[top],
-        **{f"at {site}": own[top] for site, own in importance.items()},
-    }
-    results.add("consolidated", pd.DataFrame(table))
-    ranked = {
-        split: version.select(ranking[:most])
-        for split, version in versions.items()
-        if (ranking := _training_ranking(plain, split, importance, workers)) is not None
-    }
-    if ranked:
-        add_sweep(study, CONSOLIDATED, _recipe(plain), ranked, workers)
-    else:
-        results.notes.append(
-            "Consolidation cannot be validated with these sites: it needs two training sites "
-            "to agree on the features, and a third to test on."
-        )
-    return top
-
-
-def _training_ranking(
-    plain: Design, split: Split, importance: Mapping[str, Floats], workers: Workers
-) -> Ints | None:
-    """From the training rows alone, so a site that lost a patient to the test is run again."""
-    members = site_members(plain.data)
-    groups = {site: split.train[members[site][split.train]] for site in importance}
-    groups = {site: rows for site, rows in groups.items() if _can_resample(plain, rows)}
-    if len(groups) < 2 or not stands_alone(plain.data, split.test):
-        return None
-    by_site = {site: importance[site] for site in groups}
-    for site, rows in groups.items():
-        if len(rows) < members[site].sum():
-            trial = _resampled(plain, Label(METHODOLOGY, site, site, "radiomic"), rows)
-            by_site[site] = _importance(trial.run(plain.seed, workers))
-    return consolidated([*by_site.values()])
-
-
-def _methods(plain: Design) -> str:
+def _methods(design: Design) -> str:
     where = "within the cohort"
-    if len(site_names(plain.data)) > 1:
+    if len(site_names(design.data)) > 1:
         where = "across sites, and within each site and their pool"
     positive = ""
-    if not np.isnan(horizon := horizon_of(plain)):
+    if not np.isnan(horizon := horizon_of(design)):
         positive = (
-            f" For these rates, an event by {horizon:g} {plain.outcome.unit} counted as "
+            f" For these rates, an event by {horizon:g} {design.outcome.unit} counted as "
             "positive, and cases censored earlier were left out."
         )
     return (
-        f"Models on each set of predictors ({', '.join(_column_sets(plain.data))}) were tested "
-        f"{where} by {plain.validation.describe()}. Error rates were taken at the point nearest "
+        f"Models on each set of predictors ({', '.join(column_sets(design.data))}) were tested "
+        f"{where} by {design.validation.describe()}. Error rates were taken at the point nearest "
         f"the top left of each training set's out-of-bag or cross-validated ROC curve.{positive}"
     )
+
+
+@IMPORTANCE.figure()
+def site_importance(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    top = context.tables.get(RANKING.name, pd.DataFrame(columns=["feature", "rank"]))
+    ranks = dict(zip(top["feature"], top["rank"], strict=True))
+    by_site = rows.pivot(index="feature", columns="site", values="importance")
+    leading = by_site.max(axis=1).drop(list(ranks)).nlargest(_FEATURES_SHOWN)
+    shown = by_site.loc[[*ranks, *leading.index[leading > 0]]]
+    figure.set_size_inches(5 + 1.5 * min(shown.shape[1], 6), 1.2 + 0.22 * len(shown))
+    panels = figure.subplots(1, shown.shape[1], sharey=True, squeeze=False)[0]
+    colours = ["C1" if name in ranks else "C0" for name in shown.index]
+    for axes, site in zip(panels, shown, strict=True):
+        axes.barh(np.arange(len(shown)), shown[site], color=colours)
+        axes.axvline(_HIGHLY_IMPORTANT, linestyle="--", color="grey", linewidth=1)
+        axes.set(title=site, xlim=(0, 1.02), xticks=[0, 0.5, 1])
+    names = [f"{ranks[name]}. {name}" if name in ranks else name for name in shown.index]
+    panels[0].set_yticks(np.arange(len(shown)), names, fontsize="small")
+    panels[0].invert_yaxis()
+    figure.supxlabel("Importance", fontsize="medium")

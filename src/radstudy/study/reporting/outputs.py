@@ -28,7 +28,6 @@ def declared_tables() -> list[Table]:
     """Every table that a study can have, by name."""
     load_analyses()
     import_modules("radstudy.study.reporting")
-    import_modules("radstudy.report.exhibits")
     return [table for _, table in sorted(Table.known.items())]
 
 

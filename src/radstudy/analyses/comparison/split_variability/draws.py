@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
@@ -27,9 +25,9 @@ class Draws:
     test: Floats
 
     @classmethod
-    def of(cls, evaluation: Evaluation, cv: Sequence[Floats | Sequence[float]]) -> "Draws":
+    def of(cls, evaluation: Evaluation, cv: Floats) -> "Draws":
         metric = evaluation.data.kind.headline
-        return cls(evaluation, np.array(cv), per_split(evaluation, metric, within_site=True))
+        return cls(evaluation, cv, per_split(evaluation, metric, within_site=True))
 
     @property
     def gap(self) -> Floats:
@@ -46,15 +44,14 @@ def draw(
     counts: Sequence[int] = (),
 ) -> Draws:
     """Tune on the headline metric and test, in each split; with `counts`, for each of those k."""
-    kind = data.kind
-    model = model.model_copy(update={"tuning_metric": kind.headline.name})
+    model = model.model_copy(update={"tuning_metric": data.kind.headline.name})
     if counts:
         model = with_selection(model, selection_of(model).model_copy(update={"k": tuple(counts)}))
-    candidates = model.recipe(kind).candidates(data.columns)
+    candidates = model.recipe(data.kind).candidates(data.columns)
     groups = candidates.grouped(_feature_count if counts else lambda _: None)
     recipe = _BestOfGroups(candidates, Grid(candidates.pipelines), list(groups.values()))
     evaluation = evaluate(recipe, data, plan, seed, measure=_promised, workers=workers, label=label)
-    return Draws.of(evaluation, evaluation.measured.tolist())
+    return Draws.of(evaluation, evaluation.measured)
 
 
 def selection_of(model: ModelSettings) -> Step:

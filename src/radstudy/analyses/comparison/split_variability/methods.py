@@ -1,22 +1,29 @@
 """Ways to estimate a score from one cohort, side by side."""
 
-from functools import partial
-
-import numpy as np
 import pandas as pd
 
-from radstudy.runtime.arrays import Floats
+from radstudy.report.table import Table
 from radstudy.runtime.seeds import derive_seed
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.pipeline import Grid
 from radstudy.statistics.tuning.resampling import inner_folds
 from radstudy.statistics.tuning.settings import ModelSettings
-from radstudy.statistics.validation.engine import evaluate
-from radstudy.statistics.validation.plans import Split, bootstrap
+from radstudy.statistics.validation.engine import Recipe, evaluate
+from radstudy.statistics.validation.plans import Plan, bootstrap
 from radstudy.statistics.validation.summary import per_split
 
 _FOLDS = 5
+
+METHODS = Table(
+    "validation_methods",
+    "method splits estimate sd relative_sd",
+    "Ways to validate",
+    "The mean and spread of the test folds' scores under each method, on all patients. Without "
+    "nesting, the best candidate is reported on the folds that chose it, which is optimistic.",
+    "stability",
+    {"estimate": "Score", "sd": "SD", "relative_sd": "Relative SD"},
+)
 
 
 def compare_methods(
@@ -26,34 +33,26 @@ def compare_methods(
 
     Plain cross-validation reports its best candidate on the folds that chose it.
     """
-    metric, seed = data.kind.headline, derive_seed(seed, "methods")
-    recipe = model.recipe(data.kind)
-    folds, draws = inner_folds(data, _FOLDS, repeats, seed), bootstrap(data, repeats, seed)
+    seed, tuned = derive_seed(seed, "methods"), model.recipe(data.kind)
+
+    def scores(recipe: Recipe, plan: Plan, label: str) -> pd.DataFrame:
+        evaluation = evaluate(recipe, data, plan, seed, workers=workers, label=label)
+        return pd.DataFrame(per_split(evaluation, data.kind.headline, within_site=True))
+
+    folds = inner_folds(data, _FOLDS, repeats, seed)
     once = len(folds) // repeats
-    work = partial(_all_candidates, Grid(recipe.candidates(data.columns).pipelines), data, seed)
-    plain = pd.DataFrame(np.array(workers.map(work, folds, "Repeated cross-validation")))
-    nested, drawn = (
-        pd.Series(
-            per_split(
-                evaluate(recipe, data, plan, seed, workers=workers, label=label), metric, True
-            )[:, 0]
-        )
-        for plan, label in ((folds, "Nested cross-validation"), (draws, "Bootstrap"))
-    )
+    plain = scores(Grid(tuned.candidates(data.columns).pipelines), folds, "Cross-validation")
+    nested = scores(tuned, folds, "Nested cross-validation")[0]
     values = {
         "Cross-validation": _best_column(plain[:once]),
         "Repeated cross-validation": _best_column(plain),
         "Nested cross-validation": nested[:once],
         "Repeated nested cross-validation": nested,
-        "Bootstrap": drawn,
+        "Bootstrap": scores(tuned, bootstrap(data, repeats, seed), "Bootstrap")[0],
     }
-    rows = [(name, v.count(), v.mean(), v.std(), v.std() / v.mean()) for name, v in values.items()]
-    return pd.DataFrame(rows, columns=["method", "splits", "estimate", "sd", "relative_sd"])
-
-
-def _all_candidates(grid: Grid, data: Dataset, seed: int, split: Split) -> Floats:
-    evaluation = evaluate(grid, data, (split,), seed)
-    return np.asarray(per_split(evaluation, data.kind.headline, within_site=True)[0])
+    return METHODS.frame(
+        (name, v.count(), v.mean(), v.std(), v.std() / v.mean()) for name, v in values.items()
+    )
 
 
 def _best_column(scores: pd.DataFrame) -> pd.Series:

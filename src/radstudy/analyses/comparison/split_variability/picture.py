@@ -1,12 +1,15 @@
 """Three splits in the plane of two features: two that mislead, and one that does not."""
 
 from dataclasses import astuple, replace
+from math import isqrt
 
 import numpy as np
 import pandas as pd
 
 from radstudy.analyses.comparison.split_variability.draws import draw
 from radstudy.analyses.results import Results
+from radstudy.report.drawing import Context, Figure, shortened
+from radstudy.report.table import Table
 from radstudy.runtime.seeds import derive_seed
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
@@ -19,6 +22,28 @@ from radstudy.statistics.validation.summary import summarise_concordance
 
 _STEPS = 30
 _MOST_ALIKE = 0.9  # above this correlation, two features span no plane worth drawing
+
+EXAMPLES = Table(
+    "lottery_examples",
+    "example split cv test low high x y",
+    "Three splits of the same patients",
+    "A model of two leading features, with the boundary that it learned. Orange marks positive "
+    "cases or events, and the side where they are predicted. The whole cohort chose the two "
+    "features, so this only illustrates.",
+    "stability",
+)
+POINTS = Table(
+    "lottery_points",
+    "example set x y event",
+    "The cases of those splits",
+    "The two features and the outcome of each case, on each side of `lottery_examples`.",
+)
+SURFACE = Table(
+    "lottery_surface",
+    "example x y side",
+    "The boundaries of those splits",
+    "On a grid of the two features, each example's score less that of its boundary.",
+)
 
 
 def plane_of(data: Dataset, ranked: list[str]) -> Dataset | None:
@@ -46,7 +71,7 @@ def add_picture(
     workers: Workers,
 ) -> None:
     """The study's learners on two features. Every patient chose those, so it only illustrates."""
-    kind = plane.kind
+    kind, names = plane.kind, [column.name for column in plane.columns]
     simple = {"steps": (), "reducers": (), "feature_sets": (), "tuning_metric": kind.headline.name}
     model = model.model_copy(update=simple)
     draws = draw(model, plane, plan, seed, workers, "Two features")
@@ -64,24 +89,35 @@ def add_picture(
         result, split = draws.evaluation.results[place], plan[place]
         training = plane.rows(split.train)
         fitted = model.recipe(kind).fit(training, derive_seed(seed, split.name))
-        boundary = (
-            0.5 if plane.outcome.kind == "binary" else np.median(fitted.score(training.cases))
-        )
+        boundary = kind.dividing_score(fitted.score(training.cases))
         side = fitted.score(Cases(np.column_stack([x, y]))) - boundary
-        results.add(
-            "lottery_surface", pd.DataFrame({"example": example, "x": x, "y": y, "side": side})
-        )
+        results.add(SURFACE, {"example": example, "x": x, "y": y, "side": side})
         for role, rows in (("training", split.train), ("test", split.test)):
-            points = dict(zip("xy", plane.values[rows].T, strict=True))
-            points["event"] = plane.outcome.event[rows] * 1.0
-            results.add("lottery_points", pd.DataFrame({"example": example, "set": role, **points}))
+            points = np.column_stack([plane.values[rows], kind.groups(plane.outcome[rows])[0]])
+            results.add(POINTS, [(example, role, *point) for point in points])
         (test,) = summarise_concordance(Evaluation(plane, [result]), within_site=True)
-        row = (
-            example,
-            split.name,
-            draws.cv[place, 0],
-            *astuple(test),
-            *(c.name for c in plane.columns),
+        results.add(EXAMPLES, [(example, split.name, draws.cv[place, 0], *astuple(test), *names)])
+
+
+@EXAMPLES.figure(size=(9, 6))
+def lottery_boundaries(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    examples, title = rows, context.metric
+    panels = figure.subplots(2, len(examples), sharex=True, sharey=True, squeeze=False)
+    for column, example in zip(panels.T, examples.itertuples(), strict=True):
+        surface, points = (
+            context.tables[name][context.tables[name]["example"] == example.example]
+            for name in (SURFACE.name, POINTS.name)
         )
-        columns = ["example", "split", "cv", "test", "low", "high", "x", "y"]
-        results.add("lottery_examples", pd.DataFrame([row], columns=columns))
+        x, y, side = surface[["x", "y", "side"]].to_numpy().T.reshape(3, isqrt(len(surface)), -1)
+        reach = abs(side).max() + 1
+        titles = {
+            "training": f"{example.example}\nTraining: cross-validated {title} {example.cv:.2f}",
+            "test": f"Test: {title} {example.test:.2f} ({example.low:.2f} to {example.high:.2f})",
+        }
+        for axes, (role, text) in zip(column, titles.items(), strict=True):
+            axes.contourf(x, y, side, [-reach, 0, reach], colors=["C0", "C1"], alpha=0.12)
+            for event, own in points[points["set"] == role].groupby("event"):
+                axes.plot(own["x"], own["y"], "^" if event else "o", c=f"C{event:.0f}", ms=3.5)
+            axes.set_title(text, size="small")
+    figure.supxlabel(shortened(examples["x"].iloc[0]), size="small")
+    figure.supylabel(shortened(examples["y"].iloc[0]), size="small")

@@ -1,0 +1,1 @@
+"""Duman et al. (2024): a small, stable survival signature."""

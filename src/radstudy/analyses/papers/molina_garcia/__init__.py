@@ -1,0 +1,1 @@
+"""Molina-García et al. (2019): a few meaningful measures against machine learning."""

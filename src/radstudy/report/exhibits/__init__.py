@@ -1,1 +1,0 @@
-"""The tables and figures of the report, one module for each topic."""
