@@ -220,3 +220,12 @@ def test_a_ring_has_maps():
     mapped = np.isfinite(radstudy.maps(*given, include="stat_mean", **settings)["stat_mean"])
     assert mapped.sum() == radstudy.extract(*given, **settings).morph_vol_approx
     assert 4 < distance[mapped].min() < distance[mapped].max() < 8
+
+
+@pytest.mark.parametrize("bins", [3, 12])
+def test_maximal_correlations_solved_side_by_side_are_lapacks(monkeypatch, bins):
+    image = np.random.default_rng(bins).normal(size=(7, 7, 7))
+    settings = {"convention": "pyradiomics", "include": "glcm_MCC", "kernel_radius": 2}
+    ours = radstudy.maps(image, image < 2, spacing=1, bins=bins, **settings)
+    monkeypatch.setattr("radstudy.imaging.features.maximal_correlation._MANY", 10**9)
+    _require_close(ours, radstudy.maps(image, image < 2, spacing=1, bins=bins, **settings))
