@@ -19,7 +19,8 @@ def kernel(function: Function) -> Function:
     """Compile on first call and keep the machine code on disk. Division follows NumPy's rules."""
     from numba import njit
 
-    compiled = njit(nogil=True, error_model="numpy")(function)
+    # No kernel is called through a C pointer, and compiling is quicker without that wrapper.
+    compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):  # neither the install nor the home folder can be written to
         compiled.enable_caching()
     return cast(Function, compiled)
