@@ -8,7 +8,7 @@ from diagnosis_peer import auc, counterpart, decisions
 from sklearn.preprocessing import StandardScaler
 from tree_tables import diagnosis_tables
 
-from radstudy.statistics.models.pipeline import Grid
+from radstudy.statistics.models.pipeline import PipelineTree
 from radstudy.statistics.outcomes.base import kinds
 from radstudy.statistics.stats.metrics import AUC
 from radstudy.statistics.tuning.settings import ModelSettings
@@ -37,7 +37,9 @@ def beside_scikit_learn(data):
     """(learner, ours or theirs), on the top 20 features of each of five folds."""
     folds = []
     for seed, split in enumerate(cross_validation(data, 5, 1, 0)):
-        steps = Grid(PREPARATION.recipe(kinds()["binary"]).candidates(data.columns).pipelines)
+        steps = PipelineTree(
+            PREPARATION.recipe(kinds()["binary"]).candidates(data.columns).pipelines
+        )
         (leaf,) = steps.leaves(data.rows(split.train), seed)
         training, test = leaf.data, data.rows(split.test)
         for transform in leaf.transforms:

@@ -11,7 +11,7 @@ from harness import ask_peer, cpu_seconds, data_folder, print_ratio, r_peer
 from radstudy.analyses.comparison.split_variability.draws import draw
 from radstudy.cohort.outcomes import Binary
 from radstudy.runtime.workers import Workers
-from radstudy.statistics.models.pipeline import Grid
+from radstudy.statistics.models.pipeline import PipelineTree
 from radstudy.statistics.outcomes.base import kinds
 from radstudy.statistics.stats.metrics import AUC
 from radstudy.statistics.tuning.settings import ModelSettings
@@ -64,7 +64,7 @@ def priya_combinations():
     data = dataset_of_frame(sheet, Binary((days > days.median()).to_numpy()))
     training = data.rows(cross_validation(data, 5, 1, 0)[0].train)
     folds = cross_validation(training, 5, 1, 0)
-    grid = Grid(model.recipe(kinds()["binary"]).candidates(data.columns).pipelines)
+    grid = PipelineTree(model.recipe(kinds()["binary"]).candidates(data.columns).pipelines)
     evaluate(grid, training, folds[-1:])
     ours = cpu_seconds(lambda: per_split(evaluate(grid, training, folds[:3]), AUC), 1, False) / 3
     known, new = training.rows(folds[0].train), training.rows(folds[0].test)

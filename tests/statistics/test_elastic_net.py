@@ -5,7 +5,7 @@ from builders import make_dataset
 from scipy.special import expit
 
 from radstudy.cohort.outcomes import Binary, Survival
-from radstudy.statistics.models.learners.problem import Problem
+from radstudy.statistics.models.learners.problem import PenalisedProblem
 from radstudy.statistics.outcomes.base import kinds
 from radstudy.statistics.tuning.settings import ModelSettings
 
@@ -22,7 +22,7 @@ def test_path_matches_glmnet(shared, expected, family, mixing, scaling):
         outcome = Survival(table.time.to_numpy(float), table.event.to_numpy(bool))
     values = table[[f"x{n}" for n in range(1, 13)]].to_numpy(float)
     reference = expected[f"glmnet_{family}_alpha{mixing}_{scaling}"]
-    problem = Problem(values, outcome, np.ones(12, bool), standardise=scaling == "std")
+    problem = PenalisedProblem(values, outcome, np.ones(12, bool), standardise=scaling == "std")
     path = problem.path(np.array(reference["lambda"]), mixing, 1e-16)
     np.testing.assert_allclose(
         [fit.coefficients for fit in path], reference["coef"], rtol=0, atol=1e-6
@@ -39,7 +39,7 @@ def test_wide_correlated_tables_reach_the_optimum(seed):
     values = rng.normal(size=(50, 5)) @ rng.normal(size=(5, 300)) + 0.3 * rng.normal(size=(50, 300))
     values = (values - values.mean(axis=0)) / values.std(axis=0)
     event = values[:, 0] + rng.normal(size=50) > 0
-    problem = Problem(values, Binary(event), np.ones(300, bool))
+    problem = PenalisedProblem(values, Binary(event), np.ones(300, bool))
     penalty = 0.02 * problem.largest_penalty(1.0)
     (fit,) = problem.path(np.array([penalty]), 1.0, 1e-15)
     pull = values.T @ (event - expit(values @ fit.coefficients + fit.intercept)) / 50

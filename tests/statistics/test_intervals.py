@@ -20,9 +20,9 @@ from radstudy.statistics.validation.added_value import added_value_p
 from radstudy.statistics.validation.engine import Evaluation, SplitResult
 from radstudy.statistics.validation.plans import Split, cross_validation, holdout
 from radstudy.statistics.validation.summary import (
-    summarise_concordance,
     summarise_differences,
     summarise_gains,
+    summarise_headline,
     summarise_means,
 )
 from radstudy.statistics.validation.variance import overlap
@@ -68,7 +68,7 @@ def test_a_perfect_auc_has_newcombes_interval():
         return (1 - auc) ** 2 - 1.96**2 * auc * (1 - auc) * (1 + both) / (m * n)
 
     event = np.arange(12) < 5
-    (estimate,) = summarise_concordance(_tested(_data(Binary(event)), event * 1.0))
+    (estimate,) = summarise_headline(_tested(_data(Binary(event)), event * 1.0))
     assert astuple(estimate) == pytest.approx((1, brentq(excess, 0.1, 0.999), 1), abs=0.005)
 
 
@@ -97,7 +97,7 @@ def test_copies_of_a_lesion_narrow_no_interval():
     def intervals(rows):
         tested = _tested(_data(Binary(event[rows]), patient=rows), score[rows])
         calls = summarise_means(tested, lambda test: (test.scores > 0.5) * 1.0, calls=True)
-        return np.array([astuple(each) for each in summarise_concordance(tested) + calls])
+        return np.array([astuple(each) for each in summarise_headline(tested) + calls])
 
     assert intervals(np.arange(150).repeat(4)) == pytest.approx(
         intervals(np.arange(150)), abs=0.006
@@ -112,7 +112,7 @@ def test_the_within_site_c_is_unbiased_with_many_small_sites():
         plans = cross_validation(data, 5, 1, seed), holdout(data, 0.2, 5, seed)
         (truth,) = concordance(data.outcome, risk[:, None])
         errors.append(
-            [summarise_concordance(_tested(data, risk, p), True)[0].value - truth for p in plans]
+            [summarise_headline(_tested(data, risk, p), True)[0].value - truth for p in plans]
         )
         assert not any(set(site[s.test]) & set(site[s.train]) for plan in plans for s in plan)
     assert np.abs(np.mean(errors, axis=0)).max() < 0.015

@@ -16,9 +16,9 @@ from radstudy.statistics.models.dataset import Cases
 from radstudy.statistics.models.learners.elastic_net import ElasticNet, Ridge
 from radstudy.statistics.models.learners.kernel import PolynomialSvm, RadialSvm
 from radstudy.statistics.models.learners.nets import Mlp, NeuralNet
-from radstudy.statistics.models.learners.problem import Problem
+from radstudy.statistics.models.learners.problem import PenalisedProblem
 from radstudy.statistics.models.learners.unpenalised import LeastSquares, Logistic
-from radstudy.statistics.models.pipeline import Grid
+from radstudy.statistics.models.pipeline import PipelineTree
 from radstudy.statistics.outcomes.base import kinds
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.study.python.frames import dataset_of_frame
@@ -48,7 +48,7 @@ def test_plain_regressions_match_scikit_learn():
 
 def test_ridge_on_a_wide_table_matches_scikit_learn():
     data, new, _ = _problem(columns=300, rows=40)
-    penalty = 0.01 * Problem(data.values, data.outcome, ~data.clinical).largest_penalty(0)
+    penalty = 0.01 * PenalisedProblem(data.values, data.outcome, ~data.clinical).largest_penalty(0)
     theirs = LogisticRegression(C=1 / (penalty * len(data)), tol=1e-12, max_iter=1000)
     expected = theirs.fit(data.values, data.outcome.event).predict_proba(new)[:, 1]
     np.testing.assert_allclose(_fit(Ridge(penalty=0.01), data).score(new), expected, atol=1e-6)
@@ -107,8 +107,10 @@ def test_one_path_through_all_top_k_sets_matches_separate_fits(kind, learner):
     data = make_dataset(kind)
     model = ModelSettings(steps=["impute", {"name": "top-k", "k": [1, 2, 3, 7]}], learner=learner)
     pipelines = model.recipe(kinds()[kind]).candidates(data.columns).pipelines
-    alone = np.hstack([Grid([one]).fit(data, 0).score(data.cases) for one in pipelines])
-    np.testing.assert_allclose(Grid(pipelines).fit(data, 0).score(data.cases), alone, atol=5e-3)
+    alone = np.hstack([PipelineTree([one]).fit(data, 0).score(data.cases) for one in pipelines])
+    np.testing.assert_allclose(
+        PipelineTree(pipelines).fit(data, 0).score(data.cases), alone, atol=5e-3
+    )
 
 
 def test_tuning_stops_at_the_most_terms():

@@ -20,13 +20,15 @@ OWNERS = re.compile(
 )
 QUESTIONS = {
     "by type": rf"(?<!assert )isinstance\([^()]*(\([^()]*\))?[^()]*\b({ARRAYS}|\w+Kind)\b",
-    "by name": rf"""(==|!=| in \(?) ?["']({NAMES})["']|(outcome\.kind|kind\.name) (==|!=|in) (?!self)""",
-    "by key": rf"""["']({KEYS})["'] (not )?in [\w.\["\]]*outcome|outcome\.({KEYS}) is (not )?None""",
+    "by name": rf"""(==|!=| in \(?) ?["']({NAMES})["']|(outcome\.kind|kind\.name) (==|!=) """,
+    "by key": rf"""["']({KEYS})["'] (not )?in [\w.\["\]]*outcome|outcome\.({KEYS}) is """,
     "by attribute": r"(has|get)attr\([\w.]*outcome,",
     "by metric": r"headline(\.name)? (==|is) [A-Z\"]",
 }
 # Code may read one kind's arrays, or choose by loss, if it says which it is for.
-FOR_ONE_KIND = rf"\b({ARRAYS})\.of\(|assert isinstance\([\w.]*, ({ARRAYS})\)|\.loss\b|outcome\.label\b(?!\.?\w* is)"
+FOR_ONE_KIND = (
+    rf"\b({ARRAYS})\.of\(|assert isinstance\([\w.]*, ({ARRAYS})\)|\.loss\b|outcome\.label\b"
+)
 OWN_FOLDERS = re.compile(
     r"analyses/(?!core|comparison|sites)\w+/|statistics/(models/learners/|tuning/(calibration|settings))"
 )

@@ -77,15 +77,11 @@ def test_rank_tests(table, outcome, expected, entry, test, column):
     assert_allclose([result.statistic, result.p], [expected[entry][key] for key in ("chisq", "p")])
 
 
-@pytest.mark.parametrize(
-    ("entry", "column", "weighting"),
-    [("logrank_3", "group3", "even"), ("peto_peto_rho1_NOT_gehan", "group", "survival")],
-)
-def test_excess_events(table, outcome, expected, entry, column, weighting):
-    members = pd.get_dummies(table[column]).to_numpy()
-    excess, covariance = excess_events(outcome, members, weighting)
-    assert_allclose(excess, np.subtract(expected[entry]["obs"], expected[entry]["exp"]))
-    assert_allclose(covariance, expected[entry]["var"])
+def test_excess_events(table, outcome, expected):
+    theirs = expected["logrank_3"]
+    excess, covariance = excess_events(outcome, pd.get_dummies(table["group3"]).to_numpy())
+    assert_allclose(excess, np.subtract(theirs["obs"], theirs["exp"]))
+    assert_allclose(covariance, theirs["var"])
 
 
 @pytest.mark.parametrize("ties", ["efron", "breslow"])
@@ -100,19 +96,16 @@ def test_cox(table, outcome, expected, ties):
         "hr_ci": fit.hazard_ratios()[:, 1:],
         "loglik": fit.log_likelihoods,
         "lrt": 2 * np.diff(fit.log_likelihoods),
-        "score": fit.score_statistic,
-        "wald": fit.wald_statistic,
         "basehaz_at_x0": hazard[times.searchsorted(theirs["basehaz_time"], "right") - 1],
     }
     for key, value in ours.items():
         assert_allclose(value, theirs[key], rtol=1e-7, err_msg=key)
 
 
-@pytest.mark.parametrize("scale", ["km", "rank", "identity", "log"])
-def test_proportional_hazards(table, outcome, expected, scale):
-    statistics, p = cox.fit_cox(table[TERMS].to_numpy(), outcome).proportional_hazards(scale)
-    assert_allclose(statistics, expected["cox_zph"][scale]["chisq"], rtol=1e-6)
-    assert_allclose(p, expected["cox_zph"][scale]["p"], rtol=1e-6)
+def test_proportional_hazards(table, outcome, expected):
+    statistics, p = cox.fit_cox(table[TERMS].to_numpy(), outcome).proportional_hazards()
+    assert_allclose(statistics, expected["cox_zph"]["km"]["chisq"], rtol=1e-6)
+    assert_allclose(p, expected["cox_zph"]["km"]["p"], rtol=1e-6)
 
 
 def test_stratified_cox_and_log_rank_agree_with_statsmodels():
@@ -208,12 +201,11 @@ def test_cohort_tests():
     assert np.isnan(chi_squared(np.full(7, np.nan), groups).p)
 
 
-@pytest.mark.parametrize("form", [1, 2, 3])
-def test_icc(shared, expected, form):
+def test_icc(shared, expected):
     ratings = pd.read_csv(shared / "reference/statistics/icc.csv").to_numpy().T[:, :, None]
-    for entry, suffix in (("icc_psych", ""), ("icc_psych", "k"), ("icc_irr", "")):
-        theirs = expected[entry][f"ICC{form}{suffix}"]
-        assert_allclose(np.ravel(icc(ratings, form, bool(suffix))), [theirs["icc"], *theirs["ci"]])
+    for entry in ("icc_psych", "icc_irr"):
+        theirs = expected[entry]["ICC2"]
+        assert_allclose(np.ravel(icc(ratings)), [theirs["icc"], *theirs["ci"]])
 
 
 @pytest.mark.filterwarnings("error")

@@ -27,13 +27,13 @@ from radstudy.statistics.models.learners.trees.inputs import (
     VARIANCE,
     Rules,
     Table,
-    subsample_bags,
 )
 from radstudy.statistics.models.learners.trees.out_of_bag import (
     out_of_bag_importances,
     out_of_bag_scores,
 )
 from radstudy.statistics.models.learners.trees.regression import RegressionTree, extra_trees, pruned
+from radstudy.statistics.models.patients import subsample_bags
 from radstudy.statistics.stats.concordance import concordance
 from radstudy.statistics.stats.metrics import PARTIAL_LOSS
 

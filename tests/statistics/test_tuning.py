@@ -89,7 +89,7 @@ def test_the_set_that_holds_the_signal_is_chosen(kind, tuning):
         ({"reducers": [{"without": "laso"}]}, "Did you mean 'lasso'"),
         ({"feature_sets": [{"adjust": {"pac": {}}}]}, "Did you mean 'pca'"),
         ({"reducers": "pca", "feature_sets": {"adjust": {"pca": {"variance": 85}}}}, "85"),
-        ({"steps": "top-k"}, "Put 'impute' first"),
+        ({"steps": "top-k"}, "'top-k' met missing values"),
     ],
 )
 def test_mistakes_are_named(keys, message):

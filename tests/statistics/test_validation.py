@@ -16,7 +16,7 @@ from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.engine import evaluate
 from radstudy.statistics.validation.plans import Split, cross_validation
 from radstudy.statistics.validation.settings import ValidationSettings
-from radstudy.statistics.validation.summary import summarise_concordance
+from radstudy.statistics.validation.summary import summarise_headline
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -74,7 +74,7 @@ def test_every_scheme_finds_a_signal_and_gives_an_interval(scheme, kind):
     settings, data = _scheme(scheme), make_dataset(kind, patients=120, signal=2)
     assert ValidationSettings(**settings.model_dump(mode="json", exclude_none=True)) == settings
     evaluation = evaluate(QUICK.recipe(kinds()[kind]), data, settings.plan(data, 0))
-    (estimate,) = summarise_concordance(evaluation, within_site=True)
+    (estimate,) = summarise_headline(evaluation, within_site=True)
     assert 0.5 < estimate.low < estimate.value < estimate.high <= 1
 
 

@@ -24,12 +24,12 @@ from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.importance import out_of_100, own_importance
-from radstudy.statistics.models.pipeline import Entry, Grid
+from radstudy.statistics.models.pipeline import Entry, PipelineTree
 from radstudy.statistics.stats.differences import benjamini_hochberg
 from radstudy.statistics.stats.intervals import Estimate
 from radstudy.statistics.tuning.search import Candidates
 from radstudy.statistics.validation.engine import Evaluation
-from radstudy.statistics.validation.summary import per_split, summarise_concordance
+from radstudy.statistics.validation.summary import per_split, summarise_headline
 
 _SHOWN, _BOXES = 10, 15
 _WITH_IMPORTANCE, _LEAST_IMPORTANCE, _FEATURES_SHOWN = 8, 40, 30
@@ -158,7 +158,7 @@ class _BestOfEach:
 
     def fit(self, data: Dataset, seed: int) -> "_BestOfEach":
         best = [self.candidates.best(self.tuning_scores, data.kind, own) for own in self.members]
-        fitted = Grid([self.candidates.pipelines[place] for place in best]).fit(data, seed)
+        fitted = PipelineTree([self.candidates.pipelines[place] for place in best]).fit(data, seed)
         models = [fitted.model(place) for place in range(len(best))]
         return replace(self, models=self.candidates.calibrated(models, data, seed))
 
@@ -190,7 +190,7 @@ class _Board:
     def ranked(self) -> pd.DataFrame:
         """Best first. The index is each entry's place in `entries`."""
         table, kind = pd.DataFrame(self.entries), self.evaluation.data.kind
-        estimates = summarise_concordance(self.evaluation, True)
+        estimates = summarise_headline(self.evaluation, True)
         table[["estimate", "low", "high"]] = [astuple(estimate) for estimate in estimates]
         table["sd"] = pd.DataFrame(per_split(self.evaluation, kind.headline, True)).std()
         for other in kind.other_metrics:
@@ -210,7 +210,7 @@ class _Board:
         rows = []
         for name, own in ranked.groupby("feature_set", sort=False):
             chosen = only_models(self.evaluation, [[one] for one in self._winners(own.index)])
-            (honest,) = summarise_concordance(chosen, True)
+            (honest,) = summarise_headline(chosen, True)
             rows.append((name, *astuple(honest), *own.iloc[0][["learner", "reducer", "estimate"]]))
         return rows
 

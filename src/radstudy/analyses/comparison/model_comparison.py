@@ -18,7 +18,7 @@ from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Fit, Model
 from radstudy.statistics.models.parts import Learner
 from radstudy.statistics.models.patients import first_of_each
-from radstudy.statistics.models.pipeline import Grid, Pipeline
+from radstudy.statistics.models.pipeline import Pipeline, PipelineTree
 from radstudy.statistics.stats.differences import standard_error, two_sided_p
 from radstudy.statistics.stats.intervals import Estimate
 from radstudy.statistics.validation.engine import Evaluation, Recipe, SplitResult, evaluate
@@ -108,7 +108,7 @@ class _LearnerAlone:
     learner: Learner
 
     def fit(self, data: Dataset, seed: int) -> Fit:
-        return Fit(Grid([Pipeline((), self.learner)]).fit(data, seed).model(0))
+        return Fit(PipelineTree([Pipeline((), self.learner)]).fit(data, seed).model(0))
 
 
 def _fitted(split: Split, seed: int, entry: tuple[str, Learner, Dataset]) -> Model:

@@ -19,8 +19,8 @@ from radstudy.statistics.validation.summary import (
     per_split,
     side_by_side,
     summarise_632,
-    summarise_concordance,
     summarise_gains,
+    summarise_headline,
 )
 
 COLUMNS = ["model", "scheme", "subset", "metric", "estimate", "low", "high"]
@@ -68,7 +68,7 @@ def add_performance(results: Results, evaluations: Mapping[str, Evaluation], sch
         # Within a site, the site baseline gives everyone one score, so it always uses all pairs.
         names = [name for name in evaluations if not (name == "site" and within_site)]
         together = side_by_side([evaluations[name] for name in names])
-        for name, estimate in zip(names, summarise_concordance(together, within_site), strict=True):
+        for name, estimate in zip(names, summarise_headline(together, within_site), strict=True):
             shown = "all" if name == "site" else subset
             results.add_estimate(metric.name, estimate, model=name, scheme=scheme, subset=shown)
         rows = [(name, scheme, subset, metric.name) for name in names[1:]]

@@ -22,7 +22,7 @@ from radstudy.statistics.models.sites import site_members, site_names
 from radstudy.statistics.stats.intervals import Estimate
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.plans import scarcest_count, scarcity
-from radstudy.statistics.validation.summary import summarise_concordance, tested_rows
+from radstudy.statistics.validation.summary import summarise_headline, tested_rows
 
 _FEWEST_TO_SCORE = 3  # patients in the rarer class, or with an event
 _SITE_P = 0.01
@@ -93,7 +93,7 @@ def _score(evaluation: Evaluation, rows: Bools) -> tuple[Estimate, str]:
     if (scarcest := scarcest_count(data, rows)) < _FEWEST_TO_SCORE:
         why = data.kind.unscorable if scarcest == 0 else ""
         return Estimate(np.nan), why or scarcity(data, rows)
-    estimate = summarise_concordance(evaluation, True, rows)[0]
+    estimate = summarise_headline(evaluation, True, rows)[0]
     return estimate, "no test set holds a pair to compare" if np.isnan(estimate.value) else ""
 
 

@@ -32,7 +32,7 @@ from radstudy.statistics.models.steps.impute import Impute
 from radstudy.statistics.models.steps.redundancy import principal_axes
 from radstudy.statistics.models.steps.standardize import z_scores
 from radstudy.statistics.validation.engine import Evaluation
-from radstudy.statistics.validation.summary import summarise_concordance
+from radstudy.statistics.validation.summary import summarise_headline
 
 _MARKERS = "os^Dv"
 
@@ -104,7 +104,7 @@ def _add_adapted(results: Results, main: Evaluation) -> None:
     if done:
         results.facts.adapted = True
         metric = data.kind.headline
-        (estimate,) = summarise_concordance(Evaluation(data, held_out), within_site=True)
+        (estimate,) = summarise_headline(Evaluation(data, held_out), within_site=True)
         results.add_estimate(metric.name, estimate, model="adapted")
         note += (
             f" Adapted to the unlabelled cases of {listing(done)}, as `radstudy adapt` does, the "

@@ -31,7 +31,7 @@ from radstudy.statistics.validation.summary import (
     HeldOut,
     mean_of,
     summarise_632,
-    summarise_concordance,
+    summarise_headline,
     summarise_shares,
     tested_rows,
 )
@@ -177,7 +177,7 @@ def add_line(
     intervals: bool = True,
 ) -> Estimate:
     """Add a line with its error rates and ROC curve, and return its headline."""
-    (headline,) = summarise_concordance(evaluation, True, among)
+    (headline,) = summarise_headline(evaluation, True, among)
     points = at_operating_point(evaluation, horizon_of(study.design), among, intervals)
     figures = np.array([astuple(point) for point in points])
     rates, curve = 100 * figures[: len(RATES)], figures[len(RATES) :]

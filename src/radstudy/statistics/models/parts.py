@@ -7,8 +7,9 @@ the contract tests.
 from abc import abstractmethod
 from collections.abc import Sequence
 from itertools import product
-from typing import Annotated, Any, ClassVar, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
+import numpy as np
 from pydantic import Field
 
 from radstudy.cohort.table import Column
@@ -21,6 +22,7 @@ from radstudy.statistics.models.fitted import Predictors, Transform
 from radstudy.statistics.outcomes.base import Kind, Loss
 
 Value = TypeVar("Value")
+Needed = Literal["none", "features", "all"]
 _TUNED = "tuned"
 
 Tuned = Annotated[Several[Value], Field(min_length=1), _TUNED]
@@ -38,6 +40,7 @@ def spoken(values: Sequence[float]) -> str:
 class Part(Settings):
     name: str
     outcomes: ClassVar[tuple[str, ...] | None] = None  # the kinds that it serves, if not all
+    needs_known: ClassVar[Needed] = "all"  # the columns in which it can take no missing value
     known: ClassVar[dict[str, Any]]  # each family of parts has its own, by name
 
     @classmethod
@@ -60,6 +63,16 @@ class Part(Settings):
         if not self.supports(kind):
             raise RadstudyError(
                 f"{section}: '{self.name}' cannot be used with a {kind.name} outcome"
+            )
+
+    def require_known(self, data: Dataset) -> None:
+        """A pipeline asks this before it fits the part."""
+        if self.needs_known == "none":
+            return
+        has_gaps = np.isnan(data.values.sum(axis=0))
+        if (has_gaps if self.needs_known == "all" else has_gaps & ~data.clinical).any():
+            raise RadstudyError(
+                f"'{self.name}' met missing values. Put 'impute' before it, in model.steps."
             )
 
     def lacks(self, data: Dataset) -> str | None:

@@ -58,7 +58,7 @@ class Leaf:
     positions: list[int]
 
 
-class Grid:
+class PipelineTree:
     """Candidate pipelines, as a tree in which those that begin alike share a branch."""
 
     def __init__(self, pipelines: Sequence[Pipeline]) -> None:
@@ -70,9 +70,9 @@ class Grid:
                 branch = branch.steps.setdefault(type(step), {}).setdefault(step, _Branch())
             branch.learners.setdefault(type(pipeline.learner), {})[position] = pipeline.learner
 
-    def fit(self, data: Dataset, seed: int) -> "FittedGrid":
+    def fit(self, data: Dataset, seed: int) -> "FittedTree":
         outputs = len(data.kind.targets(data.outcome))
-        return FittedGrid(self.pipelines, self._root.fit(data, seed), outputs)
+        return FittedTree(self.pipelines, self._root.fit(data, seed), outputs)
 
     def leaves(self, data: Dataset, seed: int) -> Iterator[Leaf]:
         """Fit the steps alone."""
@@ -80,7 +80,7 @@ class Grid:
 
 
 @dataclass(frozen=True, eq=False)
-class FittedGrid:
+class FittedTree:
     pipelines: Sequence[Pipeline]
     root: "_FittedBranch"
     outputs: int
@@ -116,6 +116,7 @@ class _Branch:
                 fitted.branches.append((transform, branch.fit(transform.on_dataset(data), seed)))
         for learner_kind, learners in self.learners.items():
             candidates = list(learners.values())
+            candidates[0].require_known(data)
             grids = [learner_kind.fit_grid(candidates, own, seed) for own in for_each_target(data)]
             fitted.predictors.append((list(learners), joined_grid(grids, data)))
         return fitted
@@ -132,7 +133,8 @@ class _Branch:
     ) -> Iterator[tuple[type[Step], list[Transform], list["_Branch"]]]:
         # Seeds follow the kinds of part, so a pipeline fits the same whatever stands beside it.
         for kind, branches in self.steps.items():
-            step_seed = derive_seed(seed, next(iter(branches)).name)
+            (first := next(iter(branches))).require_known(data)
+            step_seed = derive_seed(seed, first.name)
             yield kind, kind.fit_grid(list(branches), data, step_seed), list(branches.values())
 
     def _fit_on_selections(
@@ -143,6 +145,7 @@ class _Branch:
         if len(subsets) != len(transforms) or step_kind not in self._shared_learners:
             return None
         positions, learners = self._shared_learners[step_kind]
+        learners[0].require_known(data)
         fit = type(learners[0]).fit_on_subsets
         grids = [grid for own in for_each_target(data) if (grid := fit(learners, own, subsets))]
         return (positions, joined_grid(grids, data)) if grids else None

@@ -70,6 +70,7 @@ class Consolidate(Step):
     Sites too small for a model of their own have no say; if all are, they count as one.
     """
 
+    needs_known = "features"
     name: Literal["consolidate"] = "consolidate"
     k: Tuned[PositiveInt] = (4,)
     """The number of features to keep."""

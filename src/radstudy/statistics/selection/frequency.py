@@ -39,6 +39,7 @@ NamedSelector = Annotated[SerializeAsAny[Selector], named_part("selector", Selec
 class SelectionFrequency(Step):
     """The k features picked most often, over selectors and folds. Clinical columns stay besides."""
 
+    needs_known = "features"
     name: Literal["selection-frequency"] = "selection-frequency"
     selectors: Several[NamedSelector] = Field(
         default=("lasso",), validate_default=True, min_length=1

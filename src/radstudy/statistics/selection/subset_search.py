@@ -19,10 +19,11 @@ from radstudy.runtime.workers import Workers, map_on
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Transform
 from radstudy.statistics.models.learners.survival_time import TimeNet
-from radstudy.statistics.models.learners.trees.inputs import Table, subsample_bags
+from radstudy.statistics.models.learners.trees.inputs import Table
 from radstudy.statistics.models.learners.trees.regression import extra_trees
 from radstudy.statistics.models.parts import Step
-from radstudy.statistics.models.pipeline import Grid, Pipeline
+from radstudy.statistics.models.patients import subsample_bags
+from radstudy.statistics.models.pipeline import Pipeline, PipelineTree
 from radstudy.statistics.models.steps.select import Selection
 from radstudy.statistics.stats.thresholds import (
     SMALLEST_RISK_GROUP,
@@ -157,7 +158,9 @@ class SubsetSearch(Step):
     def _judge(self, data: Dataset, plan: Plan, seed: int, columns: tuple[int, ...]) -> Subset:
         outcome = data.outcome
         assert isinstance(outcome, Survival)
-        results = evaluate(Grid([Pipeline((), self.net)]), data.select(columns), plan, seed).results
+        results = evaluate(
+            PipelineTree([Pipeline((), self.net)]), data.select(columns), plan, seed
+        ).results
         pooled = outcome[np.concatenate([result.split.test for result in results])]
         scores = np.concatenate([result.scores[:, 0] for result in results])
         threshold = best_group_threshold(pooled, scores, SMALLEST_RISK_GROUP)

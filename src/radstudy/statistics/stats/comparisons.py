@@ -1,7 +1,6 @@
 """Tests of whether groups of patients differ."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy.special import chdtrc
@@ -9,9 +8,6 @@ from scipy.special import chdtrc
 from radstudy.cohort.outcomes import Survival
 from radstudy.runtime.arrays import Array, Floats
 from radstudy.statistics.stats.concordance import stratum_rows
-
-Weighting: TypeAlias = Literal["even", "at-risk", "survival"]
-"""The weight of each event time, in the tests of Mantel, Gehan and Peto."""
 
 
 @dataclass(frozen=True)
@@ -50,16 +46,16 @@ def chi_squared(categories: Array, groups: Array) -> Comparison:
 
 def log_rank(outcome: Survival, groups: Array, strata: Array | None = None) -> Comparison:
     """Compares survival between groups; with `strata`, only within each stratum."""
-    return _rank_test("Log-rank", outcome, groups, strata, "even")
+    return _rank_test("Log-rank", outcome, groups, strata, by_at_risk=False)
 
 
 def gehan_breslow(outcome: Survival, groups: Array, strata: Array | None = None) -> Comparison:
     """The log-rank test weighted by the number at risk, so that early events count more."""
-    return _rank_test("Gehan-Breslow", outcome, groups, strata, "at-risk")
+    return _rank_test("Gehan-Breslow", outcome, groups, strata, by_at_risk=True)
 
 
 def excess_events(
-    outcome: Survival, members: Array, weighting: Weighting = "even"
+    outcome: Survival, members: Array, by_at_risk: bool = False
 ) -> tuple[Floats, Floats]:
     """Observed less expected events for each column of `members`, and their covariance."""
     times, position = np.unique(outcome.time, return_inverse=True)
@@ -68,21 +64,20 @@ def excess_events(
     np.add.at(events, position, members * outcome.event[:, None])
     at_risk = leaving[::-1].cumsum(axis=0)[::-1]
     total, died = at_risk.sum(axis=1), events.sum(axis=1)
-    share, surviving = at_risk / total[:, None], np.append(1, np.cumprod(1 - died / total)[:-1])
-    weight = {"even": np.ones(len(times)), "at-risk": total, "survival": surviving}[weighting]
+    share, weight = at_risk / total[:, None], total if by_at_risk else np.ones(len(times))
     spread = weight**2 * died * (total - died) / np.maximum(total - 1, 1)
     covariance = np.diag(spread @ share) - (share.T * spread) @ share
     return weight @ (events - died[:, None] * share), covariance
 
 
 def _rank_test(
-    name: str, outcome: Survival, groups: Array, strata: Array | None, weighting: Weighting
+    name: str, outcome: Survival, groups: Array, strata: Array | None, by_at_risk: bool
 ) -> Comparison:
     members = groups[:, None] == np.unique(groups)
     if members.shape[1] < 2:
         return Comparison(name)
     parts = [
-        excess_events(outcome[r], members[r], weighting) for r in stratum_rows(strata, len(groups))
+        excess_events(outcome[r], members[r], by_at_risk) for r in stratum_rows(strata, len(groups))
     ]
     excess, covariance = (np.sum(terms, axis=0) for terms in zip(*parts, strict=True))
     variances, axes = np.linalg.eigh(covariance)

@@ -8,11 +8,10 @@ from scipy.special import chdtrc, fdtrc, stdtr, stdtrit
 
 from radstudy.cohort.outcomes import Survival
 from radstudy.runtime.arrays import Array, Floats, Ints
-from radstudy.statistics.stats.concordance import placements, stratum_rows
+from radstudy.statistics.stats.concordance import stratum_rows
 from radstudy.statistics.stats.curves import kaplan_meier, step_values
 
 Ties: TypeAlias = Literal["efron", "breslow"]
-TimeScale: TypeAlias = Literal["km", "rank", "identity", "log"]
 
 NO_EVENTS = "there are no events"
 CONSTANT = "it does not vary among the patients compared"
@@ -113,8 +112,6 @@ class CoxFit:
     degrees: Floats  # of freedom, of each column's t distribution; infinite for independent rows
     problems: tuple[str, ...]
     log_likelihoods: tuple[float, float]  # without the columns, and with them
-    score_statistic: float
-    wald_statistic: float
     _likelihood: _Likelihood
     _standardised: Floats  # the coefficients of `_likelihood`
     _free: Ints  # those of them that have no problem
@@ -141,17 +138,19 @@ class CoxFit:
         gain = max(2 * (self.log_likelihoods[1] - self.log_likelihoods[0]), 0)
         return float(chdtrc(len(self._standardised), gain)) if len(self._standardised) else np.nan
 
-    def proportional_hazards(self, scale: TimeScale = "km") -> tuple[Floats, Floats]:
+    def proportional_hazards(self) -> tuple[Floats, Floats]:
         """Chi-squared and p for each column, then for all: the score test of a drift in time.
 
-        This is the exact form of Grambsch and Therneau (1994), as in R's survival 3. With several
-        rows for a patient, the score's variance is the robust one.
+        This is the exact form of Grambsch and Therneau (1994), on the Kaplan-Meier scale of
+        time, as in R's survival 3. With several rows for a patient, the score's variance is the
+        robust one.
         """
         statistics = np.full(len(self.coefficients) + 1, np.nan)
         degrees = np.append(np.ones(len(self.coefficients)), len(self._free))
         outcome, free = self._likelihood.outcome, np.ix_(self._free, self._free)
         if len(self._free) and np.ptp(outcome.time[outcome.event]):
-            drift = _time_on_scale(outcome, scale)
+            curve = kaplan_meier(outcome)
+            drift = 1 - step_values(curve.times, curve.survival, outcome.time, 1.0, "left")
             drift = (drift - drift[outcome.event].mean()) / drift[outcome.event].std()
             plain, mixed, squared = (
                 self._likelihood.at(self._standardised, drift**power) for power in range(3)
@@ -196,7 +195,7 @@ def fit_cox(
     fitted = np.zeros(len(used))
     null, gradient, information = likelihood.at(fitted)
     value, step = null, _inverse(information) @ gradient
-    score_statistic, null_information = float(step @ gradient), information.diagonal()
+    null_information = information.diagonal()
     for _ in range(_MOST_STEPS):
         while (trial := likelihood.at(fitted + step))[0] < value - 1e-9:
             step = step / 2
@@ -219,9 +218,16 @@ def fit_cox(
         influence = likelihood.by_patient(patient, fitted) @ covariance[:, free]
         variances, degrees[estimated] = (influence**2).sum(axis=0), _degrees(influence)
     errors[estimated] = np.sqrt(variances) / spread[estimated]
-    tests = ((null, value), score_statistic, float(fitted @ information @ fitted))
     return CoxFit(
-        coefficients, errors, degrees, tuple(problems), *tests, likelihood, fitted, free, patient
+        coefficients,
+        errors,
+        degrees,
+        tuple(problems),
+        (null, value),
+        likelihood,
+        fitted,
+        free,
+        patient,
     )
 
 
@@ -281,12 +287,3 @@ def _unusable(likelihood: _Likelihood, columns: int) -> list[str]:
             problems.append("")
             left -= np.outer(left[column], left[column]) / left[column, column]
     return problems
-
-
-def _time_on_scale(outcome: Survival, scale: TimeScale) -> Floats:
-    if scale == "km":
-        curve = kaplan_meier(outcome)
-        return 1 - step_values(curve.times, curve.survival, outcome.time, 1.0, "left")
-    if scale == "rank":
-        return placements(outcome.time, outcome.time)
-    return np.log(outcome.time) if scale == "log" else outcome.time

@@ -16,7 +16,7 @@ SMALLEST_RISK_GROUP = 0.2
 
 
 @dataclass(frozen=True, eq=False)
-class Scan:
+class CutpointScan:
     """For each column: the chosen threshold and its log-rank test. NaN if it cannot be split."""
 
     thresholds: Floats
@@ -32,7 +32,9 @@ class Scan:
         return np.lexsort([-self.statistics, ~self.passed])
 
 
-def scan_thresholds(outcome: Survival, values: Floats, level: float, smallest: float) -> Scan:
+def scan_thresholds(
+    outcome: Survival, values: Floats, level: float, smallest: float
+) -> CutpointScan:
     """Try every threshold that leaves the share `smallest` on each side, and take the lowest p.
 
     An isolated p below `level` is passed over for one whose neighbours are below it too.
@@ -47,7 +49,7 @@ def scan_thresholds(outcome: Survival, values: Floats, level: float, smallest: f
             (best,), (passed[column],) = _choose(at_cuts[column, cuts][None], level)
             thresholds[column] = sorted_values[cuts[best] : cuts[best] + 2].mean()
             statistics[column] = at_cuts[column, cuts[best]]
-    return Scan(thresholds, statistics, passed)
+    return CutpointScan(thresholds, statistics, passed)
 
 
 def corrected_p(

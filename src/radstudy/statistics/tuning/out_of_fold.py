@@ -13,7 +13,7 @@ from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.joined import output_by_output
 from radstudy.statistics.models.learners.trees.out_of_bag import has_bags, out_of_bag_scores
 from radstudy.statistics.models.parts import Step
-from radstudy.statistics.models.pipeline import Grid, Pipeline
+from radstudy.statistics.models.pipeline import Pipeline, PipelineTree
 from radstudy.statistics.models.refitting import learner_of
 from radstudy.statistics.stats.calibration import log_odds
 from radstudy.statistics.validation.engine import evaluate
@@ -49,7 +49,7 @@ def unseen_raw_scores(
     if refitted:
         seed = derive_seed(seed, "unseen")
         plan = cross_validation(training, max(min(_FOLDS, scarcest_count(training)), 2), 1, seed)
-        grid = Grid([_pipeline_of(model) for model in refitted])
+        grid = PipelineTree([_pipeline_of(model) for model in refitted])
         for result in evaluate(grid, training, plan, seed).results:
             scores[result.split.test] = result.scores
     columns = iter(scores.T)

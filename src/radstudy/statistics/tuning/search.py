@@ -13,7 +13,7 @@ from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.parts import Learner
-from radstudy.statistics.models.pipeline import Grid, Leaf, Pipeline
+from radstudy.statistics.models.pipeline import Leaf, Pipeline, PipelineTree
 from radstudy.statistics.models.refitting import learner_of
 from radstudy.statistics.outcomes.base import Kind
 from radstudy.statistics.stats.metrics import Metric
@@ -68,8 +68,10 @@ class Candidates:
                 head = tuple(takewhile(lambda step: step.is_columnwise, head))
             heads.append(replace(pipeline, steps=head))
             self._tails.append(replace(pipeline, steps=pipeline.steps[len(head) :]))
-        self._heads = Grid(heads)
-        self._grids: dict[int, Grid] = {}  # of the tails that share a head, by their first position
+        self._heads = PipelineTree(heads)
+        self._grids: dict[
+            int, PipelineTree
+        ] = {}  # of the tails that share a head, by their first position
 
     def metric(self, kind: Kind) -> Metric:
         return self.tuning.metric(kind, self._learners)
@@ -105,7 +107,7 @@ class Candidates:
         handicaps = self.handicaps(data) / data.patients
         for leaf in self._heads.leaves(data, seed):
             if (first := leaf.positions[0]) not in self._grids:
-                self._grids[first] = Grid([self._tails[place] for place in leaf.positions])
+                self._grids[first] = PipelineTree([self._tails[place] for place in leaf.positions])
             evaluation = evaluate(self._grids[first], leaf.data, plan, tuning_seed)
             scores[leaf.positions] = _mean_score(evaluation, metric) + handicaps[leaf.positions]
             tried += leaf.positions
@@ -131,10 +133,10 @@ class Candidates:
 
     def _fit_best(self, data: Dataset, seed: int) -> Model:
         if len(self.pipelines) == 1:
-            return Grid(self.pipelines).fit(data, seed).model(0)
+            return PipelineTree(self.pipelines).fit(data, seed).model(0)
         scores, head = self.tune(data, seed)
         best = self.best(scores, data.kind)
-        tail = Grid([self._tails[best]]).fit(head.data, seed).model(0)
+        tail = PipelineTree([self._tails[best]]).fit(head.data, seed).model(0)
         model = self.pipelines[best].model(head.transforms + tail.transforms, tail.predictor)
         return replace(model, tuning_scores=scores)
 

@@ -1,6 +1,6 @@
 """Plans: lists of splits that keep each patient on one side."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -10,6 +10,7 @@ from radstudy.runtime.arrays import Array, Bools, Ints
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.patients import drawn_copies
 from radstudy.statistics.stats.concordance import stratum_rows
 
 FEWEST_TO_TRAIN = 2  # patients of the rarer class, or with an event: tuning needs two folds
@@ -158,7 +159,9 @@ def bootstrap(data: Dataset, draws: int, seed: int) -> Plan:
     """
     splits = []
     for draw in range(draws):
-        for copies in drawn_copies(data.patient, _REDRAWS, derive_seed(seed, "draw", draw)):
+        random = np.random.default_rng(derive_seed(seed, "draw", draw))
+        for _ in range(_REDRAWS):
+            (copies,) = drawn_copies(data.patient, 1, random)
             train, test = np.arange(len(data)).repeat(copies), np.flatnonzero(copies == 0)
             split = Split(f"draw {draw + 1}", train, test, "with replacement")
             if _is_usable(data, split):
@@ -167,14 +170,6 @@ def bootstrap(data: Dataset, draws: int, seed: int) -> Plan:
             raise RadstudyError(f"{scarcity(data)}, too few for the bootstrap. Add patients.")
         splits.append(split)
     return tuple(splits)
-
-
-def drawn_copies(patient: Ints, draws: int, seed: int) -> Iterator[Ints]:
-    """For each draw of the patients with replacement, how often each row comes up."""
-    names, place = np.unique(patient, return_inverse=True)
-    count, random = len(names), np.random.default_rng(seed)
-    for _ in range(draws):
-        yield np.bincount(random.integers(count, size=count), minlength=count)[place]
 
 
 def site_split(data: Dataset, test_sites: Sequence[str]) -> Split:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from radstudy.cohort.outcomes import Binary, Outcome
 from radstudy.runtime.arrays import Array, Bools, Floats, Ints
+from radstudy.statistics.models.patients import drawn_copies
 from radstudy.statistics.stats.concordance import chance_variance
 from radstudy.statistics.stats.intervals import (
     Estimate,
@@ -20,7 +21,6 @@ from radstudy.statistics.stats.intervals import (
 )
 from radstudy.statistics.stats.metrics import Metric
 from radstudy.statistics.validation.engine import Evaluation
-from radstudy.statistics.validation.plans import drawn_copies
 from radstudy.statistics.validation.variance import (
     Tally,
     mean_and_influence,
@@ -139,7 +139,7 @@ def summarise_means(
     return list(map(share_interval, map(t_interval, means, variances, freedom), most))
 
 
-def summarise_concordance(
+def summarise_headline(
     evaluation: Evaluation, within_site: bool = False, among: Bools | None = None
 ) -> list[Estimate]:
     """Each model's AUC or C. `within_site` counts only pairs of cases from one site."""

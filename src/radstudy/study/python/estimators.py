@@ -57,6 +57,7 @@ class Transformer(TransformerMixin, _Adapter):  # type: ignore[misc]
                     f"the step '{step.name}' needs one value for each setting, and must suit a "
                     "binary label. radstudy.Classifier can tune lists of values."
                 )
+            step.require_known(data)
             self.transforms_.append(step.fit(data, derive_seed(self.seed, step.name)))
             data = self.transforms_[-1].on_dataset(data)
         self.columns_ = [column.name for column in data.columns]

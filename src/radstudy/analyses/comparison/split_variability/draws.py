@@ -7,7 +7,7 @@ from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.parts import Step
-from radstudy.statistics.models.pipeline import FittedGrid, Grid, Pipeline
+from radstudy.statistics.models.pipeline import FittedTree, Pipeline, PipelineTree
 from radstudy.statistics.models.steps.top_k import TopK
 from radstudy.statistics.tuning.search import Candidates
 from radstudy.statistics.tuning.settings import ModelSettings
@@ -49,7 +49,7 @@ def draw(
         model = with_selection(model, selection_of(model).model_copy(update={"k": tuple(counts)}))
     candidates = model.recipe(data.kind).candidates(data.columns)
     groups = candidates.grouped(_feature_count if counts else lambda _: None)
-    recipe = _BestOfGroups(candidates, Grid(candidates.pipelines), list(groups.values()))
+    recipe = _BestOfGroups(candidates, PipelineTree(candidates.pipelines), list(groups.values()))
     evaluation = evaluate(recipe, data, plan, seed, measure=_promised, workers=workers, label=label)
     return Draws.of(evaluation, evaluation.measured)
 
@@ -77,7 +77,7 @@ def _feature_count(pipeline: Pipeline) -> object:
 
 @dataclass(frozen=True, eq=False)
 class _Chosen:
-    fitted: FittedGrid
+    fitted: FittedTree
     positions: list[int]
     promised: Floats
 
@@ -90,7 +90,7 @@ class _BestOfGroups:
     """A recipe. Fitting the whole grid once more costs less than fitting its winners one by one."""
 
     candidates: Candidates
-    grid: Grid
+    grid: PipelineTree
     groups: list[Ints]
 
     def fit(self, data: Dataset, seed: int) -> _Chosen:

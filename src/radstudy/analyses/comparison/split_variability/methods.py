@@ -6,7 +6,7 @@ from radstudy.report.table import Table
 from radstudy.runtime.seeds import derive_seed
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
-from radstudy.statistics.models.pipeline import Grid
+from radstudy.statistics.models.pipeline import PipelineTree
 from radstudy.statistics.tuning.resampling import inner_folds
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.engine import Recipe, evaluate
@@ -41,7 +41,9 @@ def compare_methods(
 
     folds = inner_folds(data, _FOLDS, repeats, seed)
     once = len(folds) // repeats
-    plain = scores(Grid(tuned.candidates(data.columns).pipelines), folds, "Cross-validation")
+    plain = scores(
+        PipelineTree(tuned.candidates(data.columns).pipelines), folds, "Cross-validation"
+    )
     nested = scores(tuned, folds, "Nested cross-validation")[0]
     values = {
         "Cross-validation": _best_column(plain[:once]),

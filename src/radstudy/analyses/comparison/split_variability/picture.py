@@ -18,7 +18,7 @@ from radstudy.statistics.models.steps.top_k import univariate_strength
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.plans import Plan
-from radstudy.statistics.validation.summary import summarise_concordance
+from radstudy.statistics.validation.summary import summarise_headline
 
 _STEPS = 30
 _MOST_ALIKE = 0.9  # above this correlation, two features span no plane worth drawing
@@ -95,7 +95,7 @@ def add_picture(
         for role, rows in (("training", split.train), ("test", split.test)):
             points = np.column_stack([plane.values[rows], kind.groups(plane.outcome[rows])[0]])
             results.add(POINTS, [(example, role, *point) for point in points])
-        (test,) = summarise_concordance(Evaluation(plane, [result]), within_site=True)
+        (test,) = summarise_headline(Evaluation(plane, [result]), within_site=True)
         results.add(EXAMPLES, [(example, split.name, draws.cv[place, 0], *astuple(test), *names)])
 
 

@@ -11,7 +11,7 @@ from radstudy.report.drawing import Context, Figure
 from radstudy.report.table import Table
 from radstudy.statistics.stats.differences import benjamini_hochberg, standard_error, two_sided_p
 from radstudy.statistics.validation.engine import Evaluation
-from radstudy.statistics.validation.summary import mean_over_splits, summarise_concordance
+from radstudy.statistics.validation.summary import mean_over_splits, summarise_headline
 
 _SPREAD = "cases splits cv cv_sd test test_sd lowest highest gap gap_sd"
 
@@ -55,7 +55,7 @@ def splits_table(condition: str, draws: Draws) -> pd.DataFrame:
     data = draws.evaluation.data
     table = pd.DataFrame({"condition": condition, "cv": draws.cv[:, 0], "test": draws.test[:, 0]})
     table.insert(1, "split", [result.split.name for result in draws.evaluation.results])
-    each = (summarise_concordance(Evaluation(data, [r]), True) for r in draws.evaluation.results)
+    each = (summarise_headline(Evaluation(data, [r]), True) for r in draws.evaluation.results)
     table[["low", "high"]] = [(test.low, test.high) for test, *_ in each]
     return table.assign(gap=draws.gap[:, 0])
 

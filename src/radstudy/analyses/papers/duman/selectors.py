@@ -15,7 +15,7 @@ from radstudy.runtime.seeds import derive_seed
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.parts import Step
-from radstudy.statistics.models.pipeline import FittedGrid, Grid, Pipeline
+from radstudy.statistics.models.pipeline import FittedTree, Pipeline, PipelineTree
 from radstudy.statistics.models.steps.select import Selection
 from radstudy.statistics.models.steps.threshold_screen import unit_ranks
 from radstudy.statistics.selection.frequency import SelectionFrequency, features_alone, ranking
@@ -76,7 +76,7 @@ def add_selectors(study: ValidatedStudy, cohorts: TwoCohorts, seed: int, workers
         assert isinstance(step, SelectionFrequency)
         if before not in reaching:
             reaching[before] = next(
-                Grid([Pipeline(before, own[0].learner)]).leaves(training, seed)
+                PipelineTree([Pipeline(before, own[0].learner)]).leaves(training, seed)
             ).data
         picked, scores = _runs(step, own, reaching[before], derive_seed(seed, step.name), workers)
         results.add(FEATURES, {"selector": reducer} | picked)
@@ -98,7 +98,7 @@ def _runs(
     workers: Workers,
 ) -> tuple[dict[str, object], Floats]:
     """The step's runs once more, each now also scoring the features that it alone picked."""
-    learners = Grid([Pipeline((), pipeline.learner) for pipeline in pipelines])
+    learners = PipelineTree([Pipeline((), pipeline.learner) for pipeline in pipelines])
     plan = inner_folds(data, step.folds, step.repeats, seed)
     runs = workers.map(partial(_run, step, learners, data, seed), plan, "Comparing selectors")
     order, frequency = ranking([votes for votes, _ in runs])
@@ -109,7 +109,7 @@ def _runs(
 
 
 def _run(
-    step: SelectionFrequency, learners: Grid, data: Dataset, seed: int, split: Split
+    step: SelectionFrequency, learners: PipelineTree, data: Dataset, seed: int, split: Split
 ) -> tuple[Floats, Floats]:
     """One run's votes, and each learner's C-index on its training and its held-out rows."""
     votes = step.votes(features_alone(data).rows(split.train), derive_seed(seed, split.name))
@@ -118,7 +118,7 @@ def _run(
     return votes, np.array([result.measured, concordance(data.outcome[split.test], result.scores)])
 
 
-def _apparent(fitted: FittedGrid, training: Dataset) -> Floats:
+def _apparent(fitted: FittedTree, training: Dataset) -> Floats:
     return concordance(training.outcome, fitted.score(training.cases))
 
 

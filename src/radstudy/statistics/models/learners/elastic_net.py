@@ -17,7 +17,11 @@ from radstudy.runtime.arrays import Bools, Floats, Ints
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Predictors
 from radstudy.statistics.models.learners.linear import LinearGrid
-from radstudy.statistics.models.learners.problem import FINAL_TOLERANCE, TUNING_TOLERANCE, Problem
+from radstudy.statistics.models.learners.problem import (
+    FINAL_TOLERANCE,
+    TUNING_TOLERANCE,
+    PenalisedProblem,
+)
 from radstudy.statistics.models.learners.shrinkage import Block
 from radstudy.statistics.models.parts import Learner, Tuned, spoken
 from radstudy.statistics.models.sites import site_names
@@ -54,7 +58,9 @@ class Penalised(Learner):
         """A candidate's mixing, and its penalty in the learner's own unit."""
 
     @classmethod
-    def unit(cls, problem: Problem, mixing: float, cases: int, among: Bools | None) -> float:
+    def unit(
+        cls, problem: PenalisedProblem, mixing: float, cases: int, among: Bools | None
+    ) -> float:
         """glmnet's lambda for a penalty of 1, when only the columns `among` may be used."""
         return problem.largest_penalty(mixing, among)
 
@@ -70,7 +76,7 @@ class Penalised(Learner):
         """For each column, whether it is always in the model."""
         return data.clinical | data.is_volume if self.volume_as_clinical else data.clinical
 
-    def problem(self, data: Dataset) -> Problem:
+    def problem(self, data: Dataset) -> PenalisedProblem:
         spared = self.spared(data)
         groups = map(np.flatnonzero, (spared & ~data.is_volume, spared & data.is_volume))
         blocks = [
@@ -83,7 +89,7 @@ class Penalised(Learner):
             if len(places) and self.shrink_clinical
         ]
         site, independence = data.site if self.site_term else None, data.patients / len(data)
-        return Problem(
+        return PenalisedProblem(
             data.values, data.outcome, ~spared, blocks=blocks, site=site, independence=independence
         )
 
@@ -238,7 +244,9 @@ class LassoByCost(Penalised):
         return 1.0, 1 / self.cost[0]
 
     @classmethod
-    def unit(cls, problem: Problem, mixing: float, cases: int, among: Bools | None) -> float:
+    def unit(
+        cls, problem: PenalisedProblem, mixing: float, cases: int, among: Bools | None
+    ) -> float:
         return 1 / cases
 
     def methods(self) -> str:

@@ -21,7 +21,7 @@ _SITE_GUESS = 0.25  # as a `Block` takes it: sites differ by about 1 in log odds
 _INTERCEPT_STEPS = 8
 
 
-class Problem:
+class PenalisedProblem:
     """Logistic or Cox regression on these columns, with the fit of the unpenalised ones.
 
     Unpenalised columns in `blocks` are shrunk as far as the rows call for. With `site`, each site

@@ -14,7 +14,7 @@ from radstudy.runtime.errors import RadstudyError
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Predictors
 from radstudy.statistics.models.learners.linear import Linear
-from radstudy.statistics.models.learners.problem import FINAL_TOLERANCE, Problem
+from radstudy.statistics.models.learners.problem import FINAL_TOLERANCE, PenalisedProblem
 from radstudy.statistics.models.parts import Learner
 from radstudy.statistics.stats.thresholds import (
     SMALLEST_RISK_GROUP,
@@ -98,7 +98,7 @@ class ScoreSearch(Learner):
 
 def cox_seed(data: Dataset) -> Floats:
     """The Cox coefficients. They stay finite under separation and collinearity."""
-    problem = Problem(data.values, data.outcome, np.zeros(len(data.columns), dtype=bool))
+    problem = PenalisedProblem(data.values, data.outcome, np.zeros(len(data.columns), dtype=bool))
     return problem.path(np.zeros(1), 1.0, FINAL_TOLERANCE)[0].coefficients
 
 

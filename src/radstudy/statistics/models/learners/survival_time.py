@@ -20,7 +20,6 @@ from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Predictor, Predictors
 from radstudy.statistics.models.learners.kernel import Kernel, KernelExpansion
 from radstudy.statistics.models.learners.nets import DenseNet
-from radstudy.statistics.models.learners.trees.inputs import refuse_missing
 from radstudy.statistics.models.parts import Learner
 from radstudy.statistics.models.steps.standardize import Scaling
 
@@ -40,7 +39,6 @@ class _Times:
         assert isinstance(data.outcome, Survival)
         values, times = data.values[data.outcome.event], data.outcome.time[data.outcome.event]
         data.outcome.require_events()
-        refuse_missing(values)
         ranges, shortest, span = np.ptp(values, axis=0), times.min(), np.ptp(times) or 1.0
         scaling = Scaling(values.min(axis=0), 1 / np.where(ranges > 0, ranges, np.inf))
         rows = np.ascontiguousarray(scaling.of(values))

@@ -9,7 +9,7 @@ from radstudy.cohort.outcomes import Binary
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Predictors
 from radstudy.statistics.models.learners.linear import Linear
-from radstudy.statistics.models.learners.problem import FINAL_TOLERANCE, Problem
+from radstudy.statistics.models.learners.problem import FINAL_TOLERANCE, PenalisedProblem
 from radstudy.statistics.models.parts import Learner
 from radstudy.statistics.models.steps.standardize import Scaling
 
@@ -52,6 +52,8 @@ class Logistic(Learner):
 
     @classmethod
     def fit_grid(cls, candidates: Sequence[Self], data: Dataset, seed: int) -> Predictors:
-        problem = Problem(data.values, data.outcome, np.ones(len(data.columns), dtype=bool))
+        problem = PenalisedProblem(
+            data.values, data.outcome, np.ones(len(data.columns), dtype=bool)
+        )
         fit = problem.path(np.array([_FINITE_RIDGE]), 0.0, FINAL_TOLERANCE)
         return Predictors(fit * len(candidates))

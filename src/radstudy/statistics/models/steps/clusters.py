@@ -21,6 +21,7 @@ class ClusterFilter(Step):
     Clusters come from complete linkage on 1 - r², so every pair in one is above the threshold.
     """
 
+    needs_known = "features"
     name: Literal["cluster-filter"] = "cluster-filter"
     r_squared: Tuned[Annotated[float, Field(gt=0, lt=1)]] = (0.8,)
     """The squared Pearson correlation from which features count as alike."""

@@ -25,6 +25,7 @@ class Combat(Step):
     Clinical predictors, and the cases of a site that the training rows lack, stay as they are.
     """
 
+    needs_known = "none"
     name: Literal["combat"] = "combat"
     prior: Prior = "parametric"
     """How a site's effects are shrunk across features; "none" takes each feature alone."""

@@ -21,6 +21,7 @@ class Encode(Step):
     """
 
     is_columnwise = True
+    needs_known = "none"
     name: Literal["encode"] = "encode"
 
     def fit(self, data: Dataset, seed: int) -> Transform:

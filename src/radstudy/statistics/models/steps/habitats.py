@@ -26,6 +26,7 @@ class Habitats(Step):
     It needs a `[habitats]` section. It runs before every other step, wherever it is listed.
     """
 
+    needs_known = "none"
     name: Literal["habitats"] = "habitats"
     count: Tuned[Annotated[int, Field(ge=2, le=10)]] = (3,)
     """The number of habitats."""

@@ -28,6 +28,7 @@ class IccFilter(Step):
     """
 
     is_columnwise = True
+    needs_known = "none"
     name: Literal["icc-filter"] = "icc-filter"
     threshold: float = Field(default=0.75, gt=0, lt=1)
     """The least value for the lower 95% bound of the ICC."""

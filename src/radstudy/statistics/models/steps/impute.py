@@ -20,6 +20,7 @@ class Impute(Step):
     """A missing value becomes the training median or mean, or the commonest category."""
 
     is_columnwise = True
+    needs_known = "none"
     name: Literal["impute"] = "impute"
     strategy: Literal["median", "mean"] = "median"
     """What stands in for a missing value."""

@@ -20,6 +20,7 @@ class MergeRare(Step):
 
     is_columnwise = True
     reads_categories = True
+    needs_known = "none"
     name: Literal["merge-rare"] = "merge-rare"
     fewest: PositiveInt = 5
     """The patients that a category needs to stand alone."""

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import ndtri
 
 from radstudy.runtime.arrays import Bools, Floats, kernel
-from radstudy.runtime.errors import RadstudyError
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.fitted import Transform
 from radstudy.statistics.models.parts import Step
@@ -26,8 +25,6 @@ class Rank(Step):
 
     def fit(self, data: Dataset, seed: int) -> Transform:
         ordered = np.sort(data.values.T, axis=1)
-        if np.isnan(ordered[:, -1]).any():
-            raise RadstudyError("the step 'rank' met missing values. Put 'impute' before it.")
         ranks = np.linspace(0, len(data) - 1, _KNOTS).round().astype(np.intp)
         knots = ordered.take(ranks, axis=1)
         unchanged = np.array([column.indicator for column in data.columns], dtype=bool)

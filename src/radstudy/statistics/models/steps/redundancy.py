@@ -28,6 +28,7 @@ class CorrelationFilter(Step):
     This is the rule of R's `recipes::step_corr`.
     """
 
+    needs_known = "features"
     name: Literal["correlation-filter"] = "correlation-filter"
     threshold: Tuned[Share] = (0.9,)
     """The largest absolute correlation allowed."""
@@ -74,13 +75,13 @@ def correlated(values: Floats, threshold: float) -> Bools:
 class LinearCombinations(Step):
     """A feature goes if it is a linear combination of earlier ones (caret's `findLinearCombos`)."""
 
+    needs_known = "features"
     name: Literal["linear-combinations"] = "linear-combinations"
 
     def methods(self) -> str:
         return "Features that were linear combinations of earlier ones were removed."
 
     def fit(self, data: Dataset, seed: int) -> Transform:
-        Scaling.fit(data.feature_values)  # refuses missing values
         return Selection.of_features(data, independent_columns(data.feature_values))
 
 
@@ -106,6 +107,7 @@ def independent_columns(values: Floats) -> Ints:
 class Pca(Step):
     """The fewest principal components of the z-scored features that hold a share of variance."""
 
+    needs_known = "features"
     name: Literal["pca"] = "pca"
     variance: Tuned[Share] = (0.95,)
     """The share of variance to keep."""

@@ -45,6 +45,7 @@ class Keep(Step):
     """Only the features that match every list given. Each list holds names or globs."""
 
     is_columnwise = True
+    needs_known = "none"
     name: Literal["keep"] = "keep"
     sources: Several[Literal["table", "image"]] | None = None
     """Ready-made or extracted features. An empty list leaves the clinical columns alone."""

@@ -6,7 +6,6 @@ from typing import Literal, Self
 import numpy as np
 
 from radstudy.runtime.arrays import Floats
-from radstudy.runtime.errors import RadstudyError
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.fitted import Transform
 from radstudy.statistics.models.parts import Step
@@ -44,8 +43,6 @@ class Scaling(Transform, kind="scaling"):
     def in_place(cls, values: Floats) -> Self:
         """The scaling of `values`, which become their z-scores."""
         centre = values.mean(axis=0)
-        if np.isnan(centre).any():
-            raise RadstudyError("there are missing values. Put 'impute' first in model.steps.")
         values -= centre
         spread = np.sqrt(np.vecdot(values.T, values.T) / len(values))
         factor = 1 / np.where(spread > 1e-13 * np.abs(centre), spread, np.inf)

@@ -8,19 +8,18 @@ from pydantic import Field, PositiveInt
 
 from radstudy.cohort.outcomes import Survival
 from radstudy.runtime.arrays import Floats, Ints
-from radstudy.runtime.errors import RadstudyError
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Transform
 from radstudy.statistics.models.parts import Step
 from radstudy.statistics.models.steps.select import Selection
 from radstudy.statistics.models.steps.standardize import z_scores
-from radstudy.statistics.stats.thresholds import Scan, scan_thresholds
+from radstudy.statistics.stats.thresholds import CutpointScan, scan_thresholds
 
 
 @dataclass(frozen=True, eq=False)
 class Screening:
     considered: Ints  # the columns that `scan` covers
-    scan: Scan
+    scan: CutpointScan
     verdicts: dict[int, str]  # by place in `considered`; "" for one that is kept
 
     @property
@@ -56,14 +55,18 @@ class ThresholdScreen(Step):
     def fit(self, data: Dataset, seed: int) -> Transform:
         return Selection(self.screen(data).kept)
 
-    def screen(self, data: Dataset) -> Screening:
-        assert isinstance(data.outcome, Survival)
+    def require_known(self, data: Dataset) -> None:
+        super().require_known(data.select(self._considered(data)))
+
+    def _considered(self, data: Dataset) -> Ints:
         geometry = np.array([c.source == "image" and c.sequence is None for c in data.columns])
         limited = self.geometry_only and geometry.any()
-        considered = np.flatnonzero(geometry | data.clinical | (not limited))
+        return np.flatnonzero(geometry | data.clinical | (not limited))
+
+    def screen(self, data: Dataset) -> Screening:
+        assert isinstance(data.outcome, Survival)
+        considered = self._considered(data)
         values = data.values[:, considered]
-        if np.isnan(values).any():
-            raise RadstudyError("'threshold-screen' met missing values. Put 'impute' before it.")
         scan = scan_thresholds(data.outcome, values, self.p, self.smallest_group)
         kept: dict[str, Floats] = {}
         verdicts = {}

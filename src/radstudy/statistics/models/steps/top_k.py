@@ -19,6 +19,7 @@ from radstudy.statistics.outcomes.base import kind_of
 class TopK(Step):
     """The k best features by F-test, or by Cox score test. Clinical columns stay besides."""
 
+    needs_known = "features"
     name: Literal["top-k"] = "top-k"
     k: Tuned[PositiveInt] = (5, 10, 20)
     """The number of features kept."""

@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 
 from radstudy.runtime.arrays import Floats, Ints
-from radstudy.runtime.errors import RadstudyError
 from radstudy.statistics.models.dataset import Cases, Dataset
 from radstudy.statistics.models.fitted import Transform
 from radstudy.statistics.models.parts import Step
@@ -29,10 +28,6 @@ class YeoJohnson(Step):
         )
 
     def fit(self, data: Dataset, seed: int) -> Transform:
-        if np.isnan(data.values).any():
-            raise RadstudyError(
-                "the step 'yeo-johnson' met missing values. Put 'impute' before it."
-            )
         lowest, highest = data.values.min(axis=0), data.values.max(axis=0)
         wanted = np.array([not (c.clinical or c.indicator) for c in data.columns], dtype=bool)
         places = np.flatnonzero(wanted & (highest > lowest))

@@ -14,7 +14,7 @@ from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Predictors
 from radstudy.statistics.models.learners.trees.ensemble import Trees
-from radstudy.statistics.models.learners.trees.inputs import NO_LIMIT, Rules, Table, subsample_bags
+from radstudy.statistics.models.learners.trees.inputs import NO_LIMIT, Rules, Table
 from radstudy.statistics.models.learners.trees.memory import Scratch, room_for
 from radstudy.statistics.models.learners.trees.settings import (
     Count,
@@ -26,6 +26,7 @@ from radstudy.statistics.models.learners.trees.settings import (
 )
 from radstudy.statistics.models.learners.trees.stages import ADAPTIVE, COX, LOGISTIC, boost
 from radstudy.statistics.models.parts import Learner, Tuned
+from radstudy.statistics.models.patients import subsample_bags
 
 
 class _Course(NamedTuple):

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import expit
 
 from radstudy.runtime.arrays import Array, Floats, Ints, kernel
+from radstudy.runtime.errors import RadstudyError
 from radstudy.statistics.models.fitted import Predictor
-from radstudy.statistics.models.learners.trees.inputs import NO_LIMIT, refuse_missing
+from radstudy.statistics.models.learners.trees.inputs import NO_LIMIT
 from radstudy.statistics.models.learners.trees.intrinsics import inner_kernel
 from radstudy.statistics.models.learners.trees.memory import NODE
 
@@ -43,7 +44,8 @@ class Trees(Predictor, kind="trees"):
     def score(self, values: Floats) -> Floats:
         if values.shape[1] != self.width:
             raise ValueError(f"the trees need {self.width} columns, not {values.shape[1]}")
-        refuse_missing(values)
+        if np.isnan(values).any():  # it would silently take one branch
+            raise RadstudyError("the learner met missing values. Add 'impute' to model.steps.")
         linear = self.intercept + self.leaf_sums(values, np.empty((0, 0))) / self.divisor
         return expit(linear) if self.link == "logistic" else linear
 

@@ -19,7 +19,6 @@ from radstudy.statistics.models.learners.trees.inputs import (
     VARIANCE,
     Rules,
     Table,
-    bootstrap_bags,
 )
 from radstudy.statistics.models.learners.trees.settings import (
     Count,
@@ -31,6 +30,7 @@ from radstudy.statistics.models.learners.trees.settings import (
     described,
 )
 from radstudy.statistics.models.parts import Learner, Tuned
+from radstudy.statistics.models.patients import drawn_copies
 from radstudy.statistics.stats.concordance import concordance
 
 _TUNABLE = ("trees", "features_per_split", "leaf_size", "splits", "depth", "criterion")
@@ -122,7 +122,7 @@ class _Nursery:
     def __init__(self, data: Dataset, most_trees: int, seed: int) -> None:
         self.data, self.seed = data, derive_seed(seed, "forest")
         self.table = Table.of(data.values, data.outcome)
-        self.bags = bootstrap_bags(data.patient, most_trees, self.seed)
+        self.bags = drawn_copies(data.patient, most_trees, self.seed) * 1.0
 
     def grow(self, candidates: Sequence[Forest]) -> Iterator[tuple[Forest, Trees]]:
         """Each candidate, with a forest that holds at least its trees and its splits.

@@ -1,4 +1,4 @@
-"""What the grower is given: a table sorted once, the rules of growth, and bags of patients."""
+"""What the grower is given: a table sorted once, and the rules of growth."""
 
 from typing import NamedTuple, Self
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from radstudy.cohort.outcomes import Outcome, Survival
 from radstudy.runtime.arrays import Floats, Ints
-from radstudy.runtime.errors import RadstudyError
 from radstudy.statistics.outcomes.base import kind_of
 
 # On a target of 0 and 1 the Gini impurity is twice the variance, so one criterion serves both.
@@ -39,7 +38,6 @@ class Table(NamedTuple):
 
     @classmethod
     def of(cls, values: Floats, target: Outcome | Floats) -> Self:
-        refuse_missing(values)
         columns = np.array(values.T, dtype=np.float64, order="C")
         order = np.argsort(columns, axis=1)
         place = np.empty(order.shape, np.uint32)
@@ -51,27 +49,3 @@ class Table(NamedTuple):
             stage = np.searchsorted(np.unique(times.time[times.event]), times.time, "right")
         by_stage = np.argsort(stage, kind="stable").astype(np.uint32)
         return cls(columns, order.astype(np.uint32), place, numbers.astype(float), stage, by_stage)
-
-
-def refuse_missing(values: Floats) -> None:
-    """A missing value would silently take one branch."""
-    if np.isnan(values).any():
-        raise RadstudyError("the learner met missing values. Add 'impute' to model.steps.")
-
-
-def bootstrap_bags(patient: Ints, trees: int, seed: int) -> Floats:
-    """(tree, row): how often the row's patient was drawn. More trees only add bags at the end."""
-    patients, patient = np.unique(patient, return_inverse=True)
-    count = len(patients)
-    drawn = np.random.default_rng(seed).integers(count, size=(trees, count))
-    drawn += count * np.arange(trees)[:, None]
-    times = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
-    return times.astype(float).take(patient, axis=1)
-
-
-def subsample_bags(patient: Ints, trees: int, share: float, seed: int) -> Floats:
-    """(tree, row): 1 for the rows of a share of the patients, drawn without replacement."""
-    patients, patient = np.unique(patient, return_inverse=True)
-    bags = np.zeros((trees, len(patients)))
-    bags[:, : max(1, int(share * len(patients)))] = 1
-    return np.random.default_rng(seed).permuted(bags, axis=1).take(patient, axis=1)

@@ -8,7 +8,8 @@ from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.models.learners.trees.bagging import mean_out_of_bag
 from radstudy.statistics.models.learners.trees.ensemble import Trees, leaf_value
-from radstudy.statistics.models.learners.trees.inputs import NO_LIMIT, bootstrap_bags
+from radstudy.statistics.models.learners.trees.inputs import NO_LIMIT
+from radstudy.statistics.models.patients import drawn_copies
 from radstudy.statistics.stats.concordance import concordance
 
 
@@ -46,7 +47,7 @@ def _as_grown(model: Model, training: Dataset) -> tuple[Trees, Floats, Floats]:
     forest, values = model.predictor, model.transform(training.cases)
     if not isinstance(forest, Trees) or forest.bag_seed is None:
         raise ValueError("only a forest has out-of-bag rows")
-    return forest, values, bootstrap_bags(training.patient, len(forest), forest.bag_seed)
+    return forest, values, drawn_copies(training.patient, len(forest), forest.bag_seed) * 1.0
 
 
 @kernel

@@ -14,9 +14,10 @@ from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Predictors
 from radstudy.statistics.models.learners.trees.bagging import grow_forest
 from radstudy.statistics.models.learners.trees.ensemble import Trees
-from radstudy.statistics.models.learners.trees.inputs import Rules, Table, subsample_bags
+from radstudy.statistics.models.learners.trees.inputs import Rules, Table
 from radstudy.statistics.models.learners.trees.settings import Count, described
 from radstudy.statistics.models.parts import Learner, Tuned
+from radstudy.statistics.models.patients import subsample_bags
 
 _EXTRA_RULES = Rules(depth=5, leaf_size=20, split_size=40, least_decrease=0.1)
 
