@@ -15,6 +15,7 @@ nav:
       - how-to/new-patients.md
       - how-to/large-cohorts.md
       - how-to/python.md
+      - how-to/extend.md
       - how-to/pyradiomics.md
   - The papers:
       - how-to/an-2021.md

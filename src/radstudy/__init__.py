@@ -19,6 +19,7 @@ _HOMES = {
     "extract": "radstudy.study.commands.extract",
     "init": "radstudy.study.commands.init",
     "maps": "radstudy.study.commands.maps",
+    "parts": "radstudy.study.python.parts",
     "predict": "radstudy.study.commands.predict",
     "preprocess": "radstudy.study.commands.preprocess",
     "progressed": "radstudy.cohort.progression",
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from radstudy.study.python.estimators import Classifier as Classifier
     from radstudy.study.python.estimators import Transformer as Transformer
     from radstudy.study.python.evaluate import evaluate as evaluate
+    from radstudy.study.python.parts import parts as parts
 
 
 def __getattr__(name: str) -> Any:

@@ -50,11 +50,16 @@ def plugin_versions() -> dict[str, str]:
     return dict(sorted((one.dist.name, one.dist.version) for one in _plugins() if one.dist))
 
 
+def plugin_packages() -> list[str]:
+    """The name by which each plug-in's package is imported."""
+    return sorted({plugin.module.partition(".")[0] for plugin in _plugins()})
+
+
 def plugin_sources() -> list[Path]:
     """The Python files of the plug-ins, which an author edits without changing the version."""
     load_plugins()
     sources: list[Path] = []
-    for name in sorted({plugin.module.partition(".")[0] for plugin in _plugins()}):
+    for name in plugin_packages():
         module = import_module(name)
         inside = [
             path for top in getattr(module, "__path__", ()) for path in Path(top).rglob("*.py")

@@ -20,6 +20,7 @@ from radstudy.imaging.extraction.pictures import CasePictures
 from radstudy.imaging.extraction.second_reader import SecondReading, read_again
 from radstudy.imaging.extraction.settings import CaseFiles, ImageRecipe
 from radstudy.imaging.extraction.supervoxels import supervoxels_of
+from radstudy.imaging.features.catalogue import families
 from radstudy.imaging.images.acquisition import Acquisition, from_grid
 from radstudy.imaging.images.grid import Image
 from radstudy.imaging.images.read import open_image
@@ -27,6 +28,7 @@ from radstudy.imaging.preprocess.prepare import PreparedCase, StepCheck, prepare
 from radstudy.imaging.segmentation.record import DraftState
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.cache import Cache, digest
+from radstudy.runtime.discovery import plugin_packages
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.storable import Storable
 from radstudy.runtime.workers import Workers
@@ -71,6 +73,7 @@ def extract_cohort(
     workers: Workers,
     cache: Cache,
 ) -> Extraction:
+    _require_installed(recipe.features.families or ())
     results = workers.map(partial(_attempt, recipe, cache), cases, "Measuring")
     measured, problems = by_case([case for case, _ in cases], results)
     columns = feature_columns(recipe)
@@ -97,6 +100,16 @@ def _second_values(readings: Sequence[SecondReading | None], columns: int) -> Fl
     if not any(readings):
         return None
     return np.array([np.full(columns, np.nan) if r is None else r.values for r in readings])
+
+
+def _require_installed(named: Sequence[str]) -> None:
+    for family in families():
+        if family.name in named and family.package not in ("radstudy", *plugin_packages()):
+            raise RadstudyError(
+                f"the family '{family.name}' is in no installed plug-in, so workers would lack it "
+                "and the cache would miss its changes. Name its module as a radstudy.parts entry "
+                "point."
+            )
 
 
 def _attempt(

@@ -53,6 +53,11 @@ class Family(Generic[Intermediate]):
             self.on_request = True
         self.known.append(self)
 
+    @property
+    def package(self) -> str:
+        """The one that defines its formulas."""
+        return self.features[0].formula.__module__.partition(".")[0] if self.features else ""
+
     def define(
         self,
         tag: str,
