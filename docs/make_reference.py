@@ -11,9 +11,8 @@ from pydantic_core import to_jsonable_python
 
 import radstudy
 from radstudy.analyses.base import Analysis, load_analyses
-from radstudy.cli.shared import app
+from radstudy.cli.commands import app
 from radstudy.report.page import SECTIONS
-from radstudy.runtime.discovery import import_modules
 from radstudy.runtime.settings import Settings
 from radstudy.statistics.models.parts import Learner, Part, Step
 from radstudy.statistics.outcomes.base import kinds
@@ -100,7 +99,9 @@ def study_file():
 
 
 def kinds_served(part):
-    return [name for name, kind in kinds().items() if part.model_construct().supports(kind)]
+    needs_settings = any(field.is_required() for field in part.model_fields.values())
+    example = part.model_construct() if needs_settings else part()
+    return [name for name, kind in kinds().items() if example.supports(kind)]
 
 
 def parts():
@@ -151,7 +152,6 @@ def tables():
 
 
 def commands():
-    import_modules("radstudy.cli")
     lines = ["# Commands and Python functions", "", NOTICE, ""]
     lines += [
         "Each command wraps the function of its name. For anything that a user can mend, a command",

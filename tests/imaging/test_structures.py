@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 import radstudy
 from radstudy import RadstudyError
-from radstudy.cli.features import app
+from radstudy.cli.commands import app
 from radstudy.imaging.images.grid import Grid, Image
 from radstudy.imaging.images.read import as_image, as_regions, open_image, read_mask
 from radstudy.imaging.images.resample import resample_mask

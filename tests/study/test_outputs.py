@@ -17,11 +17,9 @@ from dicom_builders import placed, write_series
 
 import radstudy
 from radstudy import cli
-from radstudy.runtime.discovery import import_modules
 from radstudy.runtime.workers import Workers
 from radstudy.study.commands import demo
 
-import_modules("radstudy.cli")
 COMMANDS = sorted(typer.main.get_command(cli.app).commands)
 SCAN, MASK = (f"cohort/images/synthetic-001_{kind}.nii.gz" for kind in ("t1ce", "seg"))
 

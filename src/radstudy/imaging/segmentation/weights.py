@@ -25,7 +25,7 @@ _ONLY_FOR_TRAINING = ("Adam", "moving_", "_power")
 @cache
 def published_hashes() -> dict[str, str]:
     """The SHA-256 sum of each file, by its name."""
-    lines = Path(__file__).with_suffix(".sha256").read_text().splitlines()
+    lines = Path(__file__).with_suffix(".sha256").read_text("utf-8").splitlines()
     return dict(line.split() for line in lines)
 
 

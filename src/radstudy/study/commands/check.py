@@ -1,6 +1,6 @@
 """`radstudy check`: every problem of a cohort at once, and how each column was read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from textwrap import indent
@@ -35,7 +35,7 @@ class CheckResult:
         by_reason: dict[str, list[str]] = {}
         for case, reason in self.excluded.items():
             by_reason.setdefault(reason, []).append(case)
-        sections = {
+        sections: dict[str, Sequence[str]] = {
             "Read as": [f"{name:{width}}  {reading}" for name, reading in self.readings],
             "Left out": [
                 f"{why} ({len(ids)}): {listing(ids, 50)}" for why, ids in by_reason.items()

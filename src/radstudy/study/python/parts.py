@@ -1,6 +1,7 @@
 """`radstudy.parts`: all that a study file can name."""
 
 import inspect
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -28,10 +29,15 @@ def parts() -> pd.DataFrame:
     True
     """
     load_analyses()
-    classes = {"step": Step.known, "learner": Learner.known, "analysis": Analysis.known}
+    classes: dict[str, Mapping[str, type[Settings]]] = {
+        "step": Step.known,
+        "learner": Learner.known,
+        "analysis": Analysis.known,
+        "filter": FILTERS,
+    }
     rows = [
         (kind, name, *_described(part))
-        for kind, known in (*classes.items(), ("filter", FILTERS))
+        for kind, known in classes.items()
         for name, part in sorted(known.items())
     ]
     rows += [("family", one.name, one.title, one.package, {}) for one in families()]
