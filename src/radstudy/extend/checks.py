@@ -7,11 +7,12 @@ import pandas as pd
 
 from radstudy.analyses.base import Analysis, Design
 from radstudy.analyses.core.standard import analyse
+from radstudy.cohort.settings import OutcomeSettings
 from radstudy.imaging.features.catalogue import Family, families
 from radstudy.runtime.arrays import Array
 from radstudy.runtime.storable import to_plain
 from radstudy.runtime.workers import Workers
-from radstudy.statistics.contracts.cohort import make_dataset, outcome_settings
+from radstudy.statistics.contracts.cohort import make_dataset
 from radstudy.statistics.contracts.parts import check_in_recipe
 from radstudy.statistics.models.parts import Learner, Part, Step
 from radstudy.statistics.outcomes.base import kinds
@@ -61,8 +62,9 @@ def _check_analysis(analysis: Analysis, kind: str) -> None:
     data = make_dataset(kind)
     model = ModelSettings.parse({"learner": {"name": "ridge", "penalty": 0.5}}, "model")
     validation = ValidationSettings.parse({"folds": 3, "repeats": 1}, "validation")
+    outcome = OutcomeSettings.parse(data.kind.made_up_keys, "outcome")
     ids = [str(row) for row in range(len(data))]
-    design = Design(data, ids, None, {}, outcome_settings(kind), model, validation, 0)
+    design = Design(data, ids, None, {}, outcome, model, validation, 0)
     without, first, second = (
         analyse(design, asked, Workers(1)) for asked in ([], [analysis], [analysis])
     )

@@ -57,6 +57,7 @@ class OutcomeKind(ABC, Generic[Arrays]):
     other_metrics: ClassVar[tuple[Metric, ...]] = ()  # that need nothing but the scores
     has_classes: ClassVar[bool] = False  # its `groups` are what a model tells apart
     score_is_relative: ClassVar[bool] = False  # it means nothing but by comparison with another
+    made_up_keys: ClassVar[dict[str, Any]]  # an `[outcome]` that suits `made_up`
 
     noun: ClassVar[str]  # "the model predicts ..."
     scarce: ClassVar[str]  # "... only 3 patients", of its `limiting_count`

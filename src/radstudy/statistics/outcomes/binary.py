@@ -54,6 +54,7 @@ class BinaryKind(OutcomeKind[Binary]):
 
     name, loss = Binary.kind, "logistic"
     headline, likelihood, other_metrics = AUC, LOG_LOSS, CLASSIFICATION
+    made_up_keys = {"label": {"column": "label", "positive": 1}}
     noun, scarce, counted = "a diagnosis", "the rarer class has", "are in the rarer class"
     unscorable = "it has only one class"
     who, gives = "in the rarer class", "A probability and a call"

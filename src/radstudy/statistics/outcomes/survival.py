@@ -80,6 +80,7 @@ class SurvivalKind(OutcomeKind[Survival]):
 
     name, loss = Survival.kind, "cox"
     headline, likelihood = C_INDEX, PARTIAL_LOSS
+    made_up_keys = {"time": "time", "event": {"column": "event", "value": 1}, "horizons": 30}
     noun, scarce, counted = "survival", "events occur in", "have an event"
     who, gives = "with an event", "A risk score, a risk group and survival probabilities"
     score_is_relative = True
