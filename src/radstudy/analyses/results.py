@@ -48,15 +48,12 @@ class Results:
         """The main model's AUC or C-index, with its interval."""
         return self.performance.iloc[0]
 
-    def add(self, table: Table | str, rows: Rows) -> None:
+    def add(self, table: Table, rows: Rows) -> None:
         """Start a table, or append to it. The rows must have the columns that it declares."""
-        if isinstance(table, str):
-            name, frame = table, pd.DataFrame(rows)
-        else:
-            name, frame = table.name, table.frame(rows)
-        if name in self.tables:
-            frame = pd.concat([self.tables[name], frame], ignore_index=True)
-        self.tables[name] = frame
+        frame = table.frame(rows)
+        if table.name in self.tables:
+            frame = pd.concat([self.tables[table.name], frame], ignore_index=True)
+        self.tables[table.name] = frame
 
     def add_estimate(
         self,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from radstudy.report import figures, overlays
+from radstudy.report import overlays
 from radstudy.report.drawing import MODEL_TITLES, Context
 from radstudy.report.html import ShownTable, data_url, render, shown_table
 from radstudy.report.table import Chart, Section, Table
@@ -44,11 +44,13 @@ def make_report(
     methods: list[str],
 ) -> Report:
     """`settings` is the resolved study file. A figure that fails is added to `warnings`."""
+    from radstudy.report import figures  # and with it matplotlib, which is slow to load
+
     tables, drawn = context.tables, {}
     shown: dict[str, list[_Shown]] = {section: [] for section in SECTIONS}
     for name, rows in tables.items():
-        table = Table.known.get(name)
-        if table is None or table.section is None or not len(rows):
+        table = Table.known[name]
+        if table.section is None or not len(rows):
             continue
         if table.is_listed:
             shown[table.section].append(_Shown(table, shown_table(table, rows)))

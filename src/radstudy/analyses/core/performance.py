@@ -23,7 +23,6 @@ from radstudy.statistics.validation.summary import (
     summarise_headline,
 )
 
-COLUMNS = ["model", "scheme", "subset", "metric", "estimate", "low", "high"]
 _SIMPLE_FACTS = ("clinical+volume", "clinical", "volume")
 _ADDED_VALUE_LEVEL = 0.025  # one-sided, like the lower end of a 95% interval
 
