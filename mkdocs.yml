@@ -14,6 +14,7 @@ nav:
       - how-to/segment.md
       - how-to/new-patients.md
       - how-to/large-cohorts.md
+      - how-to/maps.md
       - how-to/python.md
       - how-to/extend.md
       - how-to/pyradiomics.md
