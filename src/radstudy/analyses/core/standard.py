@@ -121,7 +121,8 @@ def _add_methods(results: Results, design: Design) -> None:
     if design.data.site is not None:
         results.methods.append(
             "The headline score compares only patients from the same site; the score over all "
-            "pairs is given beside it."
+            "pairs is given beside it. Sites too small to spread over random test sets were kept "
+            "together."
         )
     results.notes += design.validation.notes(design.data)
     results.add(tables.SCHEME, [(f"Tested by {design.validation.describe()}.",)])

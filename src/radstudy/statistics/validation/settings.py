@@ -25,8 +25,8 @@ INTERVAL_METHODS = (
 )
 _OVERLAP_METHODS = (
     "Because test patients also trained the models of other splits, variances were raised by up "
-    "to a factor of two, and doubled for tests of no effect. Curves and time-dependent scores "
-    "have Nadeau-Bengio corrected intervals or, for held-out sites, bootstrap ones."
+    "to a factor of two, and at least doubled for tests of no effect. ROC curves and concordances "
+    "over time have Nadeau-Bengio corrected variances or, for held-out sites, bootstrap ones."
 )
 _TEST_SITES = "validation.test_sites"
 _SCHEME_OF_KEY = {
