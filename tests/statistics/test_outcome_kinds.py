@@ -10,8 +10,8 @@ from radstudy.cohort.outcomes import Outcome
 from radstudy.statistics.outcomes.base import kinds
 
 SOURCE = Path(radstudy.__file__).parent
-ARRAYS = "|".join(arrays.__name__ for arrays in Outcome.__args__)
 NAMES = "|".join(kinds())
+ARRAYS = "|".join(arrays.__name__ for arrays in Outcome.__subclasses__())
 KEYS = "label|time|event|quantity|classes"
 
 # The keys of [outcome], the arrays and their readers, and the classes that answer for them.

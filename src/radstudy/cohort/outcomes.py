@@ -1,7 +1,8 @@
 """Outcomes as bare arrays. What each kind means is in `statistics.outcomes`."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Self, TypeAlias
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -9,7 +10,18 @@ from radstudy.runtime.arrays import Array, Bools, Floats
 from radstudy.runtime.errors import RadstudyError
 
 
-class _Arrays:
+class Outcome(ABC):
+    """A value for each row. Only the subclasses have arrays, so general code cannot read them."""
+
+    kind: ClassVar[str]
+
+    @abstractmethod
+    def __getitem__(self, rows: Array | slice) -> Self: ...
+
+    @abstractmethod
+    def ranking(self) -> "Survival":
+        """The order that a model's first output should follow, as times to an event."""
+
     @classmethod
     def of(cls, outcome: "Outcome") -> Self:
         """For a part that has declared this kind or its loss: the outcome, with its own type."""
@@ -19,7 +31,7 @@ class _Arrays:
 
 
 @dataclass(frozen=True, eq=False)
-class Binary(_Arrays):
+class Binary(Outcome):
     """A diagnosis. `event` is true for the positive class."""
 
     kind: ClassVar[str] = "binary"
@@ -29,12 +41,12 @@ class Binary(_Arrays):
         return type(self)(self.event[rows])
 
     def ranking(self) -> "Survival":
-        """The order that a score should follow: all positives have their event first, together."""
+        """All positives have their event first, together."""
         return Survival(np.zeros(len(self.event)), self.event)
 
 
 @dataclass(frozen=True, eq=False)
-class Survival(_Arrays):
+class Survival(Outcome):
     """Time to the event or, where `event` is false, to the end of follow-up."""
 
     kind: ClassVar[str] = "survival"
@@ -51,6 +63,3 @@ class Survival(_Arrays):
         """Nothing can be fitted to censored times alone."""
         if not self.event.any():
             raise RadstudyError("there are no events among the training cases")
-
-
-Outcome: TypeAlias = Binary | Survival

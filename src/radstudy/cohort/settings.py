@@ -11,6 +11,10 @@ Cell = str | bool | int | float
 DateOrder = Literal["day-first", "month-first", "year-first"]
 
 DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
+_OUTCOME_KEYS = {
+    "label": "a diagnosis",
+    "time": "survival",
+}
 
 
 class PatientPattern(Settings):
@@ -140,10 +144,12 @@ class OutcomeSettings(Settings):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if (self.label is None) == (not self.time):
-            raise ValueError("give either 'label' (a diagnosis) or 'time' (survival)")
-        if self.label is not None and (self.event is not None or self.horizons):
-            raise ValueError("'event' and 'horizons' go with 'time', not with 'label'")
+        given = [key for key in _OUTCOME_KEYS if getattr(self, key)]
+        if len(given) != 1:
+            choices = " or ".join(f"'{key}' ({noun})" for key, noun in _OUTCOME_KEYS.items())
+            raise ValueError(f"give either {choices}")
+        if not self.time and (self.event is not None or self.horizons):
+            raise ValueError(f"'event' and 'horizons' go with 'time', not with '{given[0]}'")
         if isinstance(self.time, Dates) and self.unit not in DAYS_IN:
             raise ValueError(f"with dates, 'unit' is one of {', '.join(DAYS_IN)}")
         return self

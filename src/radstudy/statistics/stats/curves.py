@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.special import ndtri
 
-from radstudy.cohort.outcomes import Outcome, Survival
+from radstudy.cohort.outcomes import Binary, Survival
 from radstudy.runtime.arrays import Floats, Ints
 
 Scale: TypeAlias = Literal["log-log", "log"]
@@ -14,7 +14,7 @@ Scale: TypeAlias = Literal["log-log", "log"]
 FALSE_POSITIVE_GRID = np.linspace(0, 1, 101)
 
 
-def roc_on_grid(outcome: Outcome, score: Floats) -> Floats:
+def roc_on_grid(outcome: Binary, score: Floats) -> Floats:
     """Sensitivity at each of `FALSE_POSITIVE_GRID`, so that curves can be averaged."""
     _, level = np.unique(-score, return_inverse=True)
     false, true = (
