@@ -9,15 +9,12 @@ import numpy as np
 import pandas as pd
 
 from radstudy.analyses.base import ValidatedStudy
-from radstudy.analyses.survival.risk_groups import group_curves
-from radstudy.cohort.outcomes import Survival
 from radstudy.report.drawing import Axes, shortened
 from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Fit, Model
 from radstudy.statistics.models.parts import Learner
-from radstudy.statistics.models.patients import first_of_each
 from radstudy.statistics.models.pipeline import Pipeline, PipelineTree
 from radstudy.statistics.stats.differences import standard_error, two_sided_p
 from radstudy.statistics.stats.intervals import Estimate
@@ -30,8 +27,6 @@ from radstudy.statistics.validation.summary import (
     summarise_differences,
     summarise_shares,
 )
-
-RISK_CURVE_COLUMNS = "group time at_risk events censored survival low high p model cohort"
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,16 +84,6 @@ class TwoCohorts:
         estimates = summarise_shares(evaluation, shares, concordance_count(evaluation))
         each = len(estimates) // len(contenders)
         return [estimates[start : start + each] for start in range(0, len(estimates), each)]
-
-    def risk_curves(self, contender: Contender, threshold: float) -> pd.DataFrame:
-        """Kaplan-Meier curves of each cohort, at one threshold."""
-        outcome, high, frames = Survival.of(self.data.outcome), contender.scores > threshold, []
-        for cohort, rows in self.rows.items():
-            once = rows[first_of_each(self.data.patient[rows])]
-            site = None if self.data.site is None else self.data.site[once]
-            curves = group_curves(outcome[once], high[once], site)
-            frames.append(curves.assign(model=contender.name, cohort=cohort))
-        return pd.concat(frames, ignore_index=True)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.steps.combat import Combat
 from radstudy.statistics.stats.concordance import concordance
 from radstudy.statistics.stats.intervals import Estimate, normal_interval
-from radstudy.statistics.stats.metrics import AUC
 from radstudy.statistics.stats.operating_point import error_rates, nearest_top_left
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.plans import Plan
@@ -40,10 +39,11 @@ def add_pooled_draws(
     apparent: Floats | None,
     among: Bools | None = None,
 ) -> None:
-    """A line, if this is a bootstrap (which has `apparent` scores) that is judged by its AUC."""
-    if apparent is None or evaluation.data.kind.headline is not AUC:
+    """A line, if this is a bootstrap (which has `apparent` scores) of an outcome without times."""
+    data = evaluation.data
+    if apparent is None or data.kind.follow_up(data.outcome) is not None:
         return
-    event = Binary.of(evaluation.data.outcome).event
+    event = Binary.of(data.outcome).event
     unseen = np.concatenate(evaluation.unseen)
     threshold = nearest_top_left(
         event[np.concatenate([result.split.train for result in evaluation.results])],

@@ -4,6 +4,8 @@
 the models that grouped each other.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
@@ -12,7 +14,9 @@ from radstudy.analyses.results import Results
 from radstudy.cohort.outcomes import Survival
 from radstudy.report.drawing import Context, Figure, FigureBase
 from radstudy.report.table import Table
-from radstudy.runtime.arrays import Array, Bools
+from radstudy.runtime.arrays import Array, Bools, Ints
+from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.patients import first_of_each
 from radstudy.statistics.outcomes.survival import HIGH_RISK, LOW_RISK
 from radstudy.statistics.stats import curves
 from radstudy.statistics.stats.comparisons import gehan_breslow, log_rank
@@ -29,6 +33,7 @@ KAPLAN_MEIER = Table(
     "compares patients of one site, and allows for the overlap of the splits.",
     "performance",
 )
+COHORT_CURVES = f"{KAPLAN_MEIER.columns} model cohort"  # the columns of `cohort_curves`
 RISK_GROUPS = Table(
     "risk_groups",
     "group patients events median low high",
@@ -70,6 +75,20 @@ def group_curves(
         frames.append(pd.DataFrame({"group": group, "time": curve.times, **counts, **survival}))
     p = chdtrc(1, log_rank(outcome, high, site).statistic / overlap)
     return pd.concat(frames, ignore_index=True).assign(p=p)
+
+
+def cohort_curves(
+    model: str, data: Dataset, high: Bools, cohorts: Mapping[str, Ints]
+) -> pd.DataFrame:
+    """One model's `group_curves` in each cohort, with each patient once."""
+    outcome, frames = Survival.of(data.outcome), []
+    for cohort, rows in cohorts.items():
+        once = rows[first_of_each(data.patient[rows])]
+        site = None if data.site is None else data.site[once]
+        frames.append(
+            group_curves(outcome[once], high[once], site).assign(model=model, cohort=cohort)
+        )
+    return pd.concat(frames, ignore_index=True)
 
 
 def group_medians(outcome: Survival, high: Bools, overlap: float = 1.0) -> pd.DataFrame:

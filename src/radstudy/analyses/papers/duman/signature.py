@@ -1,6 +1,6 @@
 """Clinical, radiomic and combined models, in the training and the validation cohort."""
 
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from functools import partial
 from typing import Literal
 
@@ -10,11 +10,15 @@ from pydantic import PositiveFloat
 
 from radstudy.analyses.base import Analysis, ValidatedStudy
 from radstudy.analyses.comparison.cohort_comparison import months_in_unit
-from radstudy.analyses.comparison.model_comparison import RISK_CURVE_COLUMNS, Contender, TwoCohorts
+from radstudy.analyses.comparison.model_comparison import Contender, TwoCohorts
 from radstudy.analyses.papers.duman.selectors import add_selectors
 from radstudy.analyses.results import Results
 from radstudy.analyses.survival.hazards import hazards_alone, hazards_together
-from radstudy.analyses.survival.risk_groups import draw_risk_group_panels
+from radstudy.analyses.survival.risk_groups import (
+    COHORT_CURVES,
+    cohort_curves,
+    draw_risk_group_panels,
+)
 from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.table import Column
 from radstudy.report.drawing import Context, Figure
@@ -53,7 +57,7 @@ HAZARDS = Table(
 )
 CURVES = Table(
     "signature_curves",
-    RISK_CURVE_COLUMNS,
+    COHORT_CURVES,
     "Risk groups in each cohort",
     "Both cohorts are split at the threshold of the training cohort.",
     "comparison",
@@ -96,8 +100,8 @@ class Signature(Analysis):
         results.methods.append(self.methods())
         self._add_scores(study, cohorts, contenders)
         _add_hazards(results, cohorts, final, radiomic)
-        threshold = fit.readout(Prognosis).threshold
-        results.add(CURVES, cohorts.risk_curves(replace(combined, name="The signature"), threshold))
+        high = combined.scores > fit.readout(Prognosis).threshold
+        results.add(CURVES, cohort_curves("The signature", cohorts.data, high, cohorts.rows))
         add_selectors(study, cohorts, seed, workers)
 
     def _add_scores(

@@ -9,10 +9,14 @@ import pandas as pd
 from pydantic import Field
 
 from radstudy.analyses.base import Analysis, ValidatedStudy
-from radstudy.analyses.comparison.model_comparison import RISK_CURVE_COLUMNS, Contender, TwoCohorts
+from radstudy.analyses.comparison.model_comparison import Contender, TwoCohorts
 from radstudy.analyses.papers.molina_garcia.predictors import SCAN, add_search, scan_table
 from radstudy.analyses.results import Results
-from radstudy.analyses.survival.risk_groups import draw_risk_group_panels
+from radstudy.analyses.survival.risk_groups import (
+    COHORT_CURVES,
+    cohort_curves,
+    draw_risk_group_panels,
+)
 from radstudy.cohort.outcomes import Survival
 from radstudy.report.drawing import Context, Figure
 from radstudy.report.table import Table
@@ -59,7 +63,7 @@ COMPARISON = Table(
 )
 CURVES = Table(
     "comparison_curves",
-    RISK_CURVE_COLUMNS,
+    COHORT_CURVES,
     "Risk groups of the score and of the searched net",
     "Each model's threshold was fixed in the training cohort.",
     "comparison",
@@ -122,8 +126,8 @@ class ScoreComparison(Analysis):
             best = add_search(results, self.search, training, few.columns, seed, workers)
             entry = "time-net, searched inputs", self.search.net, wide.select(best.columns)
             thresholds[cohorts.fit([entry], seed, workers)[0]] = best.threshold
-        for contender, threshold in thresholds.items():
-            results.add(CURVES, cohorts.risk_curves(contender, threshold))
+        for one, threshold in thresholds.items():
+            results.add(CURVES, cohort_curves(one.name, wide, one.scores > threshold, cohorts.rows))
 
         cox = Contender("Cox", Model((), Linear(cox_seed(few.rows(train)), 0.0, "identity")), few)
         inputs = (few,) if few.columns == wide.columns else (few, wide)
