@@ -135,10 +135,11 @@ def _clinical_correlations(data: Dataset) -> pd.DataFrame:
 
 @GRID.figure(size=(10, 3.4))
 def signature_grid(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
-    panels = rows.groupby("panel", sort=False)
+    panels, span = rows.groupby("panel", sort=False), rows["c_index"].agg(["min", "max"])
     for axes, (title, panel) in zip(
         figure.subplots(1, len(panels), sharey=True), panels, strict=True
     ):
         cells = panel.pivot(index="learner", columns="selector", values="c_index")
-        heat_map(axes, cells.loc[panel["learner"].unique(), panel["selector"].unique()], 0.5, 1, 2)
+        cells = cells.loc[panel["learner"].unique(), panel["selector"].unique()]
+        heat_map(axes, cells, span["min"], span["max"], 2)
         axes.set_title(title, size="medium")
