@@ -15,7 +15,16 @@ from radstudy.report.drawing import Context
 from radstudy.report.html import data_url
 from radstudy.runtime.arrays import Array
 
-REGION_COLOURS = ("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#f0e442")
+REGION_COLOURS = (
+    "#e69f00",
+    "#56b4e9",
+    "#009e73",
+    "#cc79a7",
+    "#f0e442",
+    "#d55e00",
+    "#0072b2",
+    "#999933",
+)
 
 _GALLERY_BYTES = 16e6  # however large the cohort: later cases get smaller pictures
 _FULL_SIZE_CASES = 40

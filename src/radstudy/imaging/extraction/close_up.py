@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from radstudy.imaging.extraction.derived import Derivation
-from radstudy.imaging.images.grid import Grid, Image, bounding_box
+from radstudy.imaging.images.grid import Grid, Image, bounding_box, millilitres
 from radstudy.imaging.preprocess.slices import grey, nearest, thickest_point
 from radstudy.runtime.arrays import Array, Bools
 from radstudy.runtime.storable import Storable
@@ -17,11 +17,9 @@ _ROOM = 1.2  # the picture's side, against the regions' longest extent in the sl
 
 @dataclass(frozen=True, eq=False)
 class CloseUp(Storable, kind="close-up"):
-    """An axial slice round the regions, seen as an `Overlay` is."""
+    """An axial slice of the first sequence round the regions, seen as an `Overlay` is."""
 
-    sequence: str
-    region_names: tuple[str, ...]
-    side: float  # mm
+    millilitres: dict[str, float]  # of each region
     packed: Array  # the scan, the supervoxels and each region, compressed
 
     @classmethod
@@ -41,7 +39,7 @@ class CloseUp(Storable, kind="close-up"):
             flat = np.zeros(view.shape) if image is None else np.nan_to_num(nearest(image, view))
             layers.append(flat.astype(np.uint8))
         packed = np.frombuffer(zlib.compress(np.array(layers).tobytes()), np.uint8)
-        return cls(sequence, tuple(regions), side, packed)
+        return cls({name: millilitres(region) for name, region in regions.items()}, packed)
 
     def unpacked(self) -> tuple[Array, Array, dict[str, Bools]]:
         """The grey levels, each pixel's supervoxel from 1, and the regions."""
@@ -50,5 +48,5 @@ class CloseUp(Storable, kind="close-up"):
         return (
             scan,
             supervoxels,
-            {n: r > 0 for n, r in zip(self.region_names, regions, strict=True)},
+            {n: r > 0 for n, r in zip(self.millilitres, regions, strict=True)},
         )

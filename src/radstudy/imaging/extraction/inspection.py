@@ -13,7 +13,7 @@ from radstudy.cohort.problems import Problems
 from radstudy.imaging.extraction.case_files import open_images, read_scans, reading
 from radstudy.imaging.extraction.marks import ScanMarks
 from radstudy.imaging.extraction.settings import CaseFiles, ImageRecipe
-from radstudy.imaging.images.grid import Grid, Image
+from radstudy.imaging.images.grid import Grid, Image, millilitres
 from radstudy.imaging.images.lesions import lesion_regions
 from radstudy.imaging.images.masks import (
     NAME_THE_STRUCTURES,
@@ -49,8 +49,7 @@ class PackedMask(Storable, kind="packed-mask"):
     @classmethod
     def of(cls, mask: Image) -> "PackedMask":
         bits = np.frombuffer(zlib.compress(np.packbits(mask.voxels).tobytes(), 1), np.uint8)
-        millilitres = np.count_nonzero(mask.voxels) * mask.grid.voxel_volume / 1000
-        return cls(mask.grid.shape, mask.grid.affine, bits, float(millilitres))
+        return cls(mask.grid.shape, mask.grid.affine, bits, millilitres(mask))
 
     def image(self) -> Image:
         bits = np.frombuffer(zlib.decompress(self.bits.tobytes()), np.uint8)

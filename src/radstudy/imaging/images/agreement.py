@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radstudy.imaging.images.grid import Image, bounding_box
+from radstudy.imaging.images.grid import Image, millilitres
 from radstudy.imaging.images.masks import covering
 from radstudy.imaging.images.resample import resample_mask
 from radstudy.imaging.images.structures import tight
@@ -18,13 +18,13 @@ def agreement(first: Image, second: Image) -> tuple[float, ...]:
     greater of the two directions' 95th percentiles. If one region is empty, Dice is 0 and there is
     no distance; if both are, there is no Dice either.
     """
-    volumes = [np.count_nonzero(m.voxels) * m.grid.voxel_volume / 1000 for m in (first, second)]
+    volumes = [millilitres(first), millilitres(second)]
     if not all(volumes):
         return (0.0 if any(volumes) else np.nan, np.nan, np.nan, *volumes)
     cropped = [tight(mask) or mask for mask in (first, second)]
     grid = covering([mask.grid for mask in cropped])
     one, other = (resample_mask(mask, grid) for mask in cropped)
-    if bounding_box(one) is None or bounding_box(other) is None:  # a speck, lost in resampling
+    if not (one.any() and other.any()):  # a speck, lost in resampling
         return (0.0, np.nan, np.nan, *volumes)
     dice = 2 * np.count_nonzero(one & other) / (np.count_nonzero(one) + np.count_nonzero(other))
     surfaces = [Surface(one, grid), Surface(other, grid)]

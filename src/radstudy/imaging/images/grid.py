@@ -149,6 +149,10 @@ def mapped(affine: Floats, points: Array) -> Floats:
     return moved
 
 
+def millilitres(mask: Image) -> float:
+    return float(np.count_nonzero(mask.voxels) * mask.grid.voxel_volume / 1000)
+
+
 def bounding_box(mask: Array) -> Box | None:
     """The smallest box that holds every non-zero voxel, if there is one."""
     # A whole number is 0 only if all its bytes are, so they can be searched as they lie.

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from radstudy.imaging.images.grid import Grid, Image
+from radstudy.imaging.images.grid import Grid, Image, millilitres
 from radstudy.imaging.images.resample import resample_mask
 from radstudy.imaging.preprocess.sequences import is_quantitative
 from radstudy.imaging.preprocess.stripped import foreground, is_stripped, shows_skull
@@ -30,14 +30,14 @@ class RingLimits:
 
     def __init__(self, scans: Mapping[str, Image], brain: Image | None, lesions: Image) -> None:
         self._scans, self._brain = scans, brain
-        self._lesions_volume = _volume(lesions)
+        self._lesions_volume = millilitres(lesions)
 
     @cached_property
     def _tissue(self) -> list[Image]:
         """A quantitative map can be 0 in the brain too, so it speaks only where no other does."""
         scans = [scan for name, scan in self._scans.items() if not is_quantitative(name)]
         found = [Image(foreground(scan), scan.grid) for scan in scans or self._scans.values()]
-        return [one for one in found if _volume(one) > _LEAST_BRAIN * self._lesions_volume]
+        return [one for one in found if millilitres(one) > _LEAST_BRAIN * self._lesions_volume]
 
     @cached_property
     def _is_known(self) -> bool:
@@ -68,7 +68,3 @@ class RingLimits:
             require_no_skull(self._scans.values())
         brain = within([*self._tissue, *filter(None, [self._brain])])
         return np.asarray(scanned & binary_fill_holes(brain))  # a black voxel is no edge
-
-
-def _volume(mask: Image) -> float:
-    return np.count_nonzero(mask.voxels) * mask.grid.voxel_volume

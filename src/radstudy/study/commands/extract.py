@@ -169,6 +169,7 @@ def _cohort(source: AnyPath, workers: Workers, cache: bool, output: AnyPath | No
     from radstudy.study.cases.gather import gather_images, gather_sheets, without_excluded
     from radstudy.study.file.schema import read_study
     from radstudy.study.locked.provenance import record_settings, settings_file
+    from radstudy.study.reporting.readers import extracted_agreement, reader_files
 
     if Path(source).suffix.lower() != ".toml":
         raise RadstudyError(
@@ -178,6 +179,7 @@ def _cohort(source: AnyPath, workers: Workers, cache: bool, output: AnyPath | No
     with ExitStack() as stack:
         if output is not None:
             beside = [settings_file(Path(output)), supervoxel_file(Path(output))]
+            beside += reader_files(Path(output))
             staged = stack.enter_context(
                 output_file("extract", output, TABLE, beside=beside, reads=study.sheets)
             )
@@ -187,11 +189,15 @@ def _cohort(source: AnyPath, workers: Workers, cache: bool, output: AnyPath | No
         )
         table = without_excluded(study, join_tables(gathered.case_list.ids, gathered.tables))
         frame = table.without_clinical().to_frame()
+        agreement = extracted_agreement(study, gathered, table)
         if output is not None:
             write_sheet(frame, staged)
+            for rows, path in zip(agreement.values(), reader_files(staged), strict=False):
+                write_sheet(rows, path)
             save_supervoxels(table, staged)
             record_settings(staged, study.settings, study.folder)
     cases = gathered.extraction.cases if gathered.extraction else {}
     frame.attrs["notes"] = [f"case {id_}: {note}" for id_, c in cases.items() for note in c.notes]
     frame.attrs["excluded"] = gathered.case_list.lost
+    frame.attrs |= {name: rows.to_dict("records") for name, rows in agreement.items()}
     return frame

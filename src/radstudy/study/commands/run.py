@@ -20,6 +20,7 @@ from radstudy.study.file.schema import Study, read_study
 from radstudy.study.locked.model import lock, save_model
 from radstudy.study.locked.provenance import record_settings
 from radstudy.study.reporting.outputs import StudyResults, result_files, write_results
+from radstudy.study.reporting.readers import describe_readers
 
 _FILES = (
     "features.csv",
@@ -56,12 +57,21 @@ def run(
         write_sheet(cohort.table.without_clinical().to_frame(), staged / "features.csv")
         save_supervoxels(cohort.table, staged / "features.csv")
         record_settings(staged / "features.csv", settings, loaded.folder)
-        save_model(
-            lock(validated, settings, loaded.folder, cohort.extraction), staged / "model.radstudy"
-        )
+        locked = lock(validated, settings, loaded.folder, cohort.extraction)
+        save_model(locked, staged / "model.radstudy")
+        if cohort.extraction is not None:
+            describe_readers(validated, cohort.extraction.cases)
         (staged / "study.resolved.toml").write_text(resolved_study_file(loaded, folder), "utf-8")
         as_run = replace(loaded, settings=settings.model_copy(update={"model": design.model}))
-        write_results(staged, results, as_run, cohort.case_list, cohort.table, cohort.extraction)
+        write_results(
+            staged,
+            results,
+            as_run,
+            cohort.case_list,
+            cohort.table,
+            cohort.extraction,
+            habitats=locked.habitats,
+        )
     if checkpoints is not None:
         checkpoints.discard()
     return StudyResults(**vars(results), folder=folder)

@@ -70,6 +70,7 @@ def validate(
             case_list,
             table,
             new.extraction,
+            habitats=locked.habitats,
             locked_elsewhere=True,
         )
     return StudyResults(**vars(results), folder=folder)
@@ -78,12 +79,13 @@ def validate(
 def _as_measured(study: Study, recipe: ImageRecipe | None) -> Study:
     """The study to describe: its images were measured by the model's settings, not by its own."""
     settings = study.settings
-    used: dict[str, object] = {"images": {}, "mask": None}
+    used: dict[str, object] = {"images": {}, "mask": None, "habitats": None}
     if recipe is not None and settings.mask is not None:
         of_mask = {key: getattr(recipe, key) for key in ("regions", "lesions", "drawn_on")}
         used = {
             "images": {name: settings.images[name] for name in recipe.sequences},
-            "mask": settings.mask.model_copy(update=of_mask),
+            "mask": settings.mask.model_copy(update=of_mask | {"second_reader": None}),
+            "habitats": recipe.habitats,
             "preprocess": recipe.preprocess,
             "features": recipe.features,
         }

@@ -14,11 +14,13 @@ from radstudy.report.page import make_report
 from radstudy.report.table import Table
 from radstudy.runtime.discovery import import_modules
 from radstudy.runtime.progress import report_progress
+from radstudy.statistics.models.steps.habitats import HabitatCentres
 from radstudy.statistics.outcomes.base import kind_in
 from radstudy.study.file.resolved import resolved_settings
 from radstudy.study.file.schema import Study
 from radstudy.study.reporting.checklists import Run, checklists
 from radstudy.study.reporting.description import describe_cohort
+from radstudy.study.reporting.habitats import describe_derived_regions, describe_habitats
 from radstudy.study.reporting.methods import describe_methods
 
 MAIN_TABLES = ("performance", "predictions")  # the others go into a folder of their own
@@ -62,6 +64,7 @@ def write_results(
     table: FeatureTable,
     extraction: Extraction | None,
     *,
+    habitats: HabitatCentres | None,
     locked_elsewhere: bool = False,
 ) -> None:
     """`locked_elsewhere` says that the model was only tested here, and not developed."""
@@ -70,6 +73,10 @@ def write_results(
     measured = {} if extraction is None else {case: extraction.cases[case] for case in table.ids}
     results.warnings += case_list.warnings(study.settings.cohort)
     describe_cohort(results, case_list, table, measured)
+    if (recipe := study.settings.image_recipe()) is not None:
+        describe_derived_regions(results, recipe, measured)
+    if habitats is not None:
+        describe_habitats(results, habitats, table, has_images=bool(recipe and recipe.habitats))
     describe_methods(results, study, settings, table, measured, locked_elsewhere)
     scans = [case.acquisition for case in measured.values()]
     for checklist, rows in checklists(Run.of(results, study.settings, table, scans)).items():

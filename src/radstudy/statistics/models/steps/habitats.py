@@ -27,6 +27,7 @@ class Habitats(Step):
     """
 
     needs_known = "none"
+    is_columnwise = True  # not quite, but it ignores the outcome, so tuning may fit it once
     name: Literal["habitats"] = "habitats"
     count: Tuned[Annotated[int, Field(ge=2, le=10)]] = (3,)
     """The number of habitats."""

@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from radstudy.runtime.arrays import Floats, Ints
+from radstudy.cohort.table import FeatureTable
+from radstudy.runtime.arrays import Array, Floats
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.settings import Several
 from radstudy.statistics.models.dataset import Dataset
@@ -18,7 +19,7 @@ from radstudy.statistics.models.steps.habitats import is_habitat
 from radstudy.statistics.models.steps.select import Selection
 from radstudy.statistics.stats.icc import icc
 
-FEWEST_PATIENTS = 3
+_FEWEST_PATIENTS = 3
 
 
 class IccFilter(Step):
@@ -62,9 +63,10 @@ class IccFilter(Step):
             return "it needs images, with at least two features.perturbations or mask.second_reader"
         if "perturbations" in tests and not has_perturbations(data):
             return "it needs images, with at least two features.perturbations"
-        if "readers" in tests and (read := len(twice_read_patients(data))) < FEWEST_PATIENTS:
+        read = len(np.unique(data.patient[data.read_twice]))
+        if "readers" in tests and read < _FEWEST_PATIENTS:
             return (
-                f"it needs mask.second_reader for at least {FEWEST_PATIENTS} patients of every "
+                f"it needs mask.second_reader for at least {_FEWEST_PATIENTS} patients of every "
                 f"training set, and finds {read}"
             )
         return None
@@ -75,8 +77,11 @@ class IccFilter(Step):
             return StableSelection(np.arange(len(judged)), np.full(len(judged), np.nan))
         if why := self.lacks(data):
             raise RadstudyError(f"the step 'icc-filter' cannot run: {why}")
-        measures = {"perturbations": stability, "readers": reader_agreement}
-        lowest = np.min([measures[test](data)[1] for test in self.tests(data)], axis=0)
+        bounds = [
+            reader_agreement(data, data.patient) if test == "readers" else stability(data)
+            for test in self.tests(data)
+        ]
+        lowest = np.min(bounds, axis=0)[1]
         kept = np.flatnonzero(~judged | (lowest >= self.threshold))
         if not len(kept):
             raise RadstudyError(
@@ -97,21 +102,17 @@ def has_perturbations(data: Dataset) -> bool:
     return data.perturbed is not None and len(data.perturbed) >= 2
 
 
-def twice_read_patients(data: Dataset) -> Ints:
-    """A row for each patient whom a second reader outlined."""
-    return data.read_twice[first_of_each(data.patient[data.read_twice])]
-
-
 def stability(data: Dataset) -> Floats:
     """(3, column): the ICC over the perturbations, and its bounds."""
     assert data.perturbed is not None
     return _icc_where_known(data.perturbed[:, first_of_each(data.patient)])
 
 
-def reader_agreement(data: Dataset) -> Floats:
-    """(3, column): the ICC between the two readers, and its bounds."""
+def reader_agreement(data: Dataset | FeatureTable, patient: Array) -> Floats:
+    """(3, column): the ICC between the two readers, and its bounds. A patient counts once."""
     assert data.second_reader is not None
-    rows = twice_read_patients(data)
+    rows = np.flatnonzero(~np.isnan(data.second_reader).all(axis=1))
+    rows = rows[first_of_each(patient[rows])]
     return _icc_where_known(np.array([data.values[rows], data.second_reader[rows]]))
 
 
@@ -126,6 +127,6 @@ def _icc_where_known(ratings: Floats) -> Floats:
     for place, known in enumerate(complete):
         alike.setdefault(known.tobytes(), []).append(place)
     for places in alike.values():
-        if (known := complete[places[0]]).sum() >= FEWEST_PATIENTS:
+        if (known := complete[places[0]]).sum() >= _FEWEST_PATIENTS:
             result[:, places] = icc(ratings[:, :, places][:, known])
     return result

@@ -1,0 +1,163 @@
+"""Tables and pictures of a study's rings and habitats."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from radstudy.analyses.results import Results
+from radstudy.cohort.table import FeatureTable
+from radstudy.imaging.extraction.cohort import MeasuredCase
+from radstudy.imaging.extraction.settings import ImageRecipe
+from radstudy.imaging.images.region_specs import in_words
+from radstudy.report.drawing import Axes, Context, Figure
+from radstudy.report.table import Table
+from radstudy.runtime.arrays import Array
+from radstudy.statistics.models.steps.habitats import HabitatCentres
+
+_CASES_SHOWN = 6
+_MOST_REGIONS_SHOWN = 12
+_COLOURS = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#f0e442"),
+    *("#d55e00", "#56b4e9", "#882255", "#999933", "#bbbbbb"),
+)
+
+DERIVED_REGIONS = Table(
+    "derived_regions",
+    "region definition median_ml empty_in",
+    "Rings and habitats",
+    "The regions that were made from the drawn ones, and the cases in which each is empty.",
+    "cohort",
+    {"median_ml": "Median volume, mL"},
+)
+HABITATS = Table(
+    "habitats",
+    "habitat channel centre scale",
+    "Habitats across patients",
+    "The locked centres. A supervoxel belongs to the nearest, with each channel divided by its "
+    "scale, the standard deviation in training. Validation found the centres anew in every split.",
+    "model",
+)
+CASE_HABITATS = Table(
+    "case_habitats",
+    "id *",
+    "Each case's habitats",
+    "The share of each case's region in each of the locked model's habitats.",
+    "model",
+)
+HABITAT_EXAMPLES = Table(
+    "habitat_examples",
+    "id",
+    "Habitats in some of the cases",
+    "One slice of cases from the lowest score, at the left, to the highest. Above is the first "
+    "sequence, and below each voxel's habitat.",
+    "model",
+)
+
+
+def describe_derived_regions(
+    results: Results, recipe: ImageRecipe, measured: Mapping[str, MeasuredCase]
+) -> None:
+    for name in filter(recipe.stages.derived.__contains__, recipe.region_names):
+        volumes = np.array([c.close_up.millilitres[name] for c in measured.values() if c.close_up])
+        median = np.median(volumes[volumes > 0]) if volumes.any() else np.nan
+        definition, empty = in_words(recipe.regions[name]), int((volumes == 0).sum())
+        results.add(DERIVED_REGIONS, [(name, definition, median, empty)])
+        if not volumes.any():
+            results.warnings.append(f"The region {name} is empty in every case: {definition}.")
+
+
+def describe_habitats(
+    results: Results, habitats: HabitatCentres, table: FeatureTable, has_images: bool
+) -> None:
+    assert table.supervoxels is not None
+    results.add(
+        HABITATS,
+        (
+            (number, *row)
+            for number, centre in enumerate(habitats.centres, 1)
+            for row in zip(habitats.channels, centre, habitats.scale, strict=True)
+        ),
+    )
+    own = FeatureTable(table.ids, habitats.columns_from(()), habitats.features(table.supervoxels))
+    results.add(CASE_HABITATS, own.to_frame())
+    if has_images:
+        results.add(HABITAT_EXAMPLES, {"id": _examples(results.tables, table.ids)})
+
+
+def _examples(tables: Mapping[str, pd.DataFrame], ids: Sequence[str]) -> list[str]:
+    """Cases spread evenly from the lowest held-out score to the highest."""
+    predictions = tables["predictions"]
+    main = predictions[(predictions["model"] == "main") & predictions["id"].isin(ids)]
+    ordered = main.groupby("id")["score"].mean().sort_values(kind="stable").index
+    places = np.linspace(0, len(ordered) - 1, _CASES_SHOWN).round().astype(int)
+    return list(ordered[np.unique(places)])
+
+
+@DERIVED_REGIONS.figure(
+    "Rings and habitats in some of the cases",
+    "One slice of the first sequence, in cases from the lowest score, at the left, to the highest. "
+    "The white line is the first region.",
+)
+def derived_regions(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    names, cases = rows["region"][:_MOST_REGIONS_SHOWN], _examples(context.tables, [*context.cases])
+    figure.set_size_inches(9, 0.3 + 1.45 * len(names))
+    panels = figure.subplots(len(names), len(cases), squeeze=False)
+    for case, column in zip(cases, panels.T, strict=True):
+        close_up = context.cases[case].close_up
+        assert close_up is not None
+        scan, _, regions = close_up.unpacked()
+        column[0].set_title(case, size=8)
+        for name, axes in zip(names, column, strict=True):
+            _paint(axes, scan, 2 * regions[name])
+            if (first := next(iter(regions.values()))).any():
+                axes.contour(first, [0.5], colors="white", linewidths=0.6)
+    for name, axes in zip(names, panels[:, 0], strict=True):
+        axes.set_ylabel(name, size=9)
+
+
+@CASE_HABITATS.figure(size=(5.6, 3.2))
+def case_habitats(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    shares = rows.filter(like="_share").dropna()
+    shares = shares.sort_values(list(shares))
+    axes, floor = figure.add_subplot(), np.zeros(len(shares))
+    for number, (colour, name) in enumerate(zip(_COLOURS, shares, strict=False), 1):
+        top = floor + shares[name].to_numpy()
+        axes.stairs(top, baseline=floor, fill=True, color=colour, label=f"Habitat {number}")
+        floor = top
+    axes.set(xlabel="Cases, by their share of habitat 1", ylabel="Share of the region")
+    axes.set(xlim=(0, len(shares)), ylim=(0, 1), xticks=[])
+    figure.legend(loc="outside right upper")
+
+
+@HABITAT_EXAMPLES.figure(size=(9, 3.6))
+def habitat_examples(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    from matplotlib.patches import Patch
+
+    table = context.tables[HABITATS.name]
+    count = int(table["habitat"].max())
+    centres, scales = (table[key].to_numpy().reshape(count, -1) for key in ("centre", "scale"))
+    habitats = HabitatCentres("", (), centres, scales[0])
+    panels = figure.subplots(2, len(rows), squeeze=False)
+    for case, (above, below) in zip(rows["id"], panels.T, strict=True):
+        measured = context.cases[case]
+        assert measured.close_up is not None
+        assert measured.supervoxels is not None
+        scan, supervoxels, _ = measured.close_up.unpacked()
+        numbers = np.append(0, habitats.nearest(measured.supervoxels)[0] + 1)
+        above.set_title(case, size=8)
+        _paint(above, scan, np.zeros_like(scan))
+        _paint(below, scan, numbers[supervoxels], opacity=0.85)
+    keys = [Patch(color=_COLOURS[n], label=f"Habitat {n + 1}") for n in range(count)]
+    figure.legend(handles=keys, loc="outside lower center", ncols=min(count, 5))
+
+
+def _paint(axes: Axes, scan: Array, numbers: Array, opacity: float = 0.55) -> None:
+    """A slice, with each number from 1 in its own colour."""
+    from matplotlib.colors import to_rgba_array
+
+    grey = scan[..., None] / 255
+    painted = (1 - opacity) * grey + opacity * to_rgba_array(_COLOURS)[numbers.astype(int) - 1, :3]
+    axes.imshow(np.where(numbers[..., None] > 0, painted, grey), interpolation="none")
+    axes.set(xticks=[], yticks=[])
+    axes.spines[:].set_visible(False)
