@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import write_study
-from dicom_builders import placed, write_nifti
+from dicom_builders import placed, rectangle, write_nifti, write_rtstruct
 
 import radstudy
 from radstudy.runtime.errors import RadstudyError
+from radstudy.statistics.stats.icc import icc
 from radstudy.study.locked.model import load_model
 
 AFFINE = placed("oblique", (2.0, 1.2, 1.2))
@@ -171,3 +172,79 @@ def test_preprocess_saves_rings_and_habitats(new):
     radstudy.preprocess(_study(new[0], "prepared"), new[0] / "prepared", jobs=1)
     saved = {path.name for path in (new[0] / "prepared/p1-0").glob("*_region.nii.gz")}
     assert saved == {f"{name}_region.nii.gz" for name in REGIONS}
+
+
+@pytest.mark.checks_table("habitats", "case_habitats", "habitat_examples", "derived_regions")
+def test_the_report_shows_the_planted_habitats_and_the_rings(trained, check_report):
+    _, sheet, results = trained
+    tables = results.tables
+    np.testing.assert_allclose(tables["habitats"]["centre"], TISSUES.ravel(), atol=2)
+    shares = tables["case_habitats"].filter(like="_share")
+    np.testing.assert_allclose(shares, sheet.filter(like="share"), atol=1e-12)
+    assert (tables["case_habitats"]["habitat_1_3_mixing"] == 0).all()  # those slabs never touch
+    scores = results.predictions.query("model == 'main'").set_index("id")["score"]
+    assert list(tables["habitat_examples"]["id"].iloc[[0, -1]]) == [
+        scores.idxmin(),
+        scores.idxmax(),
+    ]
+    volumes = pd.read_csv(results.folder / "features.csv")[["ring_morph_vol_approx"]] / 1000
+    assert tables["derived_regions"]["median_ml"][0] == pytest.approx(volumes.median().item())
+    drawn = {path.stem for path in (results.folder / "figures").iterdir()}
+    assert {"derived_regions", "habitat_examples", "reader_outlines", "reader_icc"} <= drawn
+    check_report(results)
+
+
+@pytest.mark.checks_table("reader_outlines", "reader_summary", "reader_icc")
+def test_the_readers_agreement_is_that_of_their_own_features(trained):
+    folder, sheet, results = trained
+    sheet[:16].to_csv(folder / "read.csv", index=False)
+    mask = {"path": "{id}/second.nii", "regions": REGIONS}
+    theirs = SECTIONS | {"cohort": {"table": "read.csv", "id": "id"}, "mask": mask}
+    second = radstudy.extract(write_study(folder / "second.toml", **theirs), jobs=1)
+    first = radstudy.extract(_study(folder), output=folder / "both.csv", jobs=1)[:16]
+    found = results.tables["reader_icc"].set_index("feature")
+    ratings = np.array([table[found.index] for table in (first, second)])
+    np.testing.assert_allclose(found[["icc", "low", "high"]].T, icc(ratings))
+    assert 0 < found["stable"].sum() < len(found)
+    locked = load_model(results.model)
+    used = {c.name for c in locked.model.predictor_columns(locked.columns) if c.filter is None}
+    assert used == set(found.index[found["stable"]])
+    np.testing.assert_allclose(pd.read_csv(folder / "both.icc.csv")["low"], found["low"])
+
+    volumes = np.array([table["core_morph_vol_approx"] for table in (first, second)])
+    dice = 2 * volumes.min(axis=0) / volumes.sum(axis=0)  # one ball lies within the other
+    outlines = results.tables["reader_outlines"].query("region == 'core'")
+    np.testing.assert_allclose(outlines["dice"], dice)
+    assert results.tables["reader_summary"]["dice"][0] == pytest.approx(np.median(dice))
+
+
+def test_a_second_reader_may_bring_contours_or_another_grid(tmp_path):
+    sheet = _write_cases(tmp_path, 3, seed=3)
+    box = np.zeros(DISTANCE.shape, np.uint8)
+    box[9:15, 14:26, 14:26] = 1
+    for case in sheet["id"]:
+        write_nifti(tmp_path / case / "seg.nii", box, AFFINE)
+    outlines = [rectangle(index, (14, 26), (14, 23)) for index in range(9, 15)]
+    write_rtstruct(tmp_path / "a.dcm", {"Body": [], "GTV": outlines}, AFFINE)
+    finer = AFFINE @ [[1, 0, 0, 0], [0, 0.5, 0, -0.25], [0, 0, 0.5, -0.25], [0, 0, 0, 1]]
+    write_nifti(tmp_path / "b.nii", box.repeat(2, 1).repeat(2, 2), finer)
+    sheet.assign(other=["a.dcm", "b.nii", ""]).to_csv(tmp_path / "cases.csv", index=False)
+    mask = {"second_reader": "{other}", "regions": REGIONS | {"core": [1, "GTV*"]}}
+    study = _study(tmp_path, mask=mask)
+    rows = pd.DataFrame(radstudy.extract(study, jobs=1).attrs["reader_outlines"])
+    dice = rows.query("region == 'core'").set_index("id")["dice"].to_dict()
+    assert dice == pytest.approx({"p3-0": 2 * 9 / (12 + 9), "p3-1": 1}, abs=0.01)
+    (tmp_path / "b.nii").unlink()
+    with pytest.raises(RadstudyError, match="p3-1: the second reader: mask: there is no such file"):
+        radstudy.extract(study, jobs=1)
+
+
+def test_validate_uses_the_locked_habitats(trained, new):
+    folder, sheet = new
+    bare = {key: SECTIONS[key] for key in ("cohort", "outcome", "images")}
+    study = write_study(folder / "validate.toml", **bare, mask={"path": "{id}/seg.nii"})
+    results = radstudy.validate(trained[2].model, study, folder / "validated", jobs=1)
+    shares = results.tables["case_habitats"].filter(like="_share")
+    np.testing.assert_allclose(shares, sheet.filter(like="share"), atol=1e-12)
+    assert "4 mm outside core" in " ".join(results.methods)
+    assert not [warning for warning in results.warnings if "could not be drawn" in warning]

@@ -24,9 +24,11 @@ class CloseUp(Storable, kind="close-up"):
 
     @classmethod
     def of(cls, derivation: Derivation, supervoxels: Image | None) -> "CloseUp":
-        """It passes through the most of the supervoxels, or else of the first region."""
+        """It cuts the first region, or the supervoxels if no region is derived, at its widest."""
         sequence, regions = derivation.recipe.sequences[0], derivation.regions
-        shown = [*filter(None, [supervoxels]), *regions.values()]
+        shown = [*regions.values()]
+        if supervoxels is not None and not derivation.stages.derived:
+            shown.insert(0, supervoxels)
         filled = [one.crop(box) for one in shown if (box := bounding_box(one.voxels))]
         patient = Grid.upright((1, 1, 1), 1.0)
         corners = np.concatenate([one.grid.corners_in(patient) for one in filled])[:, :0:-1]

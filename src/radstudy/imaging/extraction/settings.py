@@ -147,9 +147,9 @@ class ImageRecipe(Settings):
     def region_methods(self) -> list[str]:
         """The Methods sentences on the regions that nobody drew, and on supervoxels."""
         specs = {name: self.regions[name] for name in self.stages.derived}
-        sentences = [f"The region {name} was {in_words(spec)}." for name, spec in specs.items()]
+        sentences = [f"The region '{name}' held {in_words(spec)}." for name, spec in specs.items()]
         if any(isinstance(spec, Ring) for spec in specs.values()):
-            sentences.append("Rings were measured by Euclidean distance from the region's surface.")
+            sentences.append("Distances were Euclidean, from the surface of the region.")
         channels = [
             c for spec in specs.values() if isinstance(spec, Habitat) for c in spec.channels
         ]

@@ -135,10 +135,10 @@ def in_words(spec: RegionSpec) -> str:
     if isinstance(spec, Ring):
         start, stop = spec.mm
         if stop <= 0:
-            return f"the ring from {abs(stop):g} to {-start:g} mm inside {added}"
+            return f"the voxels from {abs(stop):g} to {-start:g} mm inside {added}"
         inner = f"{-start:g} mm inside" if start < 0 else f"{start:g}"
         brain = ", within the brain" * spec.in_brain
-        return f"the ring from {inner} to {stop:g} mm outside {added}{brain}"
+        return f"the voxels from {inner} to {stop:g} mm outside {added}{brain}"
     if isinstance(spec, Habitat):
         limits = [
             f"{channel} {side} {_threshold_in_words(threshold)}"

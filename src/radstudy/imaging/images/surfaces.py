@@ -49,7 +49,9 @@ class Surface:
         self.areas: Floats = grid.voxel_volume / grid.spacing[axes]
         self._normals = normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-12)
         self._radius = _DISC_RADIUS * float(grid.spacing.min())
-        self._tree = KDTree(self.points, balanced_tree=False)
+        self._tree = KDTree(
+            self.points, 32, compact_nodes=False, balanced_tree=False
+        )  # 4 x quicker
 
     def distances(self, points: Floats) -> Floats:
         """To the nearest point's own small disc of the surface, which spans the gap to the next."""

@@ -63,6 +63,8 @@ def validate(
         judge_on_new_cohort(results, data, table.ids, outputs, fit, subgroups, outcome)
         add_out_of_range(results, locked, locked.as_in_training(cases))
         _add_remarks(results, locked)
+        if locked.habitats is not None:
+            results.methods.insert(0, "Each supervoxel joined the nearest of the model's habitats.")
         write_results(
             staged,
             results,
