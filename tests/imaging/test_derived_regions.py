@@ -270,12 +270,13 @@ def test_a_map_divides_tissues_of_one_mean():
     grid = _grid(side=30)
     rough, ball = _points(grid)[..., 0] > 0, _distance(grid) <= 12
     scan = 100 + (_noise(grid) - 100) * np.where(rough, 3, 0.1)
-    regions = {"rough": {"of": 1, "above": {"t1:stat_var": 50}}}
+    regions = {"core": 1, "rough": {"of": 1, "above": {"t1:stat_var": 50}}}
     case = _derive(grid, ball, regions, {"t1": scan}, HabitatSettings(channels="t1:stat_var"))
     found, clear = resample_mask(case.regions["rough"], grid), _points(grid)[..., 0] != 0
     np.testing.assert_array_equal(found[clear], (ball & rough)[clear])
     summary = supervoxels_of(case)[0]
-    assert summary.shares[0] @ summary.means[0] == pytest.approx(30**2, rel=0.15)
+    smooth = summary.shares[summary.means[..., 0] < 50].sum()
+    assert smooth == pytest.approx(np.mean(_points(grid)[ball, 0] < 0), abs=0.01)
     misspelt = case.recipe.with_habitats(HabitatSettings(channels="t1:stat_vr"))
     with pytest.raises(ValueError, match=r"no map 'stat_vr'.*stat_var"):
         misspelt.require_habitats_defined()

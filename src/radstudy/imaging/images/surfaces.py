@@ -49,9 +49,10 @@ class Surface:
         self.areas: Floats = grid.voxel_volume / grid.spacing[axes]
         self._normals = normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-12)
         self._radius = _DISC_RADIUS * float(grid.spacing.min())
+        # With these options, points some way from the surface are found four times as fast.
         self._tree = KDTree(
             self.points, 32, compact_nodes=False, balanced_tree=False
-        )  # 4 x quicker
+        )
 
     def distances(self, points: Floats) -> Floats:
         """To the nearest point's own small disc of the surface, which spans the gap to the next."""
