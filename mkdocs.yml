@@ -12,6 +12,7 @@ nav:
       - how-to/dicom.md
       - how-to/raw-scans.md
       - how-to/segment.md
+      - how-to/regions.md
       - how-to/new-patients.md
       - how-to/large-cohorts.md
       - how-to/maps.md

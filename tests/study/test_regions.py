@@ -163,7 +163,7 @@ def test_mistakes_are_named(trained, changes, message):
 
 
 def test_too_few_second_readings_are_found_by_check(tmp_path):
-    _write_cases(tmp_path, 8, seed=2, readers=2)
+    _write_cases(tmp_path, 8, seed=2, readers=3)
     problems = radstudy.check(_study(tmp_path), jobs=1).problems
     assert any("second_reader for at least 3 patients" in problem for problem in problems)
 

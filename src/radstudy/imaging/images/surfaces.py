@@ -50,9 +50,7 @@ class Surface:
         self._normals = normals / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-12)
         self._radius = _DISC_RADIUS * float(grid.spacing.min())
         # With these options, points some way from the surface are found four times as fast.
-        self._tree = KDTree(
-            self.points, 32, compact_nodes=False, balanced_tree=False
-        )
+        self._tree = KDTree(self.points, 32, compact_nodes=False, balanced_tree=False)
 
     def distances(self, points: Floats) -> Floats:
         """To the nearest point's own small disc of the surface, which spans the gap to the next."""

@@ -168,10 +168,16 @@ def _check_design(study: Study, gathered: Gathered, problems: Problems) -> None:
     for analysis in settings.analyses:
         with problems.collecting("analyses"):
             analysis.require_support(kind, "analyses")
+    training_sets = []
     with problems.collecting("validation"):
-        settings.validation.plan(data, settings.seed)
+        training_sets = [split.train for split in settings.validation.plan(data, settings.seed)]
     if any(table.columns for table in tables) or not problems.found:
-        supported_model(study, _cohort_of(study, Gathered(case_list, tables)).data)
+        data = _cohort_of(study, Gathered(case_list, tables)).data
+        supported_model(study, data)
+        if len(read := data.read_twice) and training_sets:  # each set needs enough of those cases
+            supported_model(
+                study, data.rows(min(training_sets, key=lambda r: np.isin(read, r).sum()))
+            )
 
 
 def _unmeasured(study: Study, gathered: Gathered, recipe: ImageRecipe) -> FeatureTable:

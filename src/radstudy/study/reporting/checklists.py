@@ -267,8 +267,8 @@ def _of_the_development(run: Run) -> dict[str, Verdict]:
         ),
         "stability": _either(
             made.stability_filters,
-            "Features were filtered by their ICC over perturbed masks.",
-            "Set features.perturbations, and add the step 'icc-filter'.",
+            "Features were filtered by their ICC over perturbed masks or between readers.",
+            "Set features.perturbations or mask.second_reader, and add the step 'icc-filter'.",
         ),
         "redundancy": _either(
             made.selectors,
