@@ -59,3 +59,9 @@ def test_an_empty_region_has_no_habitats_and_uniform_ones_are_refused(data):
     flat = replace(data.cases.supervoxels, means=0 * data.cases.supervoxels.means)
     with pytest.raises(RadstudyError, match="empty or uniform"):
         Habitats().fit(replace(data, cases=replace(data.cases, supervoxels=flat)), 0)
+
+
+def test_a_model_of_chosen_columns_gains_no_habitats(data):
+    for columns, added in [(data.feature_positions, 7), ([0, 1], 0), ([2, 3], 0)]:
+        chosen = data.select(columns)
+        assert len(Habitats().fit(chosen, 0).on_dataset(chosen).columns) == len(columns) + added

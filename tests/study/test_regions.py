@@ -248,3 +248,14 @@ def test_validate_uses_the_locked_habitats(trained, new):
     np.testing.assert_allclose(shares, sheet.filter(like="share"), atol=1e-12)
     assert "4 mm outside core" in " ".join(results.methods)
     assert not [warning for warning in results.warnings if "could not be drawn" in warning]
+
+
+def test_habitats_go_with_harmonised_sites(trained):
+    folder, sheet, _ = trained
+    sheet.assign(site=np.repeat(["north", "south"], 12)).to_csv(folder / "sites.csv", index=False)
+    model = {"steps": ["impute", "combat", "standardize"]}
+    study = _study(folder, "sites", cohort={"table": "sites.csv", "site": "site"}, model=model)
+    results = radstudy.run(study, folder / "sites", jobs=1)
+    assert set(results.tables["site_differences"].iloc[:, 1]) == {
+        len(load_model(results.model).columns)
+    }

@@ -19,7 +19,7 @@ class Cases:
 
     values: Floats
     site: Array | None = None  # the site's name
-    supervoxels: Supervoxels | None = None  # for the step 'habitats', which comes first
+    supervoxels: Supervoxels | None = None  # until the step 'habitats' has used them
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "values", np.asfortranarray(self.values, dtype=np.float64))
@@ -101,10 +101,12 @@ class Dataset:
         )
 
     def select(self, positions: Sequence[int] | Ints) -> "Dataset":
-        """Only these columns. The supervoxels stay as long as any feature does."""
+        """Only these columns. The supervoxels stay only if the features all do."""
         positions = np.asarray(positions, dtype=np.intp)
         supervoxels = self.cases.supervoxels
-        if supervoxels is not None and self.clinical[positions].all():
+        if supervoxels is not None and (
+            self.clinical[positions].all() or not np.isin(self.feature_positions, positions).all()
+        ):
             supervoxels = None
         return replace(
             self,

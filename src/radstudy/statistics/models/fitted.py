@@ -28,7 +28,7 @@ class Transform(Storable, ABC):
         return columns
 
     def on_cases(self, cases: Cases) -> Cases:
-        return Cases(self.apply(cases), cases.site)
+        return Cases(self.apply(cases), cases.site, cases.supervoxels)
 
     def on_dataset(self, data: Dataset) -> Dataset:
         perturbed = data.perturbed

@@ -48,10 +48,8 @@ class Habitats(Step):
     def fit(self, data: Dataset, seed: int) -> Transform:
         from sklearn.cluster import KMeans
 
-        if (cases := data.cases.supervoxels) is None:
-            if data.clinical.all():  # an analysis of the clinical columns alone
-                return Selection(np.arange(len(data.columns)))
-            raise RadstudyError(f"the step 'habitats' cannot run: {self.lacks(data)}")
+        if (cases := data.cases.supervoxels) is None:  # an analysis has chosen some of the columns
+            return Selection(np.arange(len(data.columns)))
         _, patient, rows = np.unique(data.patient, return_inverse=True, return_counts=True)
         used, (count,) = cases.shares > 0, self.count
         points, weights = cases.means[used], (cases.shares / rows[patient, None])[used]
@@ -100,6 +98,9 @@ class HabitatCentres(Transform, kind="habitat-centres"):
     def apply(self, cases: Cases) -> Floats:
         assert cases.supervoxels is not None
         return np.hstack([cases.values, self.features(cases.supervoxels)])
+
+    def on_cases(self, cases: Cases) -> Cases:
+        return Cases(self.apply(cases), cases.site)
 
     def columns_from(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
         made = habitat_columns(len(self.centres), "+".join(self.channels), self.region)
