@@ -13,7 +13,7 @@ from radstudy.imaging.extraction.case import Measurement, feature_columns, measu
 from radstudy.imaging.extraction.case_files import open_images, read_scans, reading
 from radstudy.imaging.extraction.close_up import CloseUp
 from radstudy.imaging.extraction.derived import Derivation
-from radstudy.imaging.extraction.inspection import CaseRegions, by_case, inspect_case
+from radstudy.imaging.extraction.inspection import SECOND_READER, CaseRegions, by_case, inspect_case
 from radstudy.imaging.extraction.marks import ScanMarks
 from radstudy.imaging.extraction.overlay import Overlay, overlay_of
 from radstudy.imaging.extraction.pictures import CasePictures
@@ -47,7 +47,9 @@ class MeasuredCase(Storable, kind="measured-case"):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*(self.draft.notes if self.draft else ()), *self.measurement.notes)
+        own = (*(self.draft.notes if self.draft else ()), *self.measurement.notes)
+        theirs = self.second.notes if self.second else ()
+        return (*own, *(f"{SECOND_READER}: {note}" for note in theirs if note not in own))
 
     @property
     def overlay(self) -> Overlay:

@@ -17,6 +17,7 @@ from radstudy.runtime.storable import Storable
 class SecondReading(Storable, kind="second-reading"):
     values: Floats  # of `feature_columns`
     agreement: dict[str, tuple[float, ...]]  # by region, the `MEASURES` against the first reader
+    notes: tuple[str, ...]
 
 
 def read_again(
@@ -31,8 +32,10 @@ def read_again(
             images, regions, found.lesions.image(), recipe.preprocess, drawn_on
         )
         second = Derivation(case, recipe)
-        values = measure_regions(second).values
+        measured = measure_regions(second)
     theirs = second.regions
     return SecondReading(
-        values, {name: agreement(ours, theirs[name]) for name, ours in first.regions.items()}
+        measured.values,
+        {name: agreement(ours, theirs[name]) for name, ours in first.regions.items()},
+        measured.notes,
     )
