@@ -18,7 +18,6 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
-from radstudy.statistics.models.prognosis import Prognosis
 from validity_cohorts import DESIGNS, Design
 from validity_figures import BASELINE, Future, figures
 from validity_tables import report
@@ -27,6 +26,7 @@ import radstudy
 from radstudy.analyses.base import ValidatedStudy
 from radstudy.analyses.core.baselines import baseline_recipe
 from radstudy.statistics.models.dataset import Cases
+from radstudy.statistics.outcomes.survival import Prognosis
 
 _NEW_PATIENTS = 6000  # on whom a truth is measured
 _FEWEST_EVENTS = 6  # a cohort with fewer, which radstudy may refuse, is drawn again
@@ -79,7 +79,7 @@ def _future(design: Design, random: np.random.Generator, analysis: ValidatedStud
     new = design.cohort(random, _NEW_PATIENTS // (2 if design.lesions else 1))
     new = new.query("site == 'S0'") if design.scheme == "external" else new
     main, simple = analysis.evaluations["main"], analysis.evaluations[BASELINE].data
-    baseline = baseline_recipe(BASELINE, design.outcome).fit(simple.rows(analysis.training_rows), 0)
+    baseline = baseline_recipe(BASELINE, simple.kind).fit(simple.rows(analysis.training_rows), 0)
 
     def cases(columns: tuple) -> Cases:
         names = [column.name.removeprefix("tumour ") for column in columns]
@@ -90,7 +90,7 @@ def _future(design: Design, random: np.random.Generator, analysis: ValidatedStud
         "tested": main.fits[0].model.score(cases(main.data.columns)),
         BASELINE: baseline.score(cases(simple.columns)),
     }
-    (readout,) = analysis.readouts
+    (readout,) = analysis.fit.readouts
     prognosis = readout if isinstance(readout, Prognosis) else None
     return Future(new.assign(**scores), readout.threshold, prognosis)
 

@@ -5,7 +5,6 @@ from dataclasses import astuple
 import numpy as np
 import pandas as pd
 import pytest
-from radstudy.statistics.models.prognosis import Prognosis
 from scipy.optimize import brentq
 
 import radstudy
@@ -14,8 +13,10 @@ from radstudy.analyses.results import Results
 from radstudy.analyses.survival.scores import add_survival_results
 from radstudy.cohort.outcomes import Binary, Survival
 from radstudy.statistics.models.dataset import Cases, Dataset
+from radstudy.statistics.outcomes.survival import Prognosis
 from radstudy.statistics.stats.censoring import squared_errors
 from radstudy.statistics.stats.concordance import chance_variance, concordance
+from radstudy.statistics.stats.curves import kaplan_meier
 from radstudy.statistics.validation.added_value import added_value_p
 from radstudy.statistics.validation.engine import Evaluation, SplitResult
 from radstudy.statistics.validation.plans import Split, cross_validation, holdout
@@ -159,7 +160,8 @@ def test_the_spread_of_weighted_errors_is_that_of_the_jackknife():
 
 
 def _judged(data, scores, plan):
-    fits = [Prognosis.of(data.outcome[s.train], scores[s.train], 1, 0, HORIZON) for s in plan]
+    curves = [kaplan_meier(data.outcome[split.train]).at(HORIZON) for split in plan]
+    fits = [Prognosis(0, HORIZON, -np.log(curve), 0, 1, curve) for curve in curves]
     found, tested = Results(), {"main": _tested(data, scores, plan)}
     add_performance(found, tested, "any")
     add_survival_results(found, tested, fits, "years")
