@@ -16,8 +16,6 @@ from builders import study_sections, write_study
 
 import radstudy
 from radstudy import extend
-from radstudy.imaging.features.plan import plan_of
-from radstudy.runtime.storable import Storable
 
 PAGE = (Path(__file__).parent.parent / "docs/how-to/extend.md").read_text("utf-8")
 FILES = dict(re.findall(r"as `(\S+)`:\n\n```\w+\n(.*?)```", PAGE, re.DOTALL))
@@ -66,7 +64,10 @@ def test_a_package_adds_parts_that_run_on_two_workers_and_lock(demo_cohort, tmp_
         assert (tmp_path / "two" / name).read_bytes() == (tmp_path / "one" / name).read_bytes()
     # The demo's tumours have an enhancing rim round a dark centre.
     assert (pd.read_csv(tmp_path / "two/features.csv")["t1ce_core_rimc_difference"] > 0).all()
-    assert "naive Bayes" in (tmp_path / "two/report.html").read_text("utf-8")
+    report = (tmp_path / "two/report.html").read_text("utf-8")
+    assert "naive Bayes" in report
+    assert "Features (statistics) were computed as defined by the Image Biomarker" in report
+    assert "rim-contrast were defined by the package rim_parts" in report
     assert 'rim-parts = "1.0"' in (tmp_path / "two/study.resolved.toml").read_text("utf-8")
 
     reopen = "predict('two/model.radstudy', 'study.toml', 'new.csv', pages=False)"

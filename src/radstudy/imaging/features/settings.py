@@ -119,7 +119,9 @@ class FeatureSettings(BinSettings):
             "ibsi": "as defined by the Image Biomarker Standardisation Initiative (IBSI)",
             "pyradiomics": "with the definitions and processing rules of PyRadiomics 3.1",
         }[self.convention]
-        families = f" ({', '.join(self.families)})" if self.families else ""
+        package_of = {family.name: family.package for family in families()}
+        ours = [name for name in self.families or () if package_of[name] == "radstudy"]
+        named = f" ({', '.join(ours)})" if ours else ""
         choice = "".join(
             f", {word} {', '.join(globs)}"
             for word, globs in (("limited to", self.include), ("without", self.exclude))
@@ -129,8 +131,17 @@ class FeatureSettings(BinSettings):
         texture = ", and ".join(_AGGREGATIONS[how] for how in self.aggregation)
         apart = ", ".join(map(str, self.distances))
         between = "adjacent voxels" if apart == "1" else f"voxels at Chebyshev distance {apart}"
-        sentences = [
-            f"Features{families} were computed {source}{choice}.",
+        sentences = (
+            [f"Features{named} were computed {source}{choice}."]
+            if ours or not self.families
+            else []
+        )
+        sentences += [
+            f"The features of the family {name} were defined by the package {package_of[name]}."
+            for name in self.families or ()
+            if name not in ours
+        ]
+        sentences += [
             f"Each region's intensities were discretised into {bins}.",
             f"Texture was counted between {between}, {texture}.",
         ]
