@@ -16,6 +16,8 @@ from builders import study_sections, write_study
 
 import radstudy
 from radstudy import extend
+from radstudy.imaging.features.plan import plan_of
+from radstudy.runtime.storable import Storable
 
 PAGE = (Path(__file__).parent.parent / "docs/how-to/extend.md").read_text("utf-8")
 FILES = dict(re.findall(r"as `(\S+)`:\n\n```\w+\n(.*?)```", PAGE, re.DOTALL))

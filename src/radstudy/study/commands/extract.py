@@ -26,11 +26,14 @@ from radstudy.runtime.arrays import Array
 from radstudy.runtime.errors import RadstudyError, listing, suggestion
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import TABLE, output_file
+from radstudy.runtime.progress import Progress, cancellable
+from radstudy.runtime.toml_file import StudySource, is_study
 from radstudy.runtime.workers import Workers
 
 _AS_IT_IS = {"preprocess": {"spacing": False, "normalize": "none"}, "features": {}, "regions": {}}
 
 
+@cancellable
 def extract(
     source: Any,
     mask: Any = None,
@@ -39,6 +42,7 @@ def extract(
     jobs: int | None = None,
     scheduler: str | None = None,
     cache: bool = True,
+    progress: Progress | None = None,
     **settings: Any,
 ) -> Any:
     """Features of a study file's cohort as a DataFrame, or of one image and mask as a Series.
@@ -161,7 +165,9 @@ def _recipe(text: str, other_keys: tuple[str, ...]) -> tuple[ImageRecipe, pd.Ind
     return recipe, pd.Index(["_".join(filter(None, (c.filter, c.feature))) for c in columns])
 
 
-def _cohort(source: AnyPath, workers: Workers, cache: bool, output: AnyPath | None) -> pd.DataFrame:
+def _cohort(
+    source: StudySource, workers: Workers, cache: bool, output: AnyPath | None
+) -> pd.DataFrame:
     # One image needs none of these, nor the statistics that the study file's schema brings.
     from radstudy.cohort.case_list import read_case_list
     from radstudy.cohort.supervoxel_files import save_supervoxels, supervoxel_file
@@ -171,7 +177,7 @@ def _cohort(source: AnyPath, workers: Workers, cache: bool, output: AnyPath | No
     from radstudy.study.locked.provenance import record_settings, settings_file
     from radstudy.study.reporting.readers import extracted_agreement, reader_files
 
-    if Path(source).suffix.lower() != ".toml":
+    if not is_study(source):
         raise RadstudyError(
             f"{Path(source).name} is not a study file. An image needs its mask too."
         )

@@ -11,6 +11,8 @@ from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import output_folder
+from radstudy.runtime.progress import Progress, cancellable
+from radstudy.runtime.toml_file import StudySource
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases
 from radstudy.statistics.models.fitted import Fit
@@ -25,14 +27,16 @@ from radstudy.study.reporting.out_of_range import add_out_of_range
 from radstudy.study.reporting.outputs import StudyResults, result_files, write_results
 
 
+@cancellable
 def validate(
     model: AnyPath,
-    study: AnyPath,
+    study: StudySource,
     output: AnyPath,
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
     cache: bool = True,
+    progress: Progress | None = None,
 ) -> StudyResults:
     """Test a locked model, unchanged, on a study file's cohort, and write a report to `output`.
 
