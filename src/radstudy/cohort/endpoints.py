@@ -8,6 +8,7 @@ from radstudy.cohort.doubts import left_aside_doubts
 from radstudy.cohort.follow_up import read_follow_up
 from radstudy.cohort.outcomes import Binary, Survival
 from radstudy.cohort.problems import Problems
+from radstudy.cohort.quantities import or_as_quantity
 from radstudy.cohort.settings import Event, Label, OutcomeSettings
 from radstudy.cohort.sheet import Sheet
 from radstudy.cohort.statuses import require_clear_censoring
@@ -72,7 +73,7 @@ def _unlabelled(sheet: Sheet, label: Label) -> dict[int, str]:
     if not label.positive:
         raise RadstudyError(
             f"outcome.label needs 'positive': which class of column '{column}' is it? "
-            f"The column holds {sheet.tally(column)}."
+            f"The column holds {sheet.tally(column)}.{or_as_quantity(sheet, column)}"
         )
     reasons = _in_no_class(sheet, label, "the outcome has a single class")
     if len(label.classes) == 1 and not comparisons(sheet, column, label.positive):
@@ -106,7 +107,7 @@ def _without_status(sheet: Sheet, event: Event | None) -> dict[int, str]:
     if event is None:
         raise RadstudyError(
             'outcome: survival needs \'event\', such as { column = "status", value = "dead" }, '
-            'or "all" if nobody is censored'
+            "or \"all\" if nobody is censored. For a number that is no time, use 'quantity'."
         )
     if not event.value:
         raise RadstudyError(
@@ -127,6 +128,6 @@ def read_diagnosis(sheet: Sheet, label: Label) -> Binary:
     if label.negative is None and has_more and not comparisons(sheet, label.column, label.positive):
         raise RadstudyError(
             f"{holds}, but a model has no more than two classes. In outcome.label, list the "
-            "'negative' values, or set negative = \"rest\"."
+            "'negative' values, or set negative = \"rest\"." + or_as_quantity(sheet, label.column)
         )
     return Binary(positive)

@@ -63,3 +63,18 @@ class Survival(Outcome):
         """Nothing can be fitted to censored times alone."""
         if not self.event.any():
             raise RadstudyError("there are no events among the training cases")
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity(Outcome):
+    """A number, such as Ki-67."""
+
+    kind: ClassVar[str] = "continuous"
+    value: Floats
+
+    def __getitem__(self, rows: Array | slice) -> Self:
+        return type(self)(self.value[rows])
+
+    def ranking(self) -> Survival:
+        """The highest value comes first."""
+        return Survival(-self.value, np.ones(len(self.value), dtype=bool))

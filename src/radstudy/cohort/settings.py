@@ -14,6 +14,7 @@ DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 _OUTCOME_KEYS = {
     "label": "a diagnosis",
     "time": "survival",
+    "quantity": "a number",
 }
 
 
@@ -130,7 +131,7 @@ class Dates(Settings):
 
 
 class OutcomeSettings(Settings):
-    """What to predict: a `label`, or a `time` with an `event`."""
+    """What to predict: a `label`, a `quantity`, or a `time` with an `event`."""
 
     label: Label | None = None
     time: Dates | Several[str] = ()
@@ -141,6 +142,8 @@ class OutcomeSettings(Settings):
     """The unit of `time`."""
     horizons: Several[PositiveFloat] = ()
     """Times at which survival is predicted and judged."""
+    quantity: str | None = None
+    """The column of a number to predict, such as Ki-67. Rows without a value are left out."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -166,4 +169,5 @@ class OutcomeSettings(Settings):
     @property
     def columns(self) -> tuple[str, ...]:
         """Every column that the outcome is read from."""
-        return (*self.time_columns, *([] if self.coded is None else [self.coded.column]))
+        others = (None if self.coded is None else self.coded.column, self.quantity)
+        return (*self.time_columns, *filter(None, others))

@@ -15,7 +15,7 @@ from radstudy.report.table import Table
 from radstudy.runtime.version import __version__
 
 MOST_ROWS = 300  # in the page; the CSV file has them all
-_METRIC_TITLES = {"auc": "AUC", "c_index": "C-index"}
+_METRIC_TITLES = {"auc": "AUC", "c_index": "C-index", "r2": "R²"}
 
 
 @cache

@@ -23,7 +23,7 @@ from radstudy.statistics.models.steps.habitats import after_habitats
 from radstudy.statistics.models.steps.impute import Filling
 
 _MOST_TERMS = 10
-_POINTS_ERROR = 0.01  # of each look-up table, in units of the score
+_POINTS_ERROR = 0.01  # of each look-up table, in units of the outcome's `score_scale`
 _EXACT = 1e-8
 
 FORMULA = Table(
@@ -32,7 +32,7 @@ FORMULA = Table(
     "The model by hand",
     "Add the points of each term to the starting figure. Values are as measured, before any "
     "transform. Between two listed values, take the points in proportion, which is right to "
-    "about 0.01.",
+    "about 0.01 or, for a number, to 1% of its standard deviation.",
     "model",
 )
 
@@ -71,10 +71,10 @@ def formula_table(model: Model, training: Dataset) -> pd.DataFrame | None:
                 continue
             term, offset = _term(probe, place, column)
             rows, constant = rows + [(column.name, *row) for row in term], constant + offset
-    if not rows or np.abs(total - probe.linear(training.values, training.site)).max() > _EXACT:
+    if not rows or np.abs(total - probe.linear(training.values, training.site)).max() > probe.exact:
         return None
     result = "probability = 1 / (1 + exp(-sum))" if predictor.link == "logistic" else "score = sum"
-    rows = [("Start with", "", f"{constant:.4f}"), *rows, ("Result", "", result)]
+    rows = [("Start with", "", probe.written(constant, 4)), *rows, ("Result", "", result)]
     return FORMULA.frame(rows)
 
 
@@ -90,6 +90,18 @@ class _Probe:
         ordered = np.sort(self.training.values, axis=0)  # NaN sorts last
         known = np.count_nonzero(~np.isnan(ordered), axis=0)
         return np.asarray(ordered[known // 2 - (known == 0), np.arange(len(known))])
+
+    @cached_property
+    def scale(self) -> float:
+        return self.training.kind.score_scale(self.training.outcome)
+
+    @property
+    def exact(self) -> float:
+        return _EXACT * self.scale
+
+    def written(self, points: float, decimals: int = 3) -> str:
+        """With so many decimals on a scale of 1."""
+        return f"{points:.{max(decimals - int(np.floor(np.log10(self.scale))), 0)}f}"
 
     def linear(self, values: Floats, site: Array | None = None) -> Floats:
         if site is None and self.training.site is not None:
@@ -112,7 +124,7 @@ def _term(probe: _Probe, place: int, column: Column) -> tuple[list[tuple[str, st
     points = probe.points(place, values)
     if column.categories or len(values) <= 2:
         labels = [column.categories[int(v)] if column.categories else f"{v:g}" for v in values]
-        rows = [(label, f"{p:.3f}") for label, p in zip(labels, points, strict=True)]
+        rows = [(label, probe.written(p)) for label, p in zip(labels, points, strict=True)]
     elif _is_straight(probe, place, values):
         slope = (points[-1] - points[0]) / (values[-1] - values[0])
         rows, offset = (
@@ -120,15 +132,15 @@ def _term(probe: _Probe, place: int, column: Column) -> tuple[list[tuple[str, st
             points[0] - slope * values[0],
         )
     else:
-        corners = _corners(values, points)
+        corners = _corners(values, points / probe.scale)
         labels = _distinct_labels(values[corners])
         shown = probe.points(place, np.array(labels, dtype=float))
         beyond = probe.points(place, values[[0, -1]] + np.ptp(values) * np.array([-1, 1]))
-        if np.abs(beyond - points[[0, -1]]).max() < _EXACT:
+        if np.abs(beyond - points[[0, -1]]).max() < probe.exact:
             labels[0], labels[-1] = f"{labels[0]} or less", f"{labels[-1]} or more"
-        rows = [(label, f"{p:.3f}") for label, p in zip(labels, shown, strict=True)]
+        rows = [(label, probe.written(p)) for label, p in zip(labels, shown, strict=True)]
     if any(isinstance(transform, Filling) for transform in probe.model.transforms):
-        rows.append(("unknown", f"{probe.points(place, np.array([np.nan]))[0] - offset:.3f}"))
+        rows.append(("unknown", probe.written(probe.points(place, np.array([np.nan]))[0] - offset)))
     return rows, float(offset)
 
 
@@ -136,7 +148,9 @@ def _is_straight(probe: _Probe, place: int, values: Floats) -> bool:
     """Whether the points lie on one line, beyond the training range too."""
     wider = np.concatenate([[values[0] - np.ptp(values)], values, [values[-1] + np.ptp(values)]])
     points = probe.points(place, wider)
-    return bool(np.abs(np.interp(wider, wider[[0, -1]], points[[0, -1]]) - points).max() < _EXACT)
+    return bool(
+        np.abs(np.interp(wider, wider[[0, -1]], points[[0, -1]]) - points).max() < probe.exact
+    )
 
 
 def _corners(values: Floats, points: Floats) -> Ints:

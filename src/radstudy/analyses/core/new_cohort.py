@@ -48,6 +48,7 @@ def judge_on_new_cohort(
     apply_judgements(Tested({"main": evaluation}, results, outcome.unit))
     results.methods.append(
         "A locked model, with its preprocessing and thresholds, was applied unchanged to a new "
-        f"cohort, which was checked by content against the training cases. {INTERVAL_METHODS}"
+        "cohort, which was checked by content against the training cases. "
+        + (data.kind.summary_in_words or INTERVAL_METHODS)
     )
     results.methods.append(headline_in_words(data))

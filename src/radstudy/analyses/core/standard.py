@@ -117,7 +117,10 @@ def privacy_statement(model: Model) -> str:
 
 
 def _add_methods(results: Results, design: Design) -> None:
-    results.methods += [*design.model.methods(design.data), design.validation.methods()]
+    results.methods += [
+        *design.model.methods(design.data),
+        design.validation.methods(design.data.kind),
+    ]
     if design.data.site is not None:
         results.methods.append(
             "The headline score compares only patients from the same site; the score over all "

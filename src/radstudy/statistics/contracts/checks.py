@@ -85,9 +85,10 @@ def check_shuffled_outcomes_score_chance(
         null = shuffled(data, seed)
         evaluation = evaluate(recipe_for(null), null, plan_for(null, seed)[:splits], seed)
         means.append(np.nanmean(per_split(evaluation, data.kind.headline)))
-    if not abs(np.mean(means) - data.kind.headline.chance) <= 3 * np.std(means, ddof=1) / np.sqrt(
-        shuffles
-    ):
+    headline, error = data.kind.headline, np.std(means, ddof=1) / np.sqrt(shuffles)
+    excess = np.mean(means) - headline.chance
+    # Any model of noise explains less than none of its variance, so only more is a fault.
+    if not (excess if headline.squares else abs(excess)) <= 3 * error:
         raise AssertionError(f"shuffled outcomes score {np.mean(means):.3f}, which is not chance")
 
 

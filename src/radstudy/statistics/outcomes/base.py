@@ -20,7 +20,7 @@ from radstudy.statistics.stats.concordance import chance_variance, pairs_of_each
 from radstudy.statistics.stats.metrics import Metric
 
 Arrays = TypeVar("Arrays", bound=Outcome)
-Loss: TypeAlias = Literal["logistic", "cox"]
+Loss: TypeAlias = Literal["logistic", "cox", "squared"]
 
 
 class Readout(Storable, ABC):
@@ -39,6 +39,8 @@ class Training:
     patient: Ints
     scores: Floats  # of these same rows, and so too sure
     unseen: Callable[[int], Floats]  # from a seed: scores by fits that left each row's patient out
+    # The same, but by refitting a forest too if a step before it saw the outcomes of all rows.
+    strictly_unseen: Callable[[int], Floats]
     seed: int
     on_scale: bool  # it is a regression whose likelihood set the scale of its scores
     own_threshold: float | None  # if the learner chose one
@@ -69,6 +71,7 @@ class OutcomeKind(ABC, Generic[Arrays]):
         "Discrimination was measured by the {title}, because it judges the ranking of patients, "
         "and so depends on no threshold."
     )
+    summary_in_words: ClassVar[str] = ""  # how estimates are made, if not as for a concordance
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -192,6 +195,10 @@ class OutcomeKind(ABC, Generic[Arrays]):
     def dividing_score(self, training_scores: Floats) -> float:
         """The score that parts high from low in a picture."""
         return float(np.median(training_scores))
+
+    def score_scale(self, outcome: Arrays) -> float:
+        """The size of a change in the score that matters."""
+        return 1.0
 
     def typical_time(self, outcome: Arrays) -> float:
         """A horizon for a study that names none."""

@@ -52,6 +52,30 @@ def compare_survival(
     )
 
 
+def compare_quantity(
+    quantity: Floats, values: Array, patient: Ints, categorical: bool
+) -> Comparison:
+    """Categories by rank-sum tests of the `quantity`, and measurements by Spearman's test."""
+    known = _known(values)
+    quantity, values, patient = quantity[known], values[known], patient[known]
+    categorical = categorical or len(np.unique(values)) <= 2
+    test = mann_whitney if categorical else _spearman
+    return _allowing_for_patients(
+        lambda rows: test(quantity[rows], values[rows]),
+        patient,
+        (quantity, values),
+        lambda: (_as_columns(quantity, False), _as_columns(values, categorical)),
+    )
+
+
+def _spearman(first: Floats, second: Floats) -> Comparison:
+    from scipy.stats import spearmanr
+
+    if len(first) < 4 or not (np.ptp(first) and np.ptp(second)):
+        return Comparison("Spearman")
+    return Comparison("Spearman", *map(float, spearmanr(first, second)))
+
+
 def f_statistics(target: Floats, z_scores: Floats) -> Floats:
     """For each standardised column, the F statistic of its regression on the `target`."""
     spread = float(target.std()) or 1.0

@@ -41,6 +41,14 @@ def t_interval(value: float, variance: float, freedom: float) -> Estimate:
     return Estimate(float(value), float(value) - margin, float(value) + margin)
 
 
+def ratio_interval(value: float, variance: float, freedom: float) -> Estimate:
+    """For a figure that cannot be negative, an interval that is symmetric on the log scale."""
+    if not value > 0:
+        return Estimate(float(value))
+    factor = np.exp(min(t_interval(0, variance, freedom).high / value, 100))
+    return Estimate(float(value), float(value / factor), float(value * factor))
+
+
 def wilson_interval(share: float, count: float) -> Estimate:
     pull = _Z**2 / count
     margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4)

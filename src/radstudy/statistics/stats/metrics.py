@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from radstudy.cohort.outcomes import Binary, Outcome, Survival
-from radstudy.runtime.arrays import Floats, Ints
+from radstudy.runtime.arrays import Array, Floats, Ints
 from radstudy.statistics.stats.calibration import LEAST_PROBABILITY
 from radstudy.statistics.stats.concordance import concordance
 
@@ -28,6 +28,8 @@ class Metric:
     higher_is_better: bool = True
     bounds: tuple[float, float] = (0.0, 1.0)
     chance: float = np.nan  # what guessing gives, if that is the same in every cohort
+    # For a share of variance: from (case, model), each case's squared errors and squared spread.
+    squares: Callable[[Any, Floats, Array | None], tuple[Floats, Floats]] | None = None
 
 
 def of_score(compute: Computation) -> Computation:

@@ -20,15 +20,16 @@ from radstudy.statistics.validation.engine import evaluate
 from radstudy.statistics.validation.plans import cross_validation, scarcest_count
 
 _FOLDS = 5
+ByBags = Callable[[Model], bool]  # whether to take a model's scores out of bag
 
 
-def unseen_scores(model: Model, training: Dataset, seed: int) -> Floats:
+def unseen_scores(model: Model, training: Dataset, seed: int, by_bags: ByBags = has_bags) -> Floats:
     """Out of bag for a forest; otherwise by cross-validating the settings that were chosen."""
-    return output_by_output(partial(_unseen_of_one_output, seed), model, training)
+    return output_by_output(partial(_unseen_of_one_output, seed, by_bags), model, training)
 
 
-def _unseen_of_one_output(seed: int, model: Model, training: Dataset) -> Floats:
-    (scores,) = unseen_raw_scores([model], training, seed, has_bags)
+def _unseen_of_one_output(seed: int, by_bags: ByBags, model: Model, training: Dataset) -> Floats:
+    (scores,) = unseen_raw_scores([model], training, seed, by_bags)
     if (line := model.calibration) is None:
         return scores
     raw = log_odds(scores) if line.of_log_odds else scores
@@ -41,7 +42,7 @@ def bags_hide_the_outcome(model: Model) -> bool:
 
 
 def unseen_raw_scores(
-    models: Sequence[Model], training: Dataset, seed: int, by_bags: Callable[[Model], bool]
+    models: Sequence[Model], training: Dataset, seed: int, by_bags: ByBags
 ) -> list[Floats]:
     """Each model's, before any calibration. Steps that the models share are fitted once a fold."""
     refitted = [model for model in models if not by_bags(model)]

@@ -8,7 +8,7 @@ from radstudy.statistics.models.fitted import Fit, Model
 from radstudy.statistics.models.learners.linear import Linear
 from radstudy.statistics.models.learners.score_search import GroupingScore
 from radstudy.statistics.outcomes.base import ReadoutRule, Training
-from radstudy.statistics.tuning.out_of_fold import unseen_scores
+from radstudy.statistics.tuning.out_of_fold import bags_hide_the_outcome, unseen_scores
 from radstudy.statistics.tuning.search import Search
 
 
@@ -24,10 +24,11 @@ class Workflow:
     def fit(self, data: Dataset, seed: int) -> Fit:
         model = self.search.fit(data, seed)
         unseen = partial(unseen_scores, model, data)
+        strictly = partial(unseen, by_bags=bags_hide_the_outcome)
         own = model.predictor.threshold if isinstance(model.predictor, GroupingScore) else None
         scores = model.score(data.cases)
         training = Training(
-            data.outcome, data.patient, scores, unseen, self.seed, is_on_scale(model), own
+            data.outcome, data.patient, scores, unseen, strictly, self.seed, is_on_scale(model), own
         )
         readouts = tuple(rule(training) for rule in self.rules)
         return Fit(model, readouts, unseen(self.seed) if self.out_of_fold else None)

@@ -15,8 +15,8 @@ from radstudy.statistics.validation.plans import Plan, bootstrap, cross_validati
 
 
 class TuningSettings(Settings):
-    tuning_metric: Literal["likelihood", "auc", "c_index", "brier"] | None = None
-    """What tuning optimises. By default the likelihood, or AUC or C if a learner has none."""
+    tuning_metric: Literal["likelihood", "auc", "c_index", "r2", "brier", "mae"] | None = None
+    """What tuning optimises. By default the likelihood, or the headline if a learner has none."""
     tuning_folds: int = Field(default=5, ge=2)
     """The folds of the cross-validation inside each training set."""
     tuning_repeats: PositiveInt = 1
@@ -41,7 +41,7 @@ class TuningSettings(Settings):
         if asked in {one.headline.name for one in kinds().values()} or (without and not asked):
             return kind.headline
         losses = {one.name: one for one in kind.other_metrics} | {"likelihood": kind.likelihood}
-        if without or (asked and asked not in losses):
+        if (without and asked != "mae") or (asked and asked not in losses):
             raise RadstudyError(
                 f"model.tuning_metric: '{without or kind.name}' cannot be tuned on '{asked}'. "
                 f"Use '{kind.headline.name}'."

@@ -10,6 +10,7 @@ from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.settings import Settings, Several
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.sites import SiteName, site_members, site_named, site_names
+from radstudy.statistics.outcomes.base import Kind
 from radstudy.statistics.validation import plans
 from radstudy.statistics.validation.plans import Plan, Split
 
@@ -159,7 +160,7 @@ class ValidationSettings(Settings):
             return f"holding out {listing(self.test_sites)} and training on the rest{reverse}"
         return "holding out each site in turn"
 
-    def methods(self) -> str:
+    def methods(self, kind: Kind) -> str:
         """Its sentences in a paper's Methods."""
         if self.scheme == "bootstrap":
             summary = (
@@ -177,5 +178,5 @@ class ValidationSettings(Settings):
         return (
             f"The model was tested by {self.describe()}{stratified}. All cases of a patient stayed "
             "on one side of every split, and every step, including tuning, was fitted on the "
-            f"training side alone. {summary}"
+            f"training side alone. {kind.summary_in_words or summary}"
         )

@@ -21,6 +21,10 @@ from radstudy.statistics.stats.intervals import (
 )
 from radstudy.statistics.stats.metrics import Metric
 from radstudy.statistics.validation.engine import Evaluation
+from radstudy.statistics.validation.pooled_errors import (
+    summarise_explained,
+    summarise_more_explained,
+)
 from radstudy.statistics.validation.variance import (
     Tally,
     mean_and_influence,
@@ -142,14 +146,18 @@ def summarise_means(
 def summarise_headline(
     evaluation: Evaluation, within_site: bool = False, among: Bools | None = None
 ) -> list[Estimate]:
-    """Each model's AUC or C. `within_site` counts only pairs of cases from one site."""
+    """Each model's headline. `within_site` compares only cases from one site."""
+    if evaluation.data.kind.headline.squares:
+        return summarise_explained(evaluation, within_site, among)
     values, variances, _, at_chance = _concordances(evaluation, within_site, among, False)
     factors = overlap(evaluation)
     return list(map(concordance_interval, values, variances * factors, at_chance * factors))
 
 
 def summarise_differences(evaluation: Evaluation, within_site: bool = False) -> list[Estimate]:
-    """The first model's AUC or C less that of each other model, paired on the same cases."""
+    """The first model's headline less that of each other model, paired on the same cases."""
+    if evaluation.data.kind.headline.squares:
+        return summarise_more_explained(evaluation, within_site)
     values, variances, freedom, _ = _concordances(evaluation, within_site, None, True)
     # Models that agree on all these patients may differ on the next (Agresti and Min 2005).
     patients = tested_patients(evaluation)
@@ -161,6 +169,8 @@ def summarise_differences(evaluation: Evaluation, within_site: bool = False) -> 
 
 def summarise_gains(evaluation: Evaluation, within_site: bool = False) -> list[Estimate]:
     """The same differences, where the other models hold only some of the first's predictors."""
+    if evaluation.data.kind.headline.squares:
+        return summarise_differences(evaluation, within_site)
     values, _, _, at_chance = _concordances(evaluation, within_site, None, False)
     gains = zip(summarise_differences(evaluation, within_site), values[1:], strict=True)
     return [gain_interval(gain, baseline, at_chance) for gain, baseline in gains]

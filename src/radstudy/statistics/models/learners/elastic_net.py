@@ -1,4 +1,4 @@
-"""Penalised logistic and Cox regression, on standardised columns.
+"""Penalised linear, logistic and Cox regression, on standardised columns.
 
 The penalty is for features. The predictors of the baselines, which are the clinical ones and the
 tumour volume, are always in the model, and are fitted just as the baselines fit them.
@@ -30,6 +30,7 @@ _MOST_TERMS = 150
 _BASELINE_GUESS = 0.25  # of the variance of the log odds or log hazard from all baseline predictors
 _NEARLY_BASELINE = 0.9  # a penalty at which a few features have small coefficients
 _CAUTION = 3.0  # tuning's prior for a penalty is the penalty to this power
+_LIKELIHOODS = "logistic for a diagnosis, Cox for survival"
 HANDICAP_IN_WORDS = (
     "So that chance features did not dilute the baseline predictors, each halving of the penalty "
     f"had to make the held-out outcomes {2**_CAUTION:g} times as likely."
@@ -46,6 +47,7 @@ _USUAL_PENALTIES = _shares(0.7, 0.02, 16)
 class Penalised(Learner):
     """A learner whose candidates lie on paths of the one solver."""
 
+    losses = ("logistic", "cox", "squared")
     volume_as_clinical: bool = True
     """Spare the tumour volume the penalty, as the clinical predictors are spared."""
     shrink_clinical: bool = True
@@ -95,6 +97,10 @@ class Penalised(Learner):
 
     def methods_for(self, data: Dataset) -> list[str]:
         sentences = [self.methods()]
+        if data.kind.loss == "squared":
+            sentences = [
+                self.methods().replace(_LIKELIHOODS, "linear, on the standardised outcome")
+            ]
         names = ["the clinical predictors"] if data.clinical.any() else []
         if (self.spared(data) & ~data.clinical).any():
             names.append("tumour volume")
@@ -178,7 +184,7 @@ def _paths(candidates: Sequence[Penalised], cases: int) -> dict[_Path, tuple[Int
 
 
 def _sentence(kind: str, penalty: str) -> str:
-    return f"{kind} regression (logistic for a diagnosis, Cox for survival; {penalty}) was fitted."
+    return f"{kind} regression ({_LIKELIHOODS}; {penalty}) was fitted."
 
 
 class _Sparse(Penalised):

@@ -1,11 +1,12 @@
-"""The elastic-net path solver, for logistic and Cox regression.
+"""The elastic-net path solver, for linear, logistic and Cox regression.
 
 It minimises -loglikelihood / n + sum(l1 * |b| + l2 / 2 * b^2) by proximal Newton steps on a
 working set of columns, each penalty starting from the solution of the one before.
 
-Both likelihoods come through one signature. For logistic regression `risk_set_end` is empty. For
-Cox regression (Breslow's ties) the rows run from the latest time to the earliest, and each entry
-is the number of rows at risk at one event time.
+All likelihoods come through one signature. With `squared`, the loss is half the squared distance
+from `event`, which is then any number. For that and logistic regression `risk_set_end` is empty.
+For Cox regression (Breslow's ties) the rows run from the latest time to the earliest, and each
+entry is the number of rows at risk at one event time.
 """
 
 import numpy as np
@@ -23,6 +24,7 @@ def solve_path(
     columns: Floats,
     event: Floats,
     risk_set_end: Ints,
+    squared: bool,
     l1: Floats,
     l2: Floats,
     start: Floats,
@@ -37,7 +39,7 @@ def solve_path(
     path = np.zeros(l1.shape)
     coefficients = start.copy()
     linear: Floats = coefficients @ columns
-    gradient = columns @ _fit_at(linear, event, risk_set_end)[1]
+    gradient = columns @ _fit_at(linear, event, risk_set_end, squared)[1]
     working = np.empty(len(columns), np.int64)
     for point in range(len(l1)):
         size, solved = 0, point > 0
@@ -59,23 +61,24 @@ def solve_path(
                 working[:size],
                 event,
                 risk_set_end,
+                squared,
                 l1[point],
                 l2[point],
                 coefficients,
                 linear,
                 tolerance,
             )
-            gradient = columns @ _fit_at(linear, event, risk_set_end)[1]
+            gradient = columns @ _fit_at(linear, event, risk_set_end, squared)[1]
         for column in working[:size]:
             path[point, column] = coefficients[column]
     return path, gradient
 
 
 def derivatives(
-    design: Floats, linear: Floats, event: Floats, risk_set_end: Ints
+    design: Floats, linear: Floats, event: Floats, risk_set_end: Ints, squared: bool
 ) -> tuple[Floats, Floats]:
     """The gradient and the information of the mean log-likelihood, for (case, column) `design`."""
-    _, residual, weight, hazard = _fit_at(linear, event, risk_set_end)
+    _, residual, weight, hazard = _fit_at(linear, event, risk_set_end, squared)
     return residual @ design, _hessian(design, weight, hazard, event, risk_set_end)
 
 
@@ -106,6 +109,7 @@ def _newton(
     working: Ints,
     event: Floats,
     risk_set_end: Ints,
+    squared: bool,
     l1: Floats,
     l2: Floats,
     coefficients: Floats,
@@ -119,7 +123,7 @@ def _newton(
         current[place], lasso[place], ridge[place] = coefficients[column], l1[column], l2[column]
         for row in range(len(linear)):
             design[row, place] = columns[column, row]
-    loss, residual, weight, hazard = _fit_at(linear, event, risk_set_end)
+    loss, residual, weight, hazard = _fit_at(linear, event, risk_set_end, squared)
     objective = loss + _penalty(current, lasso, ridge)
     hessian = _hessian(design, weight, hazard, event, risk_set_end)
     for _ in range(_MOST_NEWTON_STEPS):
@@ -128,7 +132,7 @@ def _newton(
         size = (weight * change) @ change
         # Halve the step until the objective falls; without this, some real tables stall.
         for _ in range(40):
-            loss, residual, weight, hazard = _fit_at(linear + change, event, risk_set_end)
+            loss, residual, weight, hazard = _fit_at(linear + change, event, risk_set_end, squared)
             trial = loss + _penalty(current + step, lasso, ridge)
             if trial <= objective + 1e-14:
                 break
@@ -136,7 +140,7 @@ def _newton(
         linear, current, objective = linear + change, current + step, trial
         if size < tolerance:
             break
-        if size > 1e-2:  # after a short step, the old curvature still serves
+        if size > 1e-2 and not squared:  # after a short step, the old curvature still serves
             hessian = _hessian(design, weight, hazard, event, risk_set_end)
     for place, column in enumerate(working):
         coefficients[column] = current[place]
@@ -153,12 +157,17 @@ def _penalty(coefficients: Floats, l1: Floats, l2: Floats) -> float:
 
 @kernel
 def _fit_at(
-    linear: Floats, event: Floats, risk_set_end: Ints
+    linear: Floats, event: Floats, risk_set_end: Ints, squared: bool
 ) -> tuple[float, Floats, Floats, Floats]:
     """The mean loss; each row's residual and weight, over n; and each row's relative hazard."""
     rows = len(linear)
     residual, weight, hazard = np.empty(rows), np.empty(rows), np.empty(rows)
     loss = 0.0
+    if squared:
+        for row in range(rows):
+            loss += (event[row] - linear[row]) ** 2 / 2
+            residual[row], weight[row] = (event[row] - linear[row]) / rows, 1 / rows
+        return loss / rows, residual, weight, hazard
     if len(risk_set_end) == 0:
         for row in range(rows):
             odds = np.exp(-abs(linear[row]))

@@ -22,11 +22,12 @@ _INTERCEPT_STEPS = 8
 
 
 class PenalisedProblem:
-    """Logistic or Cox regression on these columns, with the fit of the unpenalised ones.
+    """Linear, logistic or Cox regression on these columns, with the fit of the unpenalised ones.
 
     Unpenalised columns in `blocks` are shrunk as far as the rows call for. With `site`, each site
     has an intercept of its own in the fit, shrunk likewise, and the terms are those of the average
-    site. `independence` is the number of patients for each row.
+    site. `independence` is the number of patients for each row. A number is standardised, as
+    in glmnet, so penalties mean the same in any unit.
     """
 
     def __init__(
@@ -55,9 +56,13 @@ class PenalisedProblem:
             self._risk_set_end = np.searchsorted(-outcome.time[order], event_times, "right")
             outcome.require_events()
         self._event = kind.series(outcome)[0][order]
+        self._squared, self._mean, self._unit = kind.loss == "squared", 0.0, 1.0
+        if self._squared:
+            self._mean, self._unit = self._event.mean(), kind.score_scale(outcome)
+            self._event = (self._event - self._mean) / self._unit
         # The last column is the intercept, which a Cox model has no use for.
         self._columns = np.empty((values.shape[1] + 1, len(values)))
-        self._columns[-1] = self.link == "logistic"
+        self._columns[-1] = kind.loss != "cox"
         features = np.take(values.T, order, axis=1, out=self._columns[:-1], mode="clip").T
         scaling = Scaling.in_place(features)
         self._centre, self._factor = scaling.centre, scaling.factor
@@ -78,9 +83,10 @@ class PenalisedProblem:
         share = np.clip(self._event.mean(), 1e-9, 1 - 1e-9)
         gradient, information = derivatives(
             np.ascontiguousarray(self._columns[places].T),
-            np.full(len(self._event), logit(share)),  # a Cox model ignores any constant
+            np.full(len(self._event), 0.0 if self._squared else logit(share)),  # Cox ignores it
             self._event,
             self._risk_set_end,
+            self._squared,
         )
         penalties = ridge_penalties(
             blocks, patients * gradient, patients * information, self._factor[places]
@@ -120,6 +126,8 @@ class PenalisedProblem:
             most = None if most_terms is None or mixing == 0 else most_terms
             path, _ = self._solve(self._columns, l1, l2, self._start, tolerance, most)
         path = self._at_average_site(path)
+        path *= self._unit
+        path[:, -1] += self._mean
         path[:, :-1] *= self._factor[: self._width]
         path[:, -1] -= path[:, :-1] @ self._centre[: self._width]
         return path
@@ -166,5 +174,5 @@ class PenalisedProblem:
         most_terms: int | None = None,
     ) -> tuple[Floats, Floats]:
         most = len(columns) if most_terms is None else most_terms + np.count_nonzero(start)
-        outcome = self._event, self._risk_set_end
+        outcome = self._event, self._risk_set_end, self._squared
         return solve_path(columns, *outcome, l1, l2, start, tolerance, int(most))

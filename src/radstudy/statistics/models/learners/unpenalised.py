@@ -1,11 +1,10 @@
-"""Plain linear and logistic regression, for a diagnosis from few columns."""
+"""Plain linear and logistic regression, for few columns."""
 
 from collections.abc import Sequence
 from typing import Literal, Self
 
 import numpy as np
 
-from radstudy.cohort.outcomes import Binary
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Predictors
 from radstudy.statistics.models.learners.linear import Linear
@@ -17,28 +16,29 @@ _FINITE_RIDGE = 1e-5
 
 
 class LeastSquares(Learner):
-    """Linear regression on the 0/1 label.
+    """Linear regression on a number, or on the 0/1 label.
 
-    The score is a logistic curve of the fitted value, so it stays within 0 to 1 and gives the same
-    order. Before calibration, the two touch at 0.5.
+    A label's score is a logistic curve of the fitted value, so it stays within 0 to 1 and gives
+    the same order. Before calibration, the two touch at 0.5.
     """
 
-    losses = ("logistic",)
+    losses = ("logistic", "squared")
     has_likelihood = False
     name: Literal["linear"] = "linear"
 
-    def methods(self) -> str:
-        return "Linear regression on the 0/1 label was fitted by least squares."
+    def methods_for(self, data: Dataset) -> list[str]:
+        target = " on the 0/1 label" * (data.kind.loss == "logistic")
+        return [f"Linear regression{target} was fitted by least squares."]
 
     @classmethod
     def fit_grid(cls, candidates: Sequence[Self], data: Dataset, seed: int) -> Predictors:
         scaling, scores = Scaling.with_scores(data.values)
-        share = Binary.of(data.outcome).event.mean()
-        slopes = (
-            np.linalg.lstsq(scores, Binary.of(data.outcome).event - share, 1e-9)[0] * scaling.factor
+        (target,) = data.kind.series(data.outcome)
+        slopes = np.linalg.lstsq(scores, target - target.mean(), 1e-9)[0] * scaling.factor
+        fit = Linear(slopes, float(target.mean() - slopes @ scaling.centre), "identity")
+        return Predictors(
+            [fit.rescaled(4, -2) if data.kind.loss == "logistic" else fit] * len(candidates)
         )
-        intercept = float(share - slopes @ scaling.centre)
-        return Predictors([Linear(4 * slopes, 4 * intercept - 2, "logistic")] * len(candidates))
 
 
 class Logistic(Learner):

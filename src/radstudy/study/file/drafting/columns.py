@@ -8,6 +8,7 @@ import numpy as np
 
 from radstudy.cohort.cells import is_no_number, is_unknown, number_in
 from radstudy.cohort.doubts import AGE_COLUMN, SEX_COLUMN
+from radstudy.cohort.quantities import is_measurement
 from radstudy.cohort.settings import DAYS_IN
 from radstudy.cohort.sheet import Sheet
 from radstudy.runtime.arrays import Bools
@@ -33,6 +34,7 @@ _COLUMNS = {
         r"|days.to|follow.?up|(death|contact).*(days|months)",
         "status": r"^status$|(surv\w*|vital|os|pfs|patient).?status|event|dead|death|censor|alive",
         "label": r"diagnos|label|class|target|outcome|group|histolog|patholog|primary",
+        "quantity": r"ki.?67|mib.?1|(prolif|methyl|mgmt|label)\w*.?index|^(target|outcome|y)$",
         "start": r"date.*(diagnos|surg|scan|mri)|(diagnos|surg|scan|mri).*date",
         "end": r"date.*(death|follow|last|contact)|(death|follow|last|contact).*date",
     }.items()
@@ -155,7 +157,8 @@ def draft_outcome(writer: Writer, sheet: Sheet) -> None:
     labels = [
         name for name in _named(sheet, "label") if 1 < len(_classes(sheet, name)) <= _MOST_CLASSES
     ]
-    writer.section("outcome", active=bool(times or (starts and ends) or labels))
+    numbers = [name for name in _named(sheet, "quantity") if is_measurement(sheet, name)][:1]
+    writer.section("outcome", active=bool(times or (starts and ends) or labels or numbers))
     if times or (starts and ends):
         if times:
             _time(writer, sheet, times)
@@ -174,13 +177,20 @@ def draft_outcome(writer: Writer, sheet: Sheet) -> None:
             f"{as_toml({'column': labels[0], 'positive': _classes(sheet, labels[0])[-1]})}."
         )
         writer.key("label", {"column": labels[0]})
+    elif numbers:
+        writer.ask(f"Is '{numbers[0]}' the number to predict? If not, change the next line.")
+        writer.key("quantity", numbers.pop())
     else:
         writer.ask(
-            "What is the outcome? Take the # off [outcome] and off 'label', or 'time' and 'event'."
+            "What is the outcome? Take the # off [outcome], and off the key or keys of one kind."
         )
         writer.key("label", {"column": "diagnosis", "positive": "GBM"}, active=False)
         writer.key("time", "survival_days", active=False)
         writer.key("event", {"column": "status", "value": "dead"}, active=False)
+        writer.key("quantity", "ki67", active=False)
+    for number in numbers:
+        writer.comment("To predict a number, have this alone in the section:")
+        writer.key("quantity", number, active=False)
 
 
 def _time(writer: Writer, sheet: Sheet, columns: Sequence[str]) -> None:

@@ -31,10 +31,9 @@ from radstudy.statistics.models.learners.trees.settings import (
 )
 from radstudy.statistics.models.parts import Learner, Tuned
 from radstudy.statistics.models.patients import drawn_copies
-from radstudy.statistics.stats.concordance import concordance
 
 _TUNABLE = ("trees", "features_per_split", "leaf_size", "splits", "depth", "criterion")
-_USUAL_LEAF_SIZE = {"logistic": 1, "cox": 3}
+_USUAL_LEAF_SIZE = {"logistic": 1, "cox": 3, "squared": 5}
 
 
 class Forest(Learner):
@@ -42,20 +41,21 @@ class Forest(Learner):
 
     name: Literal["forest"] = "forest"
     has_likelihood: ClassVar[bool] = False
+    losses = ("logistic", "cox", "squared")
     trees: Tuned[TreeCount] = (500,)
     """The number of trees."""
     features_per_split: Tuned[Features] = ("sqrt",)
     """The columns tried at each node: a count, a share below 1, "sqrt" or "all"."""
     leaf_size: Tuned[LeafSize] = ("usual",)
-    """The fewest rows in a leaf. "usual" is 1 for a diagnosis and 3 for survival."""
+    """The fewest rows in a leaf. "usual": 1 for a diagnosis, 3 for survival, 5 for a number."""
     splits: Tuned[Limit] = ("unlimited",)
     """The most splits in a tree. The best are made first."""
     depth: Tuned[Limit] = ("unlimited",)
     """The most splits between the root and a leaf."""
     criterion: Tuned[Literal["gini", "entropy"]] = ("gini",)
-    """For a diagnosis. Survival trees split on the log-rank test."""
+    """For a diagnosis. Survival trees split on the log-rank test, and a number's on variance."""
     out_of_bag_evaluations: Count | None = None
-    """Tune on the out-of-bag AUC or C of this many random combinations, without inner folds."""
+    """Tune on the out-of-bag headline of this many random combinations, without inner folds."""
 
     def methods(self) -> str:
         sentence = (
@@ -68,6 +68,10 @@ class Forest(Learner):
                 "the one with the best out-of-bag concordance was kept."
             )
         return sentence
+
+    def methods_for(self, data: Dataset) -> list[str]:
+        by_variance = "Its regression trees split on the variance, whatever the criterion."
+        return [self.methods(), *[by_variance] * (data.kind.loss == "squared")]
 
     def candidates(self) -> list[Self]:
         return [self] if self.out_of_bag_evaluations else super().candidates()
@@ -96,7 +100,7 @@ class Forest(Learner):
         criterion = VARIANCE if self.criterion[0] == "gini" else ENTROPY
         leaf_size = self.leaf_size[0]
         return Rules(
-            criterion=LOG_RANK if data.kind.loss == "cox" else criterion,
+            criterion={"logistic": criterion, "cox": LOG_RANK, "squared": VARIANCE}[data.kind.loss],
             features=max(1, min(features, width)),
             leaf_size=_USUAL_LEAF_SIZE[data.kind.loss] if leaf_size == "usual" else leaf_size,
             depth=as_number(self.depth[0]),
@@ -149,9 +153,10 @@ class _Nursery:
         for candidate, forest in self.grow(candidates):
             trees, splits = forest.first(candidate.trees[0]), as_number(candidate.splits[0])
             scores = mean_out_of_bag(trees, self.data.values, self.bags, splits)[:, None]
-            merit = concordance(self.data.outcome, scores, self.data.site)[0]
+            headline = self.data.kind.headline.compute
+            merit = headline(self.data.outcome, scores, self.data.site)[0]
             if np.isnan(merit):
-                merit = concordance(self.data.outcome, scores)[0]
+                merit = headline(self.data.outcome, scores, None)[0]
             if best is None or merit > best[0]:
                 best = merit, candidate, forest
         assert best is not None
