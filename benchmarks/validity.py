@@ -19,13 +19,14 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 from validity_cohorts import DESIGNS, Design
-from validity_figures import BASELINE, Future, figures
+from validity_figures import BASELINE, Future, NumberFuture, figures
 from validity_tables import report
 
 import radstudy
 from radstudy.analyses.base import ValidatedStudy
 from radstudy.analyses.core.baselines import baseline_recipe
 from radstudy.statistics.models.dataset import Cases
+from radstudy.statistics.outcomes.quantity import PredictionInterval
 from radstudy.statistics.outcomes.survival import Prognosis
 
 _NEW_PATIENTS = 6000  # on whom a truth is measured
@@ -91,6 +92,8 @@ def _future(design: Design, random: np.random.Generator, analysis: ValidatedStud
         BASELINE: baseline.score(cases(simple.columns)),
     }
     (readout,) = analysis.fit.readouts
+    if isinstance(readout, PredictionInterval):
+        return NumberFuture(new.assign(**scores), np.nan, readout)
     prognosis = readout if isinstance(readout, Prognosis) else None
     return Future(new.assign(**scores), readout.threshold, prognosis)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, ndtri
 
 HORIZON = 12
 _FACTORS = 4  # the features are noisy measures of so many traits of a tumour
@@ -16,6 +16,12 @@ _EFFECTS = {
         "modest": (0.7, 0.5, 0.72),
         "signal": (0.7, 0.5, 0.8),
         "strong": (1.2, 0.8, 2.6),
+    },
+    "continuous": {  # in standard deviations of what nothing explains
+        "noise": (0, 0, 0),
+        "clinical": (0.45, 0.3, 0),
+        "signal": (0.45, 0.3, 0.5),
+        "strong": (1.2, 0.8, 2.0),
     },
     "survival": {
         "noise": (0, 0, 0),
@@ -44,14 +50,15 @@ class Design:
     patients: int
     scheme: str = "cv"
     sites: int = 1  # they differ in outcome, and in every feature
-    rare: bool = False  # one in ten is positive, or has an event
+    rare: bool = False  # one in ten is positive, or has an event; a number is skewed
     lesions: bool = False  # one to four a patient, alike in features and outcome
     features: int = 12
     name: str = field(init=False)
 
     def __post_init__(self) -> None:
         words = [self.outcome, self.effects, str(self.patients), self.scheme]
-        words += [f"{self.sites}sites"] * (self.sites > 1) + ["1:9"] * self.rare
+        words += [f"{self.sites}sites"] * (self.sites > 1)
+        words += ["skewed" if self.outcome == "continuous" else "1:9"] * self.rare
         words += ["lesions"] * self.lesions + [f"{self.features}features"] * (self.features != 12)
         object.__setattr__(self, "name", " ".join(words))
 
@@ -62,6 +69,8 @@ class Design:
         lines += ['site = "site"'] * (self.sites > 1) + ["[outcome]"]
         if self.outcome == "binary":
             lines += ['label = { column = "event", positive = [1] }']
+        elif self.outcome == "continuous":
+            lines += ['quantity = "value"']
         else:
             lines += ['time = "time"\nevent = { column = "event", value = 1 }\nunit = "months"']
             lines += [f"horizons = [{HORIZON}]"]
@@ -105,6 +114,11 @@ class Design:
         )
         if self.outcome == "binary":
             return table.assign(event=(luck < expit(risk - (2.7 if self.rare else 0.3))) * 1)
+        if self.outcome == "continuous":
+            value = risk + ndtri(luck)
+            return table.assign(
+                event=1, value=10 * np.exp(value / 2) if self.rare else 50 + 8 * value
+            )
         death = -np.log(luck) * (300 if self.rare else 18) * np.exp(-risk)
         last_seen = random.uniform(3, 50, patients)[patient]
         return table.assign(
@@ -141,6 +155,15 @@ DESIGNS = [
     Design("survival", "signal", 200, "site-out", sites=30),
     Design("survival", "signal", 60, "validate", sites=2),
     Design("survival", "noise", 60, "cv-once", sites=2),
+    Design("continuous", "noise", 60),
+    Design("continuous", "clinical", 200, sites=2),
+    Design("continuous", "signal", 60, lesions=True),
+    Design("continuous", "signal", 200, rare=True),
+    Design("continuous", "signal", 150, sites=30),
+    Design("continuous", "strong", 60, "holdout"),
+    Design("continuous", "signal", 60, "bootstrap"),
+    Design("continuous", "signal", 200, "site-out", sites=2),
+    Design("continuous", "signal", 60, "validate", sites=2),
     # These had no part in choosing a method.
     Design("binary", "modest", 200),
     Design("binary", "signal", 60, rare=True),

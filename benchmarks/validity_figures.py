@@ -48,9 +48,19 @@ class Future:
         return concordance(part.outcome, scores, part.site if within_site else None)[0]
 
 
+class NumberFuture(Future):
+    """Its `prognosis` is the prediction interval, and R² takes the place of the concordance."""
+
+    def concordance(self, model: str, within_site: bool = True, where: str = "") -> float:
+        cases = self.cases.query(where) if where else self.cases
+        both = pd.DataFrame({"value": cases["value"], "error": cases["value"] - cases[model]})
+        spread = (both - both.groupby(cases["site"]).transform("mean") * within_site).var(ddof=0)
+        return 1 - (spread["error"] + both["error"].mean() ** 2) / spread["value"]
+
+
 def figures(design: Design, tables: Tables, future: Future) -> pd.DataFrame:
     """A row for each interval with its truth, and for each p whose null hypothesis holds."""
-    own = _diagnosis if design.outcome == "binary" else _survival
+    own = {"binary": _diagnosis, "survival": _survival, "continuous": _number}[design.outcome]
     rows = [*_discrimination(tables, future), *own(design, tables, future), *_cohort(tables)]
     table = pd.DataFrame([row for row in rows if row], columns=COLUMNS)
     if design.scheme in ("site-out", "both-ways") and design.sites == 2:
@@ -92,7 +102,9 @@ def _discrimination(tables: Tables, future: Future) -> Iterator[dict]:
     if (row := _row(performance, model="main", subset="pooled")) is not None:
         yield _interval("pooled", row, future.concordance("main", within_site=False))
     if (row := _row(performance, model="main", subset="site=S0")) is not None:
-        yield _interval("one site", row, truth)  # the effects are the same at every site
+        # A concordance is the same at every site. R² at one site also counts that site's bias.
+        own = future.concordance("main", where="site == 'S0'") if metric == "r2" else truth
+        yield _interval("one site", row, own)
     row = _row(performance, model="main", subset="marker=1")
     yield _interval("subgroup", row, future.concordance("main", where="marker == 1"))
     if "added_value" in tables:
@@ -129,6 +141,21 @@ def _diagnosis(design: Design, tables: Tables, future: Future) -> Iterator[dict]
         row = _row(curve, model="main", false_positive_rate=rate)
         yield _interval(f"roc at {rate}", row, truth, "sensitivity")
     yield _top_bin(tables["calibration"], chance, event)
+
+
+def _number(design: Design, tables: Tables, future: Future) -> Iterator[dict]:
+    value, predicted = (future.cases[name].to_numpy(float) for name in ("value", "main"))
+    errors, ends = predicted - value, future.prognosis.columns(predicted)
+    slope = 0.0 if design.effects == "noise" else np.polyfit(predicted, value, 1)[0]
+    truths = {
+        "mae": np.abs(errors).mean(),
+        "mae_without_model": np.abs(future.prognosis.mean - value).mean(),
+        "rmse": np.sqrt(np.mean(errors**2)),
+        "mean_error": errors.mean(),
+        "calibration_slope": slope,
+        "interval_coverage": np.mean((ends["low"] <= value) & (value <= ends["high"])),
+    }
+    yield from _scores(tables, truths)
 
 
 def _top_bin(bins: pd.DataFrame | None, predicted: np.ndarray, happened: np.ndarray) -> dict:

@@ -22,6 +22,7 @@ STUDIES = {
         "model": FOREST,
         "analyses": {"name": "operating-point", "rule": "top-left"},
     },
+    "number": {"outcome": {"quantity": "days"}},
     "cox": {"outcome": TIME},
     "survival forest": {"outcome": TIME, "model": FOREST},
     **{

@@ -67,6 +67,7 @@ STUDIES = {
         "outcome": BINARY,
         "model": {"steps": ["impute", "standardize", "pca"], "learner": "svm-radial"},
     },
+    "number": {"outcome": {"quantity": "days"}},
     "net": {"outcome": BINARY, "model": {"learner": "mlp"}},
     "search": {
         "outcome": SURVIVAL,

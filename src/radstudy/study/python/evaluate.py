@@ -22,16 +22,17 @@ from radstudy.statistics.outcomes.copies import outcome_copies
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation import engine
 from radstudy.statistics.validation.settings import ValidationSettings
-from radstudy.study.python.frames import dataset_of_frame, outcome_of, per_row
+from radstudy.study.python.frames import dataset_of_frame, outcome_of, per_row, quantity_of
 
 
 @cancellable
 def evaluate(
     table: Any,
-    label: Any,
+    label: Any = None,
     model: Any = None,
     *,
     time: Any = None,
+    quantity: Any = None,
     patient: Any = None,
     site: Any = None,
     clinical: Sequence[str] = (),
@@ -50,18 +51,21 @@ def evaluate(
     """
     frame = pd.DataFrame(table)
     given = {"the label": label, "the time": time, "the patient": patient, "the site": site}
+    given["the quantity"] = quantity
     named = [value for value in given.values() if isinstance(value, str)]
     raise_all([f"the table has no column '{name}'" for name in named if name not in frame])
-    events, times, patients, sites = (
+    events, times, patients, sites, numbers = (
         None
         if value is None
         else per_row(frame[value] if isinstance(value, str) else value, frame, what)
         for what, value in given.items()
     )
     frame = frame.drop(columns=named)
-    if events is None or frame.empty:
-        raise RadstudyError("evaluate needs a label, and a table with rows and predictors")
-    outcome = outcome_of(events, times)
+    if (events is None) == (numbers is None) or frame.empty:
+        raise RadstudyError(
+            "evaluate needs either a label or a quantity, and a table with rows and predictors"
+        )
+    outcome = quantity_of(numbers, times) if events is None else outcome_of(events, times)
     clinical = [clinical] if isinstance(clinical, str) else clinical
     data = dataset_of_frame(
         frame, outcome, clinical, patients, None if sites is None else sites.astype(str)

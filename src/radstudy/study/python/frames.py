@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from radstudy.cohort.outcomes import Binary, Outcome, Survival
+from radstudy.cohort.outcomes import Binary, Outcome, Quantity, Survival
 from radstudy.cohort.table import Column
 from radstudy.runtime.arrays import Array, Bools
 from radstudy.runtime.errors import RadstudyError, listing, suggestion
@@ -76,10 +76,21 @@ def outcome_of(event: Array, time: Array | None) -> Outcome:
     return Survival(times.astype(float), _flags(event, "the event"))
 
 
+def quantity_of(numbers: Array | None, time: Array | None) -> Quantity:
+    if time is not None:
+        raise RadstudyError("'time' goes with a label for the event, not with a quantity")
+    values = pd.to_numeric(pd.Series(numbers), errors="coerce").to_numpy(float)
+    if not np.isfinite(values).all() or len(np.unique(values)) < 3:
+        raise RadstudyError(
+            "the quantity must be finite numbers, with at least three different ones"
+        )
+    return Quantity(values)
+
+
 def _flags(values: Array, what: str) -> Bools:
     if others := [value for value in pd.unique(values) if value not in (0, 1)]:
         raise RadstudyError(
             f"{what} must be True or False (or 1 or 0), not {listing(others)}. Say which value "
-            'counts, as in table["diagnosis"] == "GBM".'
+            'counts, as in table["diagnosis"] == "GBM". To predict a number, pass it as quantity=.'
         )
     return values.astype(bool)
