@@ -77,8 +77,8 @@ class Importance(Analysis):
             work = partial(_shuffle_columns, data, self.repeats, study.design.seed)
             falls = pd.DataFrame(workers.map(work, fits, "Shuffling columns"))
             weights = (falls.sum() / len(falls)).to_dict()
-            method = "permutation"
-            meaning = f"the fall in the held-out {data.kind.headline.title} on shuffling each"
+            metric = data.kind.headline.title if data.kind.headline.squares else "concordance"
+            method, meaning = "permutation", f"the fall in held-out {metric} on shuffling each"
         uses, scaled = Counter(name for names in in_use for name in names), out_of_100(weights)
         rows = [
             (name, scaled.get(name, 0.0), uses[name] / len(held_out), method)
