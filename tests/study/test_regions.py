@@ -90,6 +90,9 @@ def test_a_new_patient_scores_the_same_alone_in_a_batch_and_from_a_table(trained
     assert batch["score"].notna().all()
     assert batch["score"][1::2].mean() > batch["score"][::2].mean()
 
+    page = next((folder / "scores_pages").glob("0004-*.html")).read_text("utf-8")
+    assert f"habitat 3, {sheet['share3'][3]:.0%}" in page
+
     sheet[3:4].to_csv(folder / "one.csv", index=False)
     bare = {"cohort": {"table": "one.csv", "id": "id"}, "images": SECTIONS["images"]}
     study = write_study(folder / "one.toml", **bare, mask={"path": "{id}/seg.nii"})

@@ -64,11 +64,11 @@ def case_card(case: str, measured: MeasuredCase, scale: float = 1.0) -> CaseCard
     pictures = [check.picture for check in checks]
     steps = None
     if pictures and scale * len(pictures[0]) >= _SMALLEST_SIDE:
-        steps = _jpeg(_tiled(pictures), scale)
+        steps = jpeg_url(_tiled(pictures), scale)
     return CaseCard(
         case,
         measured.notes,
-        _jpeg(outlined(measured.overlay), max(scale, 0.3)),
+        jpeg_url(outlined(measured.overlay), max(scale, 0.3)),
         checks,
         steps,
     )
@@ -94,7 +94,7 @@ def _tiled(pictures: list[Array]) -> Array:
     return sheet
 
 
-def _jpeg(pixels: Array, scale: float) -> str:
+def jpeg_url(pixels: Array, scale: float = 1.0) -> str:
     image, file = Image.fromarray(pixels), BytesIO()
     image.thumbnail((image.width * scale, image.height * scale))
     image.save(file, "JPEG", quality=75, subsampling=0, optimize=True)

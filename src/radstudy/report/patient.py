@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from radstudy.imaging.extraction.cohort import MeasuredCase
+from radstudy.report.habitats import HABITAT_COLOURS, habitat_views
 from radstudy.report.html import render
-from radstudy.report.overlays import case_card
+from radstudy.report.overlays import case_card, jpeg_url
+from radstudy.statistics.models.steps.habitats import HabitatCentres
 
 
 def patient_pages(
@@ -18,6 +21,7 @@ def patient_pages(
     titles: Mapping[str, str],
     cases: Mapping[str, MeasuredCase],
     unscored: Mapping[str, str],
+    habitats: HabitatCentres | None = None,
 ) -> Iterator[tuple[str, str]]:
     """Each page's file name and HTML.
 
@@ -45,6 +49,22 @@ def patient_pages(
                 drivers=by_case.get(case, []),
                 titles=titles,
                 card=case_card(case, cases[case]) if case in cases else None,
+                habitats=_habitats(cases.get(case), habitats),
             ),
         )
     yield "index.html", render("patients.html", title="Cases", index=index, unscored=unscored)
+
+
+def _habitats(case: MeasuredCase | None, habitats: HabitatCentres | None) -> dict[str, Any] | None:
+    """The case's picture, and each habitat's colour and share."""
+    if habitats is None or case is None or case.supervoxels is None:
+        return None
+    shares = habitats.features(case.supervoxels)[0, : len(habitats.centres)]
+    if np.isnan(shares).any():
+        return None
+    picture = np.hstack(habitat_views(case, habitats)).repeat(2, axis=0).repeat(2, axis=1)
+    return {
+        "region": habitats.region,
+        "picture": jpeg_url(picture),
+        "shares": list(zip(HABITAT_COLOURS, shares, strict=False)),
+    }

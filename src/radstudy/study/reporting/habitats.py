@@ -11,16 +11,13 @@ from radstudy.imaging.extraction.cohort import MeasuredCase
 from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.imaging.images.region_specs import in_words
 from radstudy.report.drawing import Axes, Context, Figure
+from radstudy.report.habitats import HABITAT_COLOURS, habitat_views, painted
 from radstudy.report.table import Table
 from radstudy.runtime.arrays import Array
 from radstudy.statistics.models.steps.habitats import HabitatCentres
 
 _CASES_SHOWN = 6
 _MOST_REGIONS_SHOWN = 12
-_COLOURS = (
-    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#f0e442"),
-    *("#d55e00", "#56b4e9", "#882255", "#999933", "#bbbbbb"),
-)
 
 DERIVED_REGIONS = Table(
     "derived_regions",
@@ -109,7 +106,7 @@ def derived_regions(figure: Figure, rows: pd.DataFrame, context: Context) -> Non
         scan, _, regions = close_up.unpacked()
         column[0].set_title(case, size=8)
         for name, axes in zip(names, column, strict=True):
-            _paint(axes, scan, 2 * regions[name])
+            _show(axes, painted(scan, 2 * regions[name], 0.55))  # in orange
             if (first := next(iter(regions.values()))).any():
                 axes.contour(first, [0.5], colors="white", linewidths=0.6)
     for name, axes in zip(names, panels[:, 0], strict=True):
@@ -121,7 +118,7 @@ def case_habitats(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
     shares = rows.filter(like="_share").dropna()
     shares = shares.sort_values(list(shares))
     axes, floor = figure.add_subplot(), np.zeros(len(shares))
-    for number, (colour, name) in enumerate(zip(_COLOURS, shares, strict=False), 1):
+    for number, (colour, name) in enumerate(zip(HABITAT_COLOURS, shares, strict=False), 1):
         top = floor + shares[name].to_numpy()
         axes.stairs(top, baseline=floor, fill=True, color=colour, label=f"Habitat {number}")
         floor = top
@@ -139,25 +136,15 @@ def habitat_examples(figure: Figure, rows: pd.DataFrame, context: Context) -> No
     centres, scales = (table[key].to_numpy().reshape(count, -1) for key in ("centre", "scale"))
     habitats = HabitatCentres("", (), centres, scales[0])
     panels = figure.subplots(2, len(rows), squeeze=False)
-    for case, (above, below) in zip(rows["id"], panels.T, strict=True):
-        measured = context.cases[case]
-        assert measured.close_up is not None
-        assert measured.supervoxels is not None
-        scan, supervoxels, _ = measured.close_up.unpacked()
-        numbers = np.append(0, habitats.nearest(measured.supervoxels)[0] + 1)
-        above.set_title(case, size=8)
-        _paint(above, scan, np.zeros_like(scan))
-        _paint(below, scan, numbers[supervoxels], opacity=0.85)
-    keys = [Patch(color=_COLOURS[n], label=f"Habitat {n + 1}") for n in range(count)]
+    for case, column in zip(rows["id"], panels.T, strict=True):
+        column[0].set_title(case, size=8)
+        for axes, view in zip(column, habitat_views(context.cases[case], habitats), strict=True):
+            _show(axes, view)
+    keys = [Patch(color=HABITAT_COLOURS[n], label=f"Habitat {n + 1}") for n in range(count)]
     figure.legend(handles=keys, loc="outside lower center", ncols=min(count, 5))
 
 
-def _paint(axes: Axes, scan: Array, numbers: Array, opacity: float = 0.55) -> None:
-    """A slice, with each number from 1 in its own colour."""
-    from matplotlib.colors import to_rgba_array
-
-    grey = scan[..., None] / 255
-    painted = (1 - opacity) * grey + opacity * to_rgba_array(_COLOURS)[numbers.astype(int) - 1, :3]
-    axes.imshow(np.where(numbers[..., None] > 0, painted, grey), interpolation="none")
+def _show(axes: Axes, pixels: Array) -> None:
+    axes.imshow(pixels, interpolation="none")
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set_visible(False)

@@ -62,7 +62,9 @@ def write_patient_pages(
     write_sheet(drivers, folder / "drivers.csv")
     context["explained"] = np.array(locked.model.output_names)[explained]
     titles = {name: kind.column_title(name, outcome) for name in predictions.columns}
-    pages = patient_pages(predictions, context, drivers, titles, measured, unscored)
+    pages = patient_pages(
+        predictions, context, drivers, titles, measured, unscored, locked.habitats
+    )
     for name, html in pages:
         (folder / name).write_text(html, "utf-8")
 
