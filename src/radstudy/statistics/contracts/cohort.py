@@ -45,7 +45,10 @@ def with_reader_and_supervoxels(data: Dataset) -> Dataset:
     second[:, data.clinical] = second[::3] = np.nan
     shares = rng.dirichlet(np.ones(6), len(data))
     shares[0] = 0
-    means = rng.normal(size=(len(data), 6, 2))
+    # They carry the signal, or a penalty would drop the habitats and hide any leak in them.
+    means = (
+        rng.normal(size=(len(data), 6, 2)) + (data.values[:, 2] - data.values[:, 3])[:, None, None]
+    )
     supervoxels = Supervoxels(
         "core", ("t1ce", "flair"), means, shares, shares[:, None] * shares[:, :, None]
     )
