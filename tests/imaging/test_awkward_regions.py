@@ -106,9 +106,9 @@ def test_a_header_in_the_wrong_unit_is_refused_quickly():
 
 
 def test_the_output_never_replaces_an_input(tmp_path):
-    params = tmp_path / "params.yaml"
+    params = tmp_path / "params"
     params.write_text("setting: {}")
-    with pytest.raises(radstudy.RadstudyError, match="one of the inputs"):
+    with pytest.raises(radstudy.RadstudyError, match="one of its inputs"):
         radstudy.extract(IMAGE, CUBE, spacing=1, params=params, output=params)
     assert params.read_text() == "setting: {}"
 
