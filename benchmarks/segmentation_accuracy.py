@@ -114,7 +114,7 @@ def robustness(folders):
     changes = {"as it is": lambda scan: scan, "5 mm slices": thick_slices, "tilted": tilted}
     rows = {
         (name, one.name): drafted(read_case(one), 3, change)
-        for one in folders[1::6]
+        for one in folders[1::5]
         for name, change in changes.items()
     }
     table = pd.DataFrame(rows).T[list(REGIONS)].astype(float)

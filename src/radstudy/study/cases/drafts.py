@@ -25,7 +25,7 @@ from radstudy.runtime.guard import NIFTI, output_file
 from radstudy.runtime.workers import Workers
 from radstudy.study.file.schema import StudySettings
 
-_BYTES_FOR_A_CASE = 2e9
+_BYTES_FOR_A_CASE = 2.5e9  # a raw head took 1.8 GB
 
 
 @dataclass(frozen=True)
