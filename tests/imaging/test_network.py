@@ -18,7 +18,11 @@ from radstudy.imaging.images.read import as_image, read_image
 from radstudy.imaging.images.resample import resample
 from radstudy.imaging.segmentation import weights
 from radstudy.imaging.segmentation.contrasts import doubts_about, require_right_names
-from radstudy.imaging.segmentation.network_input import NetworkInput, network_input
+from radstudy.imaging.segmentation.network_input import (
+    NetworkInput,
+    network_input,
+    registered_to_t1ce,
+)
 from radstudy.imaging.segmentation.pieces import lesion_in, lesions_among
 
 torch = pytest.importorskip("torch")
@@ -139,6 +143,17 @@ def test_the_order_of_storage_and_the_scanners_scale_change_no_voxel(slab, draft
     found, expected = drafted(stored), read_image(draft)
     assert found.grid.shape != expected.grid.shape
     np.testing.assert_array_equal(resample(found, expected.grid, "nearest"), expected.voxels)
+
+
+def test_an_oblique_head_is_registered_alike_however_it_is_stored(shared, tmp_path):
+    placed = []
+    for order in ([[0, 1], [1, 1], [2, 1]], [[2, -1], [0, 1], [1, -1]]):
+        for name in ("t1ce", "flair"):
+            scan = nibabel.load(shared / f"data/raw_head/TCGA-FG-6692_{name}.nii.gz")
+            nibabel.save(scan.as_reoriented(np.array(order)), tmp_path / f"{name}.nii")
+        scans = {name: read_image(tmp_path / f"{name}.nii") for name in ("t1ce", "flair")}
+        placed.append(registered_to_t1ce(scans)[0]["flair"].grid.affine)
+    np.testing.assert_array_equal(*placed)
 
 
 def test_thick_slices_get_a_mask_on_their_own_grid(slab, draft):

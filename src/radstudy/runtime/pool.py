@@ -1,6 +1,7 @@
 """Work on this machine. The calling process works too, so it never waits for others to start."""
 
 import signal
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
@@ -50,6 +51,8 @@ def _shared(
     if not others:
         yield from on_this_machine(1, work, [waiting.popleft() for _ in range(len(waiting))])
         return
+    # loky renews a worker that has grown, as one does by importing torch. No work is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     executor = get_reusable_executor(others, initializer=_become_worker, env=_ONE_THREAD)
     arrivals: SimpleQueue[Batch | BaseException] = SimpleQueue()
     expected = len(waiting)

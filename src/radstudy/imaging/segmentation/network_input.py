@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radstudy.imaging.images.grid import Image, bounding_box
+from radstudy.imaging.images.grid import Grid, Image, bounding_box
 from radstudy.imaging.images.read import naming
 from radstudy.imaging.images.resample import resample, resample_mask, respaced
 from radstudy.imaging.preprocess.align import judged
@@ -55,10 +55,13 @@ def network_input(scans: Mapping[str, Image]) -> NetworkInput:
 
 
 def _canonical(scan: Image) -> Image:
-    grid = scan.grid.canonical()
-    if grid is scan.grid:
-        return scan
-    return Image(resample(scan, grid, "nearest").astype(scan.voxels.dtype), grid)
+    grid, voxels = scan.grid.canonical(), scan.voxels
+    if grid is not scan.grid:
+        voxels = resample(scan, grid, "nearest").astype(voxels.dtype)
+    # A flipped file's header rounds its origin otherwise, and registration feels even that.
+    affine = grid.affine.copy()
+    affine[:3, 3] = affine[:3, 3].round(2)
+    return Image(voxels, Grid(grid.shape, affine))
 
 
 def _at_one_millimetre(brain: Image) -> Image:

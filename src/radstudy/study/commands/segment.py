@@ -142,8 +142,8 @@ def _by_network(
         where = "" if box is None else " that lies mostly in the box"
         doubts = "".join(f" Note that {doubt}." for doubt in draft.record.doubts)
         raise NoTumourFound(
-            f"{NO_TUMOUR}{where}, so there is no mask.{doubts} If you can see one, outline it "
-            'from a box with the method "graph".'
+            f"{NO_TUMOUR}{where}, so there is no mask. If you can see one, outline it from a box "
+            f'with the method "graph".{doubts}'
         )
     for doubt in draft.record.doubts:
         warnings.warn(f"The draft is doubtful: {doubt}.", stacklevel=4)
