@@ -255,3 +255,12 @@ def test_new_scans_go_to_a_score_as_the_models_masks_were_made(
     save_model(replace(locked, network=None), tmp_path / "drawn.radstudy")
     warnings = radstudy.predict(tmp_path / "drawn.radstudy", study, jobs=1)["warning"].dropna()
     assert len(warnings) and warnings.str.contains("automatic and unreviewed").all()
+
+
+def test_validate_drafts_too_and_says_so(results, demo_cohort, tmp_path, calls):
+    ids = [f"synthetic-{n:03}" for n in range(17, 25)]
+    cohort = {"table": "cases.csv", "id": "case_id", "on_bad_case": "exclude"}
+    study = study_without_masks(demo_cohort, tmp_path, ids, cohort=cohort)
+    tested = radstudy.validate(results.model, study, tmp_path / "validated", jobs=1)
+    assert len(calls) == 3 * len(ids)
+    assert "cases were automatic (model-labelled)" in " ".join(tested.methods)
