@@ -5,8 +5,9 @@ in the processor's cache, one volume of full size is held, and threads can share
 without changing any sum.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
@@ -20,6 +21,8 @@ Slices: TypeAlias = Any  # a tensor of (slice, channel, row, column), stored wit
 Layer: TypeAlias = Callable[[Slices], Slices]
 
 _EPSILON = 1e-5
+_MOST_THREADS = 8
+_MOST_AHEAD = 2 * _MOST_THREADS  # slices that wait to be stored, which would otherwise pile up
 _MOST_HELD = 2**21  # voxels; a larger volume between two layers is computed twice, not held
 
 
@@ -35,7 +38,7 @@ def probabilities(weights: Mapping[str, Floats], scans: Floats, threads: int = 1
     """
     device = "cuda" if has_gpu() else "cpu"
     volume = torch.from_numpy(np.ascontiguousarray(scans, np.float32)).to(device)
-    with _one_thread_each(threads if device == "cpu" else 1) as pool:
+    with _one_thread_each(min(threads, _MOST_THREADS) if device == "cpu" else 1) as pool:
         found = _Network(weights, device, pool).run(volume.permute(0, 3, 1, 2))
     return np.asarray(found.cpu().numpy())
 
@@ -160,12 +163,23 @@ class _Network:
         Results are stored in order, so no slice is replaced while an earlier one may need it.
         """
         output = volumes[0]
-        for place, result in enumerate(self.pool.map(layer, *(v.split(1) for v in volumes))):
+        for place, result in enumerate(self._in_order(layer, volumes)):
             if place == 0 and not (in_place and result.shape[1:] == output.shape[1:]):
                 shape = (len(output), *result.shape[1:])
                 output = torch.empty(shape, device=result.device, memory_format=torch.channels_last)
             output[place] = result[0]
         return output
+
+    def _in_order(
+        self, layer: Callable[..., Slices], volumes: Sequence[Slices]
+    ) -> Iterator[Slices]:
+        waiting: deque[Future[Slices]] = deque()
+        for parts in zip(*(volume.split(1) for volume in volumes), strict=True):
+            waiting.append(self.pool.submit(layer, *parts))
+            if len(waiting) == _MOST_AHEAD:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
 
 
 def _moments(part: Slices) -> Any:
