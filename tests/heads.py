@@ -58,3 +58,26 @@ def smooth_fields(shape):
     z, y, x = np.ix_(*(np.linspace(-1, 1, size, dtype=np.float32) for size in shape))
     bump = np.exp(-((x - 0.3) ** 2 + (y + 0.2) ** 2 + (0.65 * z) ** 2) / 0.35)
     return [0.35 * x + 0.25 * y**2 - 0.2 * z + 0.2 * x * y, 0.5 * bump]
+
+
+SMALL = Grid.upright((36, 50, 44), 4.0)
+
+
+def small_head(seed, roughness=0.0, contrasts=("t1", "t2"), tumour=TUMOUR):
+    """For cohorts: a patient's unstripped scans by contrast, and the core and oedema of its tumour.
+
+    `roughness`, from 0 to 1, makes the core mottled and its outline irregular.
+    """
+    rng = np.random.default_rng(seed)
+    folds, lobes = (gaussian_filter(rng.normal(size=SMALL.shape), 1.3) for _ in range(2))
+    depth = distance_from(SMALL.centre, SMALL, (64, 78, 54))
+    reach = distance_from(tumour, SMALL) + 4 * roughness * lobes / lobes.std() - rng.uniform(13, 17)
+    core, oedema = (reach < 0) & (depth < 1), (reach >= 0) & (reach < 8) & (depth < 1)
+    tissues = [core, oedema, (folds > 0) & (depth < 1), depth < 1, depth < 1.1, depth < 1.2]
+    levels = {"t1": (900, 450, 600, 400, 40, 1200), "t2": (1000, 850, 400, 700, 40, 800)}
+    scans = {}
+    for contrast in contrasts:
+        noise = rng.normal(size=SMALL.shape) * (12 + core * (30 + 120 * roughness))
+        voxels = np.abs(np.select(tissues, levels[contrast], 0.0) + noise) + 1
+        scans[contrast] = Image((voxels * rng.uniform(0.8, 1.2)).astype(np.int16), SMALL)
+    return scans, Image(core, SMALL), Image(oedema, SMALL)
