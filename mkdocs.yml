@@ -39,6 +39,7 @@ nav:
       - reference/study-file.md
       - reference/parts.md
       - reference/commands.md
+      - reference/extend.md
       - reference/inputs.md
       - reference/outputs.md
       - reference/tables.md
@@ -49,3 +50,4 @@ nav:
   - Project:
       - performance.md
       - architecture.md
+      - test-data.md

@@ -2,14 +2,17 @@
 
 import inspect
 import json
+import re
 import sys
 from pathlib import Path
+from textwrap import dedent
 from typing import Literal, get_args, get_origin
 
 import typer.main
 from pydantic_core import to_jsonable_python
 
 import radstudy
+from radstudy import extend
 from radstudy.analyses.base import Analysis, load_analyses
 from radstudy.cli.commands import app
 from radstudy.report.page import SECTIONS
@@ -21,6 +24,22 @@ from radstudy.study.file.schema import StudySettings
 from radstudy.study.reporting.outputs import declared_tables
 
 NOTICE = "<!-- Made by docs/make_reference.py. Change the docstrings, not this page. -->"
+METHODS_FOR_PLUGINS = {
+    "fit",
+    "fit_grid",
+    "methods",
+    "lacks",
+    "apply",
+    "columns_from",
+    "score",
+    "rescaled",
+    "importance",
+    "run",
+    "is_automatic",
+    "define",
+    "figure",
+    "map",
+}
 
 
 def row(*cells):
@@ -151,6 +170,57 @@ def tables():
     return lines
 
 
+def sections(thing):
+    """A docstring's opening, under "", and its sections by their headings."""
+    opening, *rest = re.split(r"\n\n(\w+)\n-+\n", inspect.getdoc(thing))
+    return {"": opening} | dict(zip(rest[::2], rest[1::2], strict=True))
+
+
+def entries(section):
+    """Each name in a section such as Parameters, with its indented text."""
+    return re.findall(r"^(\S.*)\n((?:(?: .*)?(?:\n|$))*)", section, re.MULTILINE)
+
+
+def documented(thing):
+    found = sections(thing)
+    lines = [found[""], ""]
+    if "Parameters" in found:
+        rows = [row(f"`{name}`", text) for name, text in entries(found["Parameters"])]
+        shared = "See [shared parameters](commands.md#shared-parameters)."
+        rows = [one.replace("As for every command: see `help(radstudy)`.", shared) for one in rows]
+        lines += [row("Parameter", "Meaning"), "|---|---|", *rows, ""]
+    for kind, text in entries(found.get("Returns", "")):
+        lines += [f"Returns **{kind}**. {dedent(text)}", ""]
+    if "Examples" in found:
+        lines += ["```python", found["Examples"], "```", ""]
+    return lines
+
+
+def signature_of(function):
+    given = inspect.signature(function).parameters.values()
+    return inspect.Signature([one.replace(annotation=one.empty) for one in given])
+
+
+def extending():
+    lines = ["# radstudy.extend", "", NOTICE, "", *documented(extend)]
+    for name in extend.__all__:
+        if name != "Tuned":  # a type, which `Learner` describes
+            lines += [f"## {name}", "", *documented(thing := getattr(extend, name))]
+            methods = [
+                row(
+                    f"`{key}{signature_of(method)}`".replace("(self, ", "(").replace(
+                        "(self)", "()"
+                    ),
+                    sections(method)[""],
+                )
+                for key, method in inspect.getmembers(thing, inspect.isroutine)
+                if key in METHODS_FOR_PLUGINS and inspect.getdoc(method)
+            ]
+            if methods:
+                lines += [row("Method", "Meaning"), "|---|---|", *methods, ""]
+    return lines
+
+
 def commands():
     lines = ["# Commands and Python functions", "", NOTICE, ""]
     lines += [
@@ -158,22 +228,17 @@ def commands():
         "prints a plain message and exits with a status other than 0; a function raises",
         "`radstudy.RadstudyError`.",
         "",
+        "## Shared parameters",
+        "",
+        *documented(radstudy)[2:],
+        sections(radstudy)["Notes"],
+        "",
     ]
     known = typer.main.get_command(app).commands
-    for name in radstudy.__all__:
-        function = getattr(radstudy, name)
-        if not inspect.isfunction(function):
-            continue
-        signature = inspect.signature(function)
-        bare = [given.replace(annotation=given.empty) for given in signature.parameters.values()]
-        lines += [
-            f"## {name}",
-            "",
-            f"`radstudy.{name}{inspect.Signature(bare)}`",
-            "",
-            inspect.getdoc(function),
-            "",
-        ]
+    for name in sorted(radstudy.__all__, key=lambda name: name[0].isupper()):
+        thing = getattr(radstudy, name)
+        lines += [f"## {name}", "", f"`radstudy.{name}{signature_of(thing)}`", ""]
+        lines += documented(thing)
         if name in known:
             lines += [row(f"`radstudy {name}`", "Meaning"), "|---|---|"]
             for given in known[name].params:
@@ -192,5 +257,6 @@ def commands():
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).with_name("reference")
-    for page in (study_file, parts, commands, tables):
-        (folder / f"{page.__name__.replace('_', '-')}.md").write_text("\n".join(page()), "utf-8")
+    pages = {"study-file": study_file, "parts": parts, "commands": commands, "tables": tables}
+    for name, page in (pages | {"extend": extending}).items():
+        (folder / f"{name}.md").write_text("\n".join(page()), "utf-8")

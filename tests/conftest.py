@@ -93,3 +93,22 @@ def check_report(request):
             assert f"{results.headline.estimate:.2f}" in report.locator("#summary").inner_text()
 
     return check
+
+
+@pytest.fixture
+def forgotten():
+    """Parts that a test defines are not left for other tests to find."""
+    from radstudy import extend
+    from radstudy.imaging.features.plan import plan_of
+    from radstudy.runtime.storable import Storable
+
+    parts = (extend.Step, extend.Learner, extend.Analysis, extend.Table)
+    registries = (*(part.known for part in parts), Storable.kinds)
+    before = [dict(known) for known in registries]
+    families = list(extend.Family.known)
+    yield
+    extend.Family.known[:] = families
+    plan_of.cache_clear()
+    for known, kept in zip(registries, before, strict=True):
+        known.clear()
+        known.update(kept)

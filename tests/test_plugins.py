@@ -16,8 +16,6 @@ from builders import study_sections, write_study
 
 import radstudy
 from radstudy import extend
-from radstudy.imaging.features.plan import plan_of
-from radstudy.runtime.storable import Storable
 
 PAGE = (Path(__file__).parent.parent / "docs/how-to/extend.md").read_text("utf-8")
 FILES = dict(re.findall(r"as `(\S+)`:\n\n```\w+\n(.*?)```", PAGE, re.DOTALL))
@@ -114,20 +112,6 @@ def test_a_name_that_is_taken_is_refused():
     for name, prefix in (("histogram", "new"), ("new", "ih")):
         with pytest.raises(radstudy.RadstudyError, match="taken by the family Intensity histogram"):
             extend.Family(name, prefix, "New")
-
-
-@pytest.fixture
-def forgotten():
-    """Parts that a test defines are not left for other tests to find."""
-    registries = (extend.Step.known, extend.Analysis.known, extend.Table.known, Storable.kinds)
-    before = [dict(known) for known in registries]
-    families = list(extend.Family.known)
-    yield
-    extend.Family.known[:] = families
-    plan_of.cache_clear()
-    for known, kept in zip(registries, before, strict=True):
-        known.clear()
-        known.update(kept)
 
 
 def test_a_step_that_looks_at_the_rows_beside_fails(forgotten):

@@ -1,4 +1,26 @@
-"""Brain-tumour MRI radiomics: from scans and a spreadsheet to a validated model and a report."""
+"""Brain-tumour MRI radiomics: from scans and a spreadsheet to a validated model and a report.
+
+Parameters
+----------
+study
+    The path of a study file, or a mapping of its keys, whose paths start from the current folder.
+jobs
+    The most processes to work in; by default one for each core. Results do not depend on it.
+scheduler
+    The address of a Dask scheduler, whose workers then do the work.
+cache
+    Whether finished work is kept in `.radstudy` beside the study, and taken from there.
+progress
+    A function of (stage, done, total), called as each stage begins and after each of its items.
+    If it raises, the workers are stopped and the command raises that error. Earlier results stay
+    whole, and the cache lets the same call go on from the finished work.
+
+Notes
+-----
+The examples start from `import radstudy` and `radstudy.demo()`. In some, `north/model.radstudy`
+stands for a model that was locked at one site, `south.toml` for a study of another, and `export`
+for a folder of DICOM files.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

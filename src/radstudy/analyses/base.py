@@ -38,7 +38,27 @@ class Design:
 
 @dataclass(frozen=True, eq=False)
 class ValidatedStudy:
-    """The validated study. Analyses add to `results`, and learn nothing that is locked."""
+    """What an analysis is given. It adds to `results`, and learns nothing that is locked.
+
+    Parameters
+    ----------
+    design
+        The cohort, as `design.data` and `design.ids`, and what the study file asks of it.
+    plan
+        The splits, each with the rows to `train` and to `test` on.
+    evaluations
+        Each split's fit and held-out scores, for "main" and for each baseline.
+    fit
+        What is locked, learned from `training`.
+    results
+        Its `add` takes a `Table` and rows. Its `warnings`, `notes` and `methods` take sentences.
+
+    Examples
+    --------
+    >>> def run(self, study: extend.ValidatedStudy, workers):
+    ...     splits = study.evaluations["main"].results
+    ...     study.results.notes.append(f"The model was tested in {len(splits)} splits.")
+    """
 
     design: Design
     plan: Plan
@@ -61,7 +81,25 @@ class ValidatedStudy:
 
 
 class Analysis(Part):
-    """Defining one with a `name` makes it known to the study file's `analyses`."""
+    """Follows the main validation, and adds tables, figures and sentences to the report.
+
+    A subclass gives `run`. Its other fields are its settings in the study file. One that reads
+    the outcome's arrays names the kinds that it serves in `outcomes`, as `("survival",)`.
+
+    Parameters
+    ----------
+    name
+        What the study file's `analyses` calls it. Give it as the field's default.
+
+    Examples
+    --------
+    >>> class Count(extend.Analysis):
+    ...     name: Literal["count"] = "count"
+    ...     def run(self, study, workers):
+    ...         study.results.notes.append(f"The model learned from {len(study.training)} cases.")
+    >>> extend.Analysis.known["count"] is Count
+    True
+    """
 
     known: ClassVar[dict[str, type["Analysis"]]] = {}
     needs_out_of_fold: ClassVar[bool] = False  # it reads `unseen` of the main model's fits

@@ -11,7 +11,7 @@ from radstudy.cli.summaries import show_drafts, show_mask, show_results
 from radstudy.runtime.errors import RadstudyError
 
 app = typer.Typer(
-    help=radstudy.__doc__,
+    help=(radstudy.__doc__ or "").partition("\n")[0],
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

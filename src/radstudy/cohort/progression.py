@@ -12,8 +12,26 @@ def progressed(
 ) -> Bools:
     """Whether the product of three perpendicular diameters grew by `share`, and by `least_mm3`.
 
-    Give three diameters in mm for one lesion, or a row of three for each of several. Telling
-    pseudo-progression from the true kind is left to the clinician.
+    Telling pseudo-progression from the true kind is left to the clinician.
+
+    Parameters
+    ----------
+    before, after
+        Three diameters in mm for one lesion, or a row of three for each of several.
+    share
+        The least growth, as a share of the product before.
+    least_mm3
+        The least growth, in mm³.
+
+    Returns
+    -------
+    bool or array of bool
+        One for each lesion.
+
+    Examples
+    --------
+    >>> radstudy.progressed([[10, 10, 10], [2, 2, 2]], [[11, 11, 11], [3, 3, 3]]).tolist()
+    [True, False]
     """
     sizes = []
     for name, given in (("before", before), ("after", after)):

@@ -18,7 +18,28 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Column(Storable, kind="column"):
-    """A predictor. Its parts are known for extracted features, and never parsed from the name."""
+    """A predictor. Its parts are known for extracted features, and never parsed from the name.
+
+    Parameters
+    ----------
+    name
+        As tables and figures show it.
+    source
+        "clinical", "table" for a ready-made feature, or "image".
+    sequence, region, filter, feature
+        What an extracted feature was measured on, and its own name. Geometry has no sequence.
+    categories
+        If there are any, the values are positions in this list.
+    indicator
+        Whether it is a 0/1 column that a step made.
+    is_volume
+        Whether it is the tumour volume, which the volume baseline holds too.
+
+    Examples
+    --------
+    >>> extend.Column("sex", "clinical", categories=("F", "M")).clinical
+    True
+    """
 
     name: str
     source: Literal["clinical", "table", "image"]

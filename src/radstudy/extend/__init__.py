@@ -1,4 +1,8 @@
-"""All that a package of your own needs to add steps, learners, feature families and analyses."""
+"""All that a package of your own needs to add steps, learners, feature families and analyses.
+
+The examples start from `import radstudy`, `from radstudy import extend`, `import numpy as np`,
+`from dataclasses import dataclass` and `from typing import Literal`.
+"""
 
 from radstudy.analyses.base import Analysis, ValidatedStudy
 from radstudy.cohort.outcomes import Binary, Survival

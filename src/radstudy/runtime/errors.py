@@ -24,7 +24,25 @@ class Problem(str):
 
 
 class RadstudyError(Exception):
-    """Bad input. The message names the case, the problem and the way out."""
+    """Bad input. The message names the case, the problem and the way out.
+
+    Parameters
+    ----------
+    message
+        All that the user is told.
+    problems
+        Each thing to mend; by default just the message. They are kept as `problems`, a list of
+        strings that also have a `message`, the ids of the `cases` that have the problem, and the
+        dotted `key` of the study file that it concerns, or None.
+
+    Examples
+    --------
+    >>> try:
+    ...     radstudy.check({"cohort": {"table": "cases.csv"}, "seed": -1})
+    ... except radstudy.RadstudyError as error:
+    ...     print([(problem.cases, problem.key) for problem in error.problems])
+    [((), 'seed')]
+    """
 
     def __init__(self, message: str, problems: Iterable[str] = ()) -> None:
         super().__init__(str(message))
@@ -32,7 +50,18 @@ class RadstudyError(Exception):
 
 
 class NoTumourFound(RadstudyError):
-    """The network finds no tumour in a case's scans, so there is no mask to measure."""
+    """The network finds no tumour in a case's scans, so there is no mask to measure.
+
+    Parameters
+    ----------
+    message, problems
+        As for `RadstudyError`, which catches this too.
+
+    Examples
+    --------
+    >>> isinstance(radstudy.NoTumourFound("no tumour was found"), radstudy.RadstudyError)
+    True
+    """
 
 
 def raise_all(problems: Sequence[str], advice: str = "") -> None:

@@ -16,7 +16,20 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Workers:
-    """Up to `jobs` processes (by default one for each core), or the workers of a Dask scheduler."""
+    """Spreads work over this machine or a cluster, with progress, cancelling and resuming.
+
+    Parameters
+    ----------
+    jobs, scheduler
+        As for every command: see `help(radstudy)`.
+    checkpoints
+        Where finished work is kept. With these, as in an analysis, results must be plain data.
+
+    Examples
+    --------
+    >>> extend.Workers(2).map(abs, [-1, 2, -3], "Taking sizes")
+    [1, 2, 3]
+    """
 
     jobs: int | None = None
     scheduler: str | None = None

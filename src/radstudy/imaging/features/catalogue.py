@@ -27,7 +27,35 @@ class Feature(Generic[Intermediate]):
 
 @dataclass(eq=False)
 class Family(Generic[Intermediate]):
-    """The features that are read off one kind of intermediate."""
+    """The features that are read off one kind of intermediate. Making one registers it.
+
+    Parameters
+    ----------
+    name
+        What `features.families` calls it.
+    prefix, title
+        The start of each feature's name, and the family's heading.
+    pyradiomics_class
+        The prefix under the convention "pyradiomics", for features that have a name there.
+    scope
+        "image" is measured from a `Sample` of each sequence and filtered image, "unfiltered" of
+        the sequences alone, and "region" once from each `Region`. The others are radstudy's own.
+    intermediate
+        Makes, from that, what the formulas share. By default they get it as it is.
+    place, on_request
+        For radstudy's own: the place among the columns, and whether only a study that names the
+        family has it. A plug-in's come after those of their scope, and always on request.
+
+    Examples
+    --------
+    >>> SIGNS = extend.Family("signs", "sign", "Signs", intermediate=lambda sample: sample.values)
+    >>> @SIGNS.define("positive", "", "Share of positive voxels")
+    ... def positive(values):
+    ...     return (values > 0).mean()
+    >>> image = np.array([-1.0, 2.0, 3.0, 4.0]).reshape(1, 2, 2)
+    >>> radstudy.extract(image, image != 0, spacing=1, families="signs").to_dict()
+    {'sign_positive': 0.75}
+    """
 
     known: ClassVar[list["Family[Any]"]] = []
 
@@ -67,7 +95,11 @@ class Family(Generic[Intermediate]):
         pyradiomics: str = "",
         deprecated: bool = False,
     ) -> Callable[[Formula], Formula]:
-        """Decorate a formula. Stack decorators where several families share it."""
+        """Decorate a formula, which takes the intermediate and returns a number, or NaN.
+
+        The feature is named `<prefix>_<tag>`. `code` is IBSI's identifier, or "" if it has none.
+        Stack decorators where several families share a formula.
+        """
         names = {"ibsi": f"{self.prefix}_{tag}"} if tag else {}
         if pyradiomics:
             names["pyradiomics"] = f"{self.pyradiomics_class}_{pyradiomics}"

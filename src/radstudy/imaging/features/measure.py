@@ -40,7 +40,23 @@ def _means(stack: Floats) -> list[float]:
 
 
 class Sample:
-    """The values of a region in one image, with each intermediate made when first needed."""
+    """The values of a region in one image, with each intermediate made when first needed.
+
+    A family reads `values`, or `voxels` with their `spacing` in mm, or the `discretised` levels.
+    It must not change them, since other families share them.
+
+    Parameters
+    ----------
+    values
+        The intensity of each voxel of the region, after re-segmentation.
+    placed, binning, plan, slice_axis
+        The region in its image, and the study's settings. radstudy gives these.
+
+    Examples
+    --------
+    >>> def steps_along_rows(sample: extend.Sample):
+    ...     return np.abs(np.diff(sample.voxels, axis=2)) / sample.spacing[2]
+    """
 
     def __init__(
         self, values: Floats, placed: Placed, binning: Binning, plan: Plan, slice_axis: int

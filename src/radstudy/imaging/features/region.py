@@ -14,7 +14,23 @@ from radstudy.runtime.arrays import Bools, Floats, Ints, kernel
 
 
 class Region:
-    """The true voxels of `mask`, which all lie within `box`."""
+    """A region's shape. Its own `mask` is cut down to its box.
+
+    Parameters
+    ----------
+    mask, box
+        The region is the true voxels of `mask`, which all lie within the slices `box`.
+    spacing
+        The voxel size in mm along each axis of the mask.
+    closed_mesh
+        Whether the surface mesh follows IBSI's convention, or else PyRadiomics'.
+
+    Examples
+    --------
+    >>> region = extend.Region.of(np.ones((2, 3, 4), bool), np.array([2.0, 1.0, 1.0]))
+    >>> float(region.mask.sum() * region.voxel_volume)
+    48.0
+    """
 
     def __init__(self, mask: Bools, spacing: Floats, box: Box, closed_mesh: bool = True) -> None:
         self.box, self.spacing, self._closed_mesh = box, spacing, closed_mesh

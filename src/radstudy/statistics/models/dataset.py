@@ -15,7 +15,22 @@ from radstudy.statistics.outcomes.base import Kind, kind_of
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """All that scoring may see. `values` is (case, column), stored column by column."""
+    """All that scoring may see.
+
+    Parameters
+    ----------
+    values
+        (case, column), with NaN for a gap. They are stored column by column.
+    site
+        The name of each case's site, if the study has sites.
+    supervoxels
+        For the step 'habitats', which comes first.
+
+    Examples
+    --------
+    >>> extend.Cases([[61, 0.4], [47, 0.9]]).values.shape
+    (2, 2)
+    """
 
     values: Floats
     site: Array | None = None  # the site's name
@@ -27,7 +42,28 @@ class Cases:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Cases with their outcomes and patients, and what each column means."""
+    """Cases with their outcomes and patients, and what each column means.
+
+    A part reads `values`, `site` and `clinical`, and takes some `rows` or `select`s some columns.
+
+    Parameters
+    ----------
+    cases, columns, outcome
+        `Cases`, a `Column` for each of their columns, and arrays such as `Binary` or `Survival`.
+    patient
+        A number that is equal for the lesions, scans and bootstrap copies of one patient.
+    perturbed
+        The values of perturbed images, as (perturbation, case, column).
+    second_reader
+        The values from a second reader's masks; all NaN in a case that had none.
+
+    Examples
+    --------
+    >>> ages, age = extend.Cases([[61], [47]]), extend.Column("age", "clinical")
+    >>> data = extend.Dataset(ages, (age,), extend.Binary(np.array([True, False])), np.arange(2))
+    >>> data.rows(np.array([1])).values.tolist()
+    [[47.0]]
+    """
 
     cases: Cases
     columns: tuple[Column, ...]

@@ -17,7 +17,26 @@ OneReadout = TypeVar("OneReadout", bound=Readout)
 
 
 class Transform(Storable, ABC):
-    """A fitted step. What it gives for a row depends on that row alone."""
+    """A fitted step. What it gives for a row depends on that row alone.
+
+    A subclass is a frozen dataclass of plain data. It gives `apply`, and also `columns_from` if
+    it drops or adds columns.
+
+    Parameters
+    ----------
+    kind
+        A keyword of the class statement: the name under which locked models store it, for good.
+
+    Examples
+    --------
+    >>> @dataclass(frozen=True)
+    ... class Shift(extend.Transform, kind="my-shift"):
+    ...     centre: np.ndarray
+    ...     def apply(self, cases):
+    ...         return cases.values - self.centre
+    >>> Shift(np.array([1.0])).apply(extend.Cases([[3.0]])).tolist()
+    [[2.0]]
+    """
 
     @abstractmethod
     def apply(self, cases: Cases) -> Floats:
@@ -46,7 +65,28 @@ class Transform(Storable, ABC):
 
 
 class Predictor(Storable, ABC):
-    """A fitted learner."""
+    """A fitted learner.
+
+    A subclass is a frozen dataclass of plain data. It gives `score`, and `rescaled`, by which it
+    is calibrated.
+
+    Parameters
+    ----------
+    kind
+        A keyword of the class statement: the name under which locked models store it, for good.
+
+    Examples
+    --------
+    >>> @dataclass(frozen=True)
+    ... class Total(extend.Predictor, kind="my-total"):
+    ...     columns: int
+    ...     def score(self, values):
+    ...         return values.sum(axis=1)
+    ...     def rescaled(self, slope, shift):
+    ...         return extend.Linear(np.full(self.columns, slope), shift, "logistic")
+    >>> Total(2).score(np.array([[1.0, 2.0]])).tolist()
+    [3.0]
+    """
 
     @abstractmethod
     def score(self, values: Floats) -> Floats:
@@ -102,7 +142,19 @@ class Deferred(Sequence[Predictor]):
 
 @dataclass(frozen=True, eq=False)
 class Predictors:
-    """The fits of a grid of settings. A subclass may score them all in one pass."""
+    """The fits of a grid of settings. A subclass may score them all in one pass.
+
+    Parameters
+    ----------
+    members
+        A `Predictor` for each candidate, in their order.
+
+    Examples
+    --------
+    >>> fits = [extend.Linear(np.array([slope]), 0.0, "identity") for slope in (1.0, 2.0)]
+    >>> extend.Predictors(fits).scores(np.array([[3.0]])).tolist()
+    [[3.0, 6.0]]
+    """
 
     members: Sequence[Predictor]
 

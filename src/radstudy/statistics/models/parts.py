@@ -87,7 +87,29 @@ class Part(Settings):
 
 
 class Step(Part):
-    """Something learned from the training rows that changes the columns."""
+    """Something learned from the training rows that changes the columns.
+
+    A subclass gives `fit`, which returns a `Transform`, and `methods`. Its other fields are its
+    settings in the study file, and `outcomes` may limit the kinds of outcome that it serves.
+
+    Parameters
+    ----------
+    name
+        What `model.steps` calls it. Give it as the field's default.
+
+    Examples
+    --------
+    >>> @dataclass(frozen=True)
+    ... class Scale(extend.Transform, kind="my-scale"):
+    ...     largest: np.ndarray
+    ...     def apply(self, cases):
+    ...         return cases.values / self.largest
+    >>> class MaxAbs(extend.Step):
+    ...     name: Literal["max-abs"] = "max-abs"
+    ...     def fit(self, data, seed):
+    ...         return Scale(np.abs(data.values).max(axis=0, initial=1e-12))
+    >>> extend.check_part(MaxAbs)
+    """
 
     known: ClassVar[dict[str, type["Step"]]] = {}
     # It treats each column alone and ignores the outcome, so tuning need not fit it in every fold.
@@ -105,7 +127,29 @@ class Step(Part):
 
 
 class Learner(Part):
-    """Turns columns into a score."""
+    """Turns columns into a score.
+
+    A subclass gives `fit_grid`, which returns `Predictors`, and `methods`. It names the `losses`
+    that it can fit. A setting whose type is `Tuned[...]` may be given as a list, and each
+    candidate then holds a tuple of one value.
+
+    Parameters
+    ----------
+    name
+        What `model.learner` calls it. Give it as the field's default.
+
+    Examples
+    --------
+    >>> class MeanDifference(extend.Learner):
+    ...     name: Literal["mean-difference"] = "mean-difference"
+    ...     losses, has_likelihood = ("logistic",), False
+    ...     @classmethod
+    ...     def fit_grid(cls, candidates, data, seed):
+    ...         positive = extend.Binary.of(data.outcome).event
+    ...         slopes = data.values[positive].mean(axis=0) - data.values.mean(axis=0)
+    ...         return extend.Predictors([extend.Linear(slopes, 0.0, "logistic")] * len(candidates))
+    >>> extend.check_part(MeanDifference)
+    """
 
     known: ClassVar[dict[str, type["Learner"]]] = {}
     has_likelihood: ClassVar[bool] = True  # its scores are probabilities or log hazard ratios

@@ -51,6 +51,25 @@ def adapt(
 
     The cases should be a typical mix of the site's patients: ComBat takes any difference from the
     training cohort for an effect of the scanner.
+
+    Parameters
+    ----------
+    model
+        The path of a locked model, which stays as it is.
+    output
+        The new model's file, ending in `.radstudy`.
+    study, jobs, scheduler, cache, progress
+        As for every command: see `help(radstudy)`.
+
+    Returns
+    -------
+    Adaptation
+        The new `model`'s path, the number of `patients` at each new site, and `warnings`.
+
+    Examples
+    --------
+    >>> list(radstudy.adapt("north/model.radstudy", "south.toml", "south.radstudy").patients)
+    ['South']
     """
     locked, loaded = load_model(Path(model)), read_study(study)
     with output_file("adapt", output, MODEL, reads=[model, study, *loaded.sheets]) as staged:

@@ -65,6 +65,24 @@ def check(
     """Check a study's sheets, masks and scans without measuring them.
 
     Problems are returned, not raised, unless the study file or its sheet cannot be read at all.
+
+    Parameters
+    ----------
+    study, jobs, scheduler, cache, progress
+        As for every command: see `help(radstudy)`.
+
+    Returns
+    -------
+    CheckResult
+        `problems` would each stop `run`, and are as on a `RadstudyError`. `warnings` would not.
+        `excluded` gives, by case, why the study leaves it out. `readings` pairs each column and
+        region with how it was read. `case_count` counts the cases that remain.
+
+    Examples
+    --------
+    >>> cohort = {"table": "radstudy-demo/clinical.csv", "clinical": ["age", "weight"]}
+    >>> [problem.key for problem in radstudy.check({"cohort": cohort}).problems]
+    ['cohort.clinical']
     """
     loaded = read_study(study)
     settings = loaded.settings

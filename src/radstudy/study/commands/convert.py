@@ -75,12 +75,34 @@ def convert(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Conversion:
-    """Convert every series below `source`, into a folder for each visit of each patient.
+    """Convert a DICOM export to pseudonymised NIfTI. Faces are not removed.
 
-    Pseudonyms follow from the secret in the file `key`, which is made if it does not exist; by
-    default it lies beside `output`. `lookup` names a CSV that leads back to the patients, which is
-    made or added to. Neither may lie in `output`. Where one patient id has several names,
-    `patients_by` must say whether the `"id"` alone makes a patient, or `"id-and-name"`.
+    Parameters
+    ----------
+    source
+        A folder of DICOM files, in any layout.
+    output
+        The folder in which each visit of each patient gets a folder.
+    key
+        The file of the secret from which pseudonyms follow, made if it does not exist. By default
+        it lies beside `output`, and it may not lie inside.
+    lookup
+        A CSV that leads back to the patients, to make or add to. It may not lie in `output`.
+    patients_by
+        Needed where one id has several names: `"id"` alone makes a patient, or `"id-and-name"`.
+    jobs, progress
+        As for every command: see `help(radstudy)`.
+
+    Returns
+    -------
+    Conversion
+        The `folder`, the `key` file, and in `series` a row for each file written and each series
+        skipped. Its columns named `source_...` identify patients.
+
+    Examples
+    --------
+    >>> radstudy.convert("export", "converted").key.name
+    'converted.key'
     """
     export, folder = Path(source), Path(output).resolve()
     key_file = folder.with_name(f"{folder.name}.key") if key is None else Path(key)

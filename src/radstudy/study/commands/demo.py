@@ -58,7 +58,25 @@ def demo(
     cache: bool = True,
     progress: Progress | None = None,
 ) -> StudyResults:
-    """Write a synthetic two-site cohort to `folder`, and run it into `folder`/results."""
+    """Write a synthetic two-site cohort, and run it as an ordinary study.
+
+    Parameters
+    ----------
+    folder
+        Where the scans, `clinical.csv` and `study.toml` go. The results go into its `results`.
+    jobs, scheduler, cache, progress
+        As for every command: see `help(radstudy)`.
+
+    Returns
+    -------
+    StudyResults
+        As `run` gives.
+
+    Examples
+    --------
+    >>> radstudy.demo("radstudy-demo").report.name
+    'report.html'
+    """
     study = write_demo_cohort(Path(folder))
     return run(study, study.parent / "results", jobs=jobs, scheduler=scheduler, cache=cache)
 

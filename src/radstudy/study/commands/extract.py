@@ -45,16 +45,38 @@ def extract(
     progress: Progress | None = None,
     **settings: Any,
 ) -> Any:
-    """Features of a study file's cohort as a DataFrame, or of one image and mask as a Series.
+    """Measure the features of a study's cohort, or of one image as it is, with 32 bins.
 
-    One image is measured as it is, with 32 bins. It and its mask may be paths, SimpleITK or
-    nibabel images, or 2D or 3D arrays with `spacing=`, their voxel size along each axis. `labels=`
-    chooses the mask's labels or structures, `channel=` a volume of a 4D image and `series=` one of
-    a DICOM folder. `resample=` gives a new voxel size, `params=` a PyRadiomics parameter file, and
-    any other key of `[preprocess]` or `[features]` may be given too. `same_space=True` states that
-    the mask's coordinates are the image's, where their headers leave that in doubt.
+    Parameters
+    ----------
+    source
+        A study, or one image: a path, a SimpleITK or nibabel image, or a 2D or 3D array.
+    mask
+        The one image's mask, in any of those forms.
+    output
+        A CSV file to write the result to.
+    jobs, scheduler, cache, progress
+        As for every command: see `help(radstudy)`.
+    **settings
+        For one image only. An array needs `spacing`, its voxel size along each axis. `labels`
+        chooses the mask's labels or structures, `channel` a volume of a 4D image and `series` one
+        of a DICOM folder. `resample` gives a new voxel size, `params` a PyRadiomics parameter
+        file, and any other key of `[preprocess]` or `[features]` may be given too.
+        `same_space=True` states that the mask's coordinates are the image's, where their headers
+        leave that in doubt.
 
-    `attrs["notes"]` of the result says why any value is missing.
+    Returns
+    -------
+    DataFrame or Series
+        A row for each case of a study, or one image's values by name. `attrs["notes"]` says why
+        any value is missing, and a study's `attrs["excluded"]` why any case is.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> image, mask = np.arange(27.0).reshape(3, 3, 3), np.ones((3, 3, 3), bool)
+    >>> float(radstudy.extract(image, mask, spacing=1)["stat_mean"])
+    13.0
     """
     if mask is None and settings:
         raise RadstudyError(f"a cohort takes {listing(settings)} from its study file")
@@ -179,7 +201,7 @@ def _cohort(
 
     if not is_study(source):
         raise RadstudyError(
-            f"{Path(source).name} is not a study file. An image needs its mask too."
+            f"{Path(str(source)).name} is not a study file. An image needs its mask too."
         )
     study = read_study(source)
     with ExitStack() as stack:

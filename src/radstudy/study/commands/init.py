@@ -31,9 +31,26 @@ class Draft:
 
 
 def init(folder: AnyPath, table: AnyPath | None = None, output: AnyPath = "study.toml") -> Draft:
-    """Draft a study file for the images in `folder` and the sheet `table`.
+    """Draft a commented study file from a folder of scans and a sheet.
 
-    Without `table`, the sheet is BIDS' `participants.tsv`, or the only one in the folder.
+    Parameters
+    ----------
+    folder
+        The folder that holds the scans and masks.
+    table
+        The sheet. By default it is BIDS' `participants.tsv`, or the only one in the folder.
+    output
+        The study file to write.
+
+    Returns
+    -------
+    Draft
+        Its `path`, and the `questions` that it leaves open. It can stand for the path.
+
+    Examples
+    --------
+    >>> radstudy.init("radstudy-demo", "radstudy-demo/clinical.csv", "draft.toml").path.name
+    'draft.toml'
     """
     root, target = Path(folder), Path(output)
     if not root.is_dir():

@@ -52,15 +52,32 @@ class _MapSettings(KernelSettings):
 
 
 def maps(image: Any, mask: Any, *, output: AnyPath | None = None, **settings: Any) -> Maps:
-    """A mapping from each feature's name to its map, an array of the image's shape.
+    """Measure each feature at every voxel of a region, from the small box, or kernel, round it.
 
-    It takes what `extract` takes for one image. A voxel's value is the feature of the kernel round
-    it, which reaches `kernel_radius=1` voxels each way and, with `masked_kernel=True`, holds only
-    the region's voxels. Beyond the region a map is `outside=`, by default NaN. `output=` names a
-    folder for a NIfTI file of each map and a picture. `.notes` says why any value is missing.
+    Parameters
+    ----------
+    image, mask
+        As `extract` takes them for one image.
+    output
+        A folder for a NIfTI file of each map, and a picture.
+    **settings
+        Those of `extract`, and three more. The kernel reaches `kernel_radius=1` voxels each way
+        and, with `masked_kernel=True`, holds only the region's voxels. Beyond the region a map is
+        `outside`, by default NaN.
 
-    A map has the axes of the array or nibabel image that was given. Otherwise they are (slice,
-    row, column), as in SimpleITK.
+    Returns
+    -------
+    Maps
+        A mapping from each feature's name to an array of the image's shape. Its axes are those of
+        the array or nibabel image that was given; otherwise (slice, row, column), as in SimpleITK.
+        `notes` says why any value is missing.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> image, mask = np.arange(27.0).reshape(3, 3, 3), np.ones((3, 3, 3), bool)
+    >>> float(radstudy.maps(image, mask, spacing=1, include="stat_mean")["stat_mean"][1, 1, 1])
+    13.0
     """
     params = settings.get("params")
     own = {} if params is None else read_params(params)["maps"]

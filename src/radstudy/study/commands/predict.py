@@ -35,12 +35,32 @@ def predict(
     cache: bool = True,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
-    """Score the cases of a study file, which needs no outcome, with a locked model.
+    """Score the cases of a study, which needs no outcome, with a locked model.
 
-    Returns `id` and `score`: the probability of the positive class, or a survival score that
-    rises with risk. A doubt about a case is under `warning`. A case that was left out, or that the
-    model cannot judge, has no score, and its reason under `excluded`. With an output, and unless
-    `pages` is false, a page for each case goes into the folder `<output>_pages`.
+    Parameters
+    ----------
+    model
+        The path of a locked model.
+    output
+        A CSV file to write the result to.
+    pages
+        Whether, with an output, a page for each case goes into the folder `<output>_pages`.
+    study, jobs, scheduler, cache, progress
+        As for every command: see `help(radstudy)`.
+
+    Returns
+    -------
+    DataFrame
+        `id`, `score` and the model's readouts, such as a call or a risk group. A diagnosis scores
+        the probability of the positive class, and a survival score rises with risk. A doubt about
+        a case is under `warning`. A case that was left out, or that the model cannot judge, has no
+        score, and its reason under `excluded`.
+
+    Examples
+    --------
+    >>> scores = radstudy.predict("north/model.radstudy", "south.toml")
+    >>> list(scores.columns[:2])
+    ['id', 'score']
     """
     locked, loaded = load_model(Path(model)), read_study(study)
     workers, store = Workers(jobs, scheduler), loaded.cache(cache)

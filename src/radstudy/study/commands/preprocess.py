@@ -48,9 +48,25 @@ def preprocess(
     cache: bool = True,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
-    """Save each case of a study file, which needs no outcome, in a folder of `output`.
+    """Save each case's scans and masks as they are measured. The study needs no outcome.
 
-    Returns the number by which each step of each case is judged, the doubtful ones first.
+    Parameters
+    ----------
+    output
+        The folder in which each case gets a folder of NIfTI files and pictures.
+    study, jobs, scheduler, cache, progress
+        As for every command: see `help(radstudy)`.
+
+    Returns
+    -------
+    DataFrame
+        The number by which each step of each case is judged, the doubtful ones first.
+        `attrs["excluded"]` gives, by case, why it was left out.
+
+    Examples
+    --------
+    >>> list(radstudy.preprocess("radstudy-demo/study.toml", "prepared").columns)
+    ['id', 'step', 'sequence', 'measure', 'value', 'doubtful']
     """
     loaded = read_study(study)
     recipe = loaded.settings.image_recipe()

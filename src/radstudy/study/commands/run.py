@@ -41,7 +41,28 @@ def run(
     cache: bool = True,
     progress: Progress | None = None,
 ) -> StudyResults:
-    """Run a study file, and write its features, results, locked model and report to `output`."""
+    """Measure a study's features, validate and lock its model, and write its report.
+
+    Parameters
+    ----------
+    output
+        The folder to write into. Earlier results there are replaced only once the new are whole.
+    study, jobs, scheduler, cache, progress
+        As for every command: see `help(radstudy)`.
+
+    Returns
+    -------
+    StudyResults
+        `headline` is the main model's score with its interval. `performance`, `predictions` and
+        the other `tables` are DataFrames. `warnings`, `notes` and `methods` are lists of
+        sentences. `folder`, `report` and `model` are paths.
+
+    Examples
+    --------
+    >>> results = radstudy.run("radstudy-demo/study.toml", "results")
+    >>> results.headline["metric"], results.model.name
+    ('auc', 'model.radstudy')
+    """
     loaded, workers, folder = read_study(study), Workers(jobs, scheduler), Path(output)
     settings = loaded.settings
     with output_folder("run", folder, (*result_files(), *_FILES), reads=loaded.sheets) as staged:

@@ -42,23 +42,42 @@ def segment(image: Any, box: Any = None, output: AnyPath | None = None, **settin
 def segment(
     image: Any, box: Sequence[int] | None = None, output: AnyPath | None = None, **settings: Any
 ) -> "Image | pd.DataFrame":
-    """Draft the tumour's mask on a contrast-enhanced T1 scan, or each missing mask of a study file.
+    """Draft the tumour's mask on one scan, or each mask that a study lacks.
 
-    For a scan, give `flair=` and, if there are any, `t1=` and `t2=`: paths, or SimpleITK or
-    nibabel images. A network then draws the mask from `views=` 3 or 1, on `jobs=` threads. If it
-    finds no tumour, `NoTumourFound` is raised. A doubt about the mask is a warning.
+    The labels are 1 for necrosis, 4 for enhancing tumour and, given a FLAIR scan, 2 for oedema.
+    A doubt about one scan's mask is a warning. If the network finds no tumour in it,
+    `NoTumourFound` is raised.
 
-    Or give a `box`, X0, Y0, Z0, X1, Y1, Z1: voxel indices from 0 in the file's order, with both
-    ends included. Its `method=` is "graph"; or "threshold", which a `threshold=` in the scan's grey
-    levels implies; or "network", which keeps the network's lesion in the box.
+    Parameters
+    ----------
+    image
+        A contrast-enhanced T1 scan, as a path or a SimpleITK or nibabel image. Or a study.
+    box
+        X0, Y0, Z0, X1, Y1, Z1 round the tumour: voxel indices from 0 in the file's order, with
+        both ends included. Without one, a network draws the mask.
+    output
+        The NIfTI file for one mask, which gets a picture beside it; or a CSV file for a study.
+    **settings
+        For one scan: `flair`, which the network needs, and `t1` and `t2` if there are any. The
+        network takes `views`, 3 or 1, on `jobs` threads. With a box, `method` is "graph"; or
+        "threshold", which a `threshold` in the scan's grey levels implies; or "network", which
+        keeps the network's lesion in the box.
 
-    The labels are 1 for necrosis, 4 for enhancing tumour and, given `flair`, 2 for oedema. They
-    are written to `output` as NIfTI, with a picture beside it. The result can be given to
-    `radstudy.extract` as a mask; its `voxels` are indexed (Z, Y, X).
+        For a study: `jobs`, `scheduler` and `progress`, as for every command. With `approve`, a
+        list of ids or "all", those drafts are recorded as approved by a person, and nothing is
+        drafted.
 
-    For a study file, the result is a table of its drafts, the doubtful ones first, and `output` is
-    a CSV file for it. `jobs=` and `scheduler=` are as for `run`. With `approve=`, a list of ids or
-    "all", those drafts are recorded as approved by a person, and nothing is drafted.
+    Returns
+    -------
+    Image or DataFrame
+        One scan's labels, which `extract` takes as a mask; their `voxels` are indexed (Z, Y, X).
+        For a study, a table of its drafts, the doubtful ones first.
+
+    Examples
+    --------
+    >>> scan = "radstudy-demo/images/synthetic-001_t1ce.nii.gz"
+    >>> int(radstudy.segment(scan, box=(15, 20, 10, 56, 62, 52)).voxels.max())
+    4
     """
     settings = {key: value for key, value in settings.items() if value is not None}
     settings.pop("progress", None)

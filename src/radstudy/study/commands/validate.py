@@ -38,10 +38,29 @@ def validate(
     cache: bool = True,
     progress: Progress | None = None,
 ) -> StudyResults:
-    """Test a locked model, unchanged, on a study file's cohort, and write a report to `output`.
+    """Test a locked model, unchanged, on a new cohort with outcomes, and write a report.
 
     Cases that the model was trained on or cannot judge are refused, and so are features measured
     another way.
+
+    Parameters
+    ----------
+    model
+        The path of a locked model.
+    output
+        The folder to write into.
+    study, jobs, scheduler, cache, progress
+        As for every command: see `help(radstudy)`.
+
+    Returns
+    -------
+    StudyResults
+        As `run` gives, but no model is written.
+
+    Examples
+    --------
+    >>> radstudy.validate("north/model.radstudy", "south.toml", "tested").headline["metric"]
+    'auc'
     """
     locked, loaded, folder = load_model(Path(model)), read_study(study), Path(output)
     cohort, results = loaded.settings.cohort, Results()

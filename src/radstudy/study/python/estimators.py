@@ -44,7 +44,23 @@ class _Adapter(BaseEstimator):  # type: ignore[misc]
 
 
 class Transformer(TransformerMixin, _Adapter):  # type: ignore[misc]
-    """A step of `[model]`, or a list of them, for a binary label. Each setting takes one value."""
+    """Steps of `[model]` as a scikit-learn transformer, for a label of two classes.
+
+    `fit(X, y, groups=None)` takes each row's patient as `groups`, and `transform(X)` returns an
+    array whose columns `get_feature_names_out` names.
+
+    Parameters
+    ----------
+    step
+        A step as `[model]` names it, or a list of them. Each setting takes one value.
+    seed
+        Decides every random choice.
+
+    Examples
+    --------
+    >>> radstudy.Transformer("standardize").fit_transform([[1.0], [3.0]], [0, 1]).tolist()
+    [[-1.0], [1.0]]
+    """
 
     def __init__(self, step: Any = ("impute", "rank"), seed: int = 0) -> None:
         self.step, self.seed = step, seed
@@ -75,7 +91,25 @@ class Transformer(TransformerMixin, _Adapter):  # type: ignore[misc]
 
 
 class Classifier(ClassifierMixin, _Adapter):  # type: ignore[misc]
-    """A whole recipe, with its tuning. `model` is a learner's name, or the keys of `[model]`."""
+    """A whole recipe, with its tuning, as a scikit-learn classifier of two classes.
+
+    `fit(X, y, groups=None)` keeps the rows of each patient in `groups` together while it tunes.
+    `predict_proba(X)` returns a column for each of `classes_`, and `predict(X)` the likelier.
+
+    Parameters
+    ----------
+    model
+        A learner's name, or the keys of `[model]`. By default, the default recipe.
+    seed
+        Decides every random choice.
+
+    Examples
+    --------
+    >>> sizes = [[float(size)] for size in range(40)]
+    >>> classifier = radstudy.Classifier("logistic").fit(sizes, ["small"] * 20 + ["large"] * 20)
+    >>> classifier.predict([[5.0], [35.0]]).tolist()
+    ['small', 'large']
+    """
 
     def __init__(self, model: Any = None, seed: int = 0) -> None:
         self.model, self.seed = model, seed

@@ -42,12 +42,47 @@ def evaluate(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Results:
-    """Validate `model` on the columns of `table`, a DataFrame or an array.
+    """Validate a model on a table in memory. No file is written, and no baseline is fitted.
 
-    `label` is true for the positive class or, with `time`, for an event. It, `time`, `patient` and
-    `site` are each a value for every row, or the name of a column, which is then no predictor.
-    `model` is a learner's name, the keys of `[model]`, or any scikit-learn estimator.
-    `validation` holds the keys of `[validation]`.
+    Parameters
+    ----------
+    table
+        A DataFrame or an array. Every column is a predictor, except those that other
+        arguments name. Text columns are categories.
+    label
+        True or 1 for the positive class or, with `time`, for an event. Give a column's name or a
+        value for every row. A Series is matched by its index, and an array by position.
+    model
+        A learner's name, the keys of `[model]`, or any scikit-learn estimator. By default, the
+        default recipe.
+    time, patient, site
+        Each row's time to the event or to censoring, its patient and its site, given as `label` is.
+    quantity
+        A number to predict, in place of `label`: a column's name or a value for every row.
+    clinical
+        The columns that pass every filter, and are spared the features' penalty.
+    allow_outcome_like
+        The columns that may all but reproduce the outcome. Any other that does is an error.
+    validation
+        The keys of `[validation]`.
+    seed
+        Decides every random choice.
+    jobs, progress
+        As for every command: see `help(radstudy)`.
+
+    Returns
+    -------
+    Results
+        As `run` gives, without the paths. `predictions` has each held-out score by the table's
+        index.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> table = np.random.default_rng(0).normal(size=(80, 3))
+    >>> label = table[:, 0] + table[:, 1] > 0
+    >>> float(radstudy.evaluate(table, label, "logistic").headline["estimate"]) > 0.95
+    True
     """
     frame = pd.DataFrame(table)
     given = {"the label": label, "the time": time, "the patient": patient, "the site": site}

@@ -18,6 +18,21 @@ def linked(linear: Floats, link: Link) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Linear(Predictor, kind="linear"):
+    """A weighted sum of the columns. A learner that gives one needs no predictor of its own.
+
+    Parameters
+    ----------
+    coefficients, intercept
+        The weight of each column, and what is added.
+    link
+        "logistic" turns the sum into a probability, and "identity" leaves it.
+
+    Examples
+    --------
+    >>> extend.Linear(np.array([2.0]), -2.0, "logistic").score(np.array([[1.0]])).tolist()
+    [0.5]
+    """
+
     coefficients: Floats
     intercept: float
     link: Link
