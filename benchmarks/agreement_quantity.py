@@ -2,7 +2,8 @@
 
     RADSTUDY_TEST_DATA=... python benchmarks/agreement_quantity.py
 
-Every model meets the same five repeats of five folds.
+Every model meets the same five repeats of five folds. Some features have gross outliers, so
+scikit-learn's linear models are also given normal scores of ranks, as the default recipe has.
 """
 
 import os
@@ -15,15 +16,18 @@ import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import ElasticNetCV, LassoCV, RidgeCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import QuantileTransformer, StandardScaler
 
 import radstudy
 
+RIDGE = RidgeCV(np.geomspace(1e-2, 1e5, 30))
+RANKS = QuantileTransformer(n_quantiles=100, output_distribution="normal")
 MODELS = {
     "radstudy, default": None,
-    "RidgeCV": make_pipeline(StandardScaler(), RidgeCV(np.geomspace(1e-2, 1e5, 30))),
-    "LassoCV": make_pipeline(StandardScaler(), LassoCV()),
-    "ElasticNetCV": make_pipeline(StandardScaler(), ElasticNetCV()),
+    "RidgeCV, z-scores": make_pipeline(StandardScaler(), RIDGE),
+    "RidgeCV, normal scores": make_pipeline(RANKS, RIDGE),
+    "LassoCV, normal scores": make_pipeline(RANKS, LassoCV()),
+    "ElasticNetCV, normal scores": make_pipeline(RANKS, ElasticNetCV()),
     "radstudy, forest": {"name": "forest", "trees": 200},
     "RandomForestRegressor": RandomForestRegressor(200, min_samples_leaf=5, max_features="sqrt"),
 }
