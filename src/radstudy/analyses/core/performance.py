@@ -83,7 +83,9 @@ def add_performance(results: Results, evaluations: Mapping[str, Evaluation], sch
         values = per_split(evaluation, metric, name != "site")[:, 0]
         if len(splits) > 1:
             results.add(SPLIT_SCORES, {"model": name, "split": splits, "value": values})
-        if name == "main" and (unscored := int(np.isnan(values).sum())):
+        unscored = int(np.isnan(values).sum())
+        # R² pools its test sets, so it needs no pair within any one of them.
+        if name == "main" and unscored and (not metric.squares or unscored == len(splits)):
             results.warnings.append(
                 f"In {unscored} of {len(splits)} splits, no two test patients"
                 f"{' from one site' if has_sites else ''} can be compared, so those splits add "

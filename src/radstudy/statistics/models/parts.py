@@ -162,6 +162,10 @@ class Learner(Part):
         """The learner, with any defaults that depend on the cohort's columns filled in."""
         return self
 
+    def for_loss(self, loss: Loss) -> Self:
+        """The learner, with any defaults that depend on the loss filled in."""
+        return self
+
     def handicap(self, data: Dataset) -> float:
         """The log-likelihood that tuning charges this candidate, for adding to a baseline."""
         return 0.0

@@ -120,6 +120,7 @@ class ModelSettings(TuningSettings):
         supported = {
             "steps": tuple(step for step in self.steps if step not in steps),
             "reducers": reducers,
+            "learner": tuple(one.for_loss(data.kind.loss) for one in self.learner),
             "feature_sets": tuple(one for one, why in sets if not why),
         }
         absent = [(f"the step '{step.name}'", why) for step, why in steps.items()]

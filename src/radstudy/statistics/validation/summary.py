@@ -20,7 +20,7 @@ from radstudy.statistics.stats.intervals import (
     t_interval,
 )
 from radstudy.statistics.stats.metrics import Metric
-from radstudy.statistics.validation.engine import Evaluation
+from radstudy.statistics.validation.engine import Evaluation, SplitResult
 from radstudy.statistics.validation.pooled_errors import (
     summarise_explained,
     summarise_more_explained,
@@ -179,6 +179,10 @@ def summarise_gains(evaluation: Evaluation, within_site: bool = False) -> list[E
 def compared_rows(evaluation: Evaluation) -> Bools:
     """Whether each row is in a pair that the headline counts."""
     compared = np.zeros(len(evaluation.data), dtype=bool)
+    if evaluation.data.kind.headline.squares:  # its test sets are pooled
+        rows = np.flatnonzero(tested_rows(evaluation))
+        together = SplitResult(replace(evaluation.results[0].split, test=rows), rows[:, None] * 0.0)
+        evaluation = Evaluation(evaluation.data, [together])
     for test in held_out(evaluation):
         _, higher, lower = evaluation.data.kind.pairs(test.outcome, test.outputs[:, :1], test.site)
         compared[test.rows] |= higher + lower > 0

@@ -25,6 +25,7 @@ from radstudy.statistics.models.learners.problem import (
 from radstudy.statistics.models.learners.shrinkage import Block
 from radstudy.statistics.models.parts import Learner, Tuned, spoken
 from radstudy.statistics.models.sites import site_names
+from radstudy.statistics.outcomes.base import Loss
 
 _MOST_TERMS = 150
 _BASELINE_GUESS = 0.25  # of the variance of the log odds or log hazard from all baseline predictors
@@ -41,7 +42,8 @@ def _shares(largest: float, smallest: float, count: int) -> tuple[float, ...]:
     return tuple(float(f"{share:.3g}") for share in np.geomspace(largest, smallest, count))
 
 
-_USUAL_PENALTIES = _shares(0.7, 0.02, 16)
+_USUAL_PENALTIES, _USUAL_MIXING = _shares(0.7, 0.02, 16), (0.2,)
+_FOR_A_NUMBER = {"mixing": (0.8, 0.2, 0.02), "penalty": _shares(_NEARLY_BASELINE, 0.003, 18)}
 
 
 class Penalised(Learner):
@@ -191,7 +193,12 @@ class _Sparse(Penalised):
     """Its penalty is a share of glmnet's lambda-max, at which the fit is the baseline's."""
 
     def handicap(self, data: Dataset) -> float:
-        """Among many useless features some look useful by luck, and would spoil the baseline."""
+        """Among many useless features some look useful by luck, and would spoil the baseline.
+
+        A number has no handicap: there it costs more real signal than it saves.
+        """
+        if data.kind.loss == "squared":
+            return 0.0
         return -_CAUTION * math.log(min(self.point()[1], 1)) if self.spared(data).any() else 0.0
 
 
@@ -199,8 +206,8 @@ class ElasticNet(_Sparse):
     """Regression with a mix of the LASSO's and ridge's penalties."""
 
     name: Literal["elastic-net"] = "elastic-net"
-    mixing: Tuned[Annotated[float, Field(ge=0, le=1)]] = (0.2,)
-    """From 0 (ridge) to 1 (LASSO)."""
+    mixing: Tuned[Annotated[float, Field(ge=0, le=1)]] = _USUAL_MIXING
+    """From 0 (ridge) to 1 (LASSO). For a number, this default and the next become wider grids."""
     penalty: Tuned[PositiveFloat] = _USUAL_PENALTIES
     """As a share of lambda-max, which leaves every feature out. A baseline adds 0.9 to these."""
     most_terms: PositiveInt | None = None
@@ -211,6 +218,12 @@ class ElasticNet(_Sparse):
 
     def term_limit(self, cases: int) -> int | None:
         return self.most_terms or max(_MOST_TERMS, cases // 3)
+
+    def for_loss(self, loss: Loss) -> Self:
+        """A number tells more than a class does: enough to tune the mixing, and to shrink less."""
+        if loss == "squared" and (self.mixing, self.penalty) == (_USUAL_MIXING, _USUAL_PENALTIES):
+            return self.model_copy(update=_FOR_A_NUMBER)
+        return self
 
     def suited_to(self, columns: tuple[Column, ...]) -> Self:
         """Tuning must be able to stay close to the baseline, if there is one."""
