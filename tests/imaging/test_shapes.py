@@ -10,7 +10,7 @@ import radstudy
 from radstudy.imaging.extraction.case import feature_columns, measure_case
 from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.imaging.images.grid import Grid, Image
-from radstudy.imaging.images.masks import regions_of
+from radstudy.imaging.images.read import as_regions
 from radstudy.imaging.preprocess.prepare import prepare
 
 POINTS = np.moveaxis(np.indices((60, 60, 60)), 0, -1) - [29.3, 29.6, 29.9]
@@ -23,7 +23,7 @@ def _measure(labels, regions, image=RADIUS, **features):
         sequences=["t1"], regions=regions, preprocess=preprocess, features=features
     )
     grid = Grid.upright(labels.shape, 1)
-    found = regions_of(Image(labels, grid), recipe.regions)
+    found = as_regions(labels, Image(image, grid), recipe.regions)
     measured = measure_case(
         prepare({"t1": Image(image, grid)}, found, {}, recipe.preprocess), recipe
     )

@@ -10,7 +10,7 @@ from radstudy.imaging.images.names import structure_kind
 from radstudy.imaging.images.region_specs import Part, RegionSpec, operands, parts_of
 from radstudy.imaging.images.resample import coincide, resample_mask
 from radstudy.imaging.images.stored import require_within_limits
-from radstudy.imaging.images.structures import Mask, Structure, label_map
+from radstudy.imaging.images.structures import Mask, Structure
 from radstudy.runtime.arrays import Bools
 from radstudy.runtime.errors import RadstudyError, listing
 
@@ -41,11 +41,6 @@ class _Formula:
                 if part is not None:
                     inside = inside | part if value else inside & ~part
         return inside
-
-
-def regions_of(mask: Image, specs: Mapping[str, RegionSpec]) -> dict[str, Image]:
-    """The regions of a label map. Without `specs`, it is one region."""
-    return build_regions({ONLY_FILE: label_map(mask)}, specs)[0]
 
 
 def build_regions(

@@ -84,7 +84,8 @@ def extract(
         return _cohort(source, Workers(jobs, scheduler), cache, output)
     if output is None:
         return _one_image(source, mask, **settings)
-    with output_file("extract", output, TABLE, reads=[source, mask]) as staged:
+    reads = [source, mask, *settings.values()]
+    with output_file("extract", output, TABLE, reads=reads) as staged:
         features = _one_image(source, mask, **settings)
         write_sheet(features.to_frame().T, staged)
     return features
