@@ -26,6 +26,7 @@ import radstudy
 from radstudy.analyses.base import ValidatedStudy
 from radstudy.analyses.core.baselines import baseline_recipe
 from radstudy.statistics.models.dataset import Cases
+from radstudy.statistics.outcomes.competing import Incidence
 from radstudy.statistics.outcomes.quantity import PredictionInterval
 from radstudy.statistics.outcomes.survival import Prognosis
 
@@ -86,14 +87,18 @@ def _future(design: Design, random: np.random.Generator, analysis: ValidatedStud
         names = [column.name.removeprefix("tumour ") for column in columns]
         return Cases(new[names].to_numpy(float))
 
+    outputs = analysis.model.outputs(cases(main.data.columns))
     scores = {
-        "main": analysis.model.score(cases(main.data.columns)),
-        "tested": main.fits[0].model.score(cases(main.data.columns)),
-        BASELINE: baseline.score(cases(simple.columns)),
+        "main": outputs[:, 0],
+        "tested": main.fits[0].model.outputs(cases(main.data.columns))[:, 0],
+        BASELINE: baseline.outputs(cases(simple.columns))[:, 0],
     }
     (readout,) = analysis.fit.readouts
     if isinstance(readout, PredictionInterval):
         return NumberFuture(new.assign(**scores), np.nan, readout)
+    if isinstance(readout, Incidence):
+        new = new.assign(**scores, incidence=readout.chances(outputs)[:, :, 0].sum(axis=1))
+        return Future(new, readout.threshold, readout)
     prognosis = readout if isinstance(readout, Prognosis) else None
     return Future(new.assign(**scores), readout.threshold, prognosis)
 

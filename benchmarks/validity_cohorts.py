@@ -30,6 +30,7 @@ _EFFECTS = {
         "strong": (0.8, 0.5, 1.4),
     },
 }
+_EFFECTS["competing"] = _EFFECTS["survival"]
 SCHEMES = {
     "cv": {},
     "cv-once": {"folds": 10, "repeats": 1},
@@ -72,7 +73,9 @@ class Design:
         elif self.outcome == "continuous":
             lines += ['quantity = "value"']
         else:
-            lines += ['time = "time"\nevent = { column = "event", value = 1 }\nunit = "months"']
+            others = ", competing = 2" * (self.outcome == "competing")
+            lines += [f'event = {{ column = "event", value = 1{others} }}']
+            lines += ['time = "time"\nunit = "months"']
             lines += [f"horizons = [{HORIZON}]"]
         lines += ["[validation]"]
         for key, value in SCHEMES[self.scheme].items():
@@ -121,6 +124,12 @@ class Design:
             )
         death = -np.log(luck) * (300 if self.rare else 18) * np.exp(-risk)
         last_seen = random.uniform(3, 50, patients)[patient]
+        if self.outcome == "competing":  # the second trait drives only the competing event
+            rate = np.exp(_EFFECTS[self.outcome][self.effects][0] * (age + traits[:, 1])) / 30
+            other = random.exponential(size=patients)[patient] / rate
+            times = [last_seen, death, other]
+            death = np.where(death < other, death, np.inf)
+            return table.assign(death=death, time=np.min(times, 0), event=np.argmin(times, 0))
         return table.assign(
             death=death, time=np.minimum(death, last_seen), event=(death <= last_seen) * 1
         )
@@ -164,6 +173,11 @@ DESIGNS = [
     Design("continuous", "signal", 60, "bootstrap"),
     Design("continuous", "signal", 200, "site-out", sites=2),
     Design("continuous", "signal", 60, "validate", sites=2),
+    Design("competing", "noise", 60, "cv-once", sites=2),
+    Design("competing", "signal", 60, "cv-once", lesions=True),
+    Design("competing", "signal", 200, "holdout"),
+    Design("competing", "noise", 200, "holdout", sites=10),
+    Design("competing", "signal", 60, "validate", sites=2),
     # These had no part in choosing a method.
     Design("binary", "modest", 200),
     Design("binary", "signal", 60, rare=True),

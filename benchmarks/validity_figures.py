@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from validity_cohorts import HORIZON, Design
 
-from radstudy.cohort.outcomes import Binary, Survival
+from radstudy.cohort.outcomes import Binary, CompetingRisks, Survival
 from radstudy.statistics.stats.calibration import calibration_line
 from radstudy.statistics.stats.censoring import auc_over_time, uno_c
 from radstudy.statistics.stats.concordance import concordance
@@ -34,6 +34,9 @@ class Future:
     @property
     def outcome(self) -> Binary | Survival:
         event = self.cases["event"].to_numpy(bool)
+        if "incidence" in self.cases:
+            time, cause = self.cases["time"].to_numpy(float), self.cases["event"].to_numpy()
+            return CompetingRisks(time, cause == 1, cause == 2)
         if "time" in self.cases:
             return Survival(self.cases["time"].to_numpy(float), event)
         return Binary(event)
@@ -60,7 +63,8 @@ class NumberFuture(Future):
 
 def figures(design: Design, tables: Tables, future: Future) -> pd.DataFrame:
     """A row for each interval with its truth, and for each p whose null hypothesis holds."""
-    own = {"binary": _diagnosis, "survival": _survival, "continuous": _number}[design.outcome]
+    own = {"binary": _diagnosis, "survival": _survival, "continuous": _number}
+    own = (own | {"competing": _competing})[design.outcome]
     rows = [*_discrimination(tables, future), *own(design, tables, future), *_cohort(tables)]
     table = pd.DataFrame([row for row in rows if row], columns=COLUMNS)
     if design.scheme in ("site-out", "both-ways") and design.sites == 2:
@@ -216,6 +220,26 @@ def _survival(design: Design, tables: Tables, future: Future) -> Iterator[dict]:
             yield _null_test(f"p: {term}", _row(ratios, term=term))
         row = _row(ratios, term="Model's score")
         yield _null_test("p: proportional hazards, score", row, "proportional_p")
+
+
+def _competing(design: Design, tables: Tables, future: Future) -> Iterator[dict]:
+    score, chance = (future.cases[name].to_numpy(float) for name in ("main", "incidence"))
+    happened, high = future.cases["death"].to_numpy() <= HORIZON, score > future.threshold
+    truths = {
+        f"auc_at_{HORIZON}": concordance(Binary(happened), chance[:, None], future.site)[0],
+        f"brier_at_{HORIZON}": np.mean((chance - happened) ** 2),
+    }
+    yield from _scores(tables, truths)
+    if np.ptp(chance):
+        yield _top_bin(tables.get("incidence_calibration"), chance, happened)
+    curves = tables["cumulative_incidence"]
+    if len(steps := curves.query(f"group == 'high' and time <= {HORIZON}")) and high.any():
+        yield _interval("aalen-johansen", steps.iloc[-1], happened[high].mean(), "incidence")
+    for cause in ("event", "competing event"):
+        row = _row(tables["cause_hazard_ratios"], cause=cause, term="marker", analysis="alone")
+        yield _null_test("p: cause-specific hazard ratio", row)
+    if design.effects == "noise":
+        yield _null_test("p: Gray's test", curves.iloc[0])
 
 
 def _log_ratio(figure: str, row: pd.Series | None, truth: float) -> dict:

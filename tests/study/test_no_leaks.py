@@ -24,6 +24,7 @@ STUDIES = {
     },
     "number": {"outcome": {"quantity": "days"}},
     "cox": {"outcome": TIME},
+    "competing": {"outcome": TIME | {"event": {"column": "cause", "value": 1, "competing": 2}}},
     "survival forest": {"outcome": TIME, "model": FOREST},
     **{
         name: {"preset": name, "outcome": TIME, **quick_preset(name)}
@@ -44,6 +45,7 @@ def _rows(count, seed, shift):
             y=(risk + random.logistic(size=count) > 0) * 1,
             days=np.ceil(random.exponential(400 * np.exp(-risk / 2))),
             dead=(random.random(count) < 0.9 - shift / 5) * 1,
+            cause=random.choice(3, count, p=[0.2, 0.5, 0.3]),
         )
     )
 

@@ -63,8 +63,11 @@ def require_times_alike(
     """Refuse where the living, or the dead, are the ones who lack a time or a status."""
     untimed, event = np.isnan(follow_up.time), settings.event
     if isinstance(event, Event):
-        _require_some_censored(sheet, event, follow_up.event, has_status, untimed)
-        groups = [np.where(follow_up.event, "cases with an event", "censored cases")]
+        _require_some_censored(
+            sheet, event, follow_up.event | follow_up.competing, has_status, untimed
+        )
+        others = np.where(follow_up.competing, "cases with a competing event", "censored cases")
+        groups = [np.where(follow_up.event, "cases with an event", others)]
     else:  # the study names no status, but the sheet may have one
         groups = [
             np.where([*map(means_alive, sheet.written(name))], f"alive by '{name}'", "others")
@@ -86,7 +89,7 @@ def _require_some_censored(
     """Some sheets mark the dead and leave the living blank."""
     blank = ~has_status & np.array([not cell for cell in sheet.text(event.column)])
     if event.censored is None and happened[has_status].all() and (blank & ~untimed).sum() > 1:
-        listed = {"column": event.column, "value": list(event.value)}
+        listed = event.model_dump(mode="json", exclude_defaults=True)
         raise RadstudyError(
             f"{sheet.name}: column '{event.column}' is empty in {blank.sum()} rows, and nobody "
             "is censored. Leaving them out would follow the outcome. If empty means censored: "

@@ -6,7 +6,7 @@ from radstudy.cohort.attrition import require_times_alike
 from radstudy.cohort.case_list import CaseList
 from radstudy.cohort.doubts import left_aside_doubts
 from radstudy.cohort.follow_up import read_follow_up
-from radstudy.cohort.outcomes import Binary, Survival
+from radstudy.cohort.outcomes import Binary, CompetingRisks, Survival
 from radstudy.cohort.problems import Problems
 from radstudy.cohort.quantities import or_as_quantity
 from radstudy.cohort.settings import Event, Label, OutcomeSettings
@@ -41,8 +41,13 @@ def read_survival(sheet: Sheet, settings: OutcomeSettings) -> Survival:
     return Survival(follow_up.time, follow_up.event)
 
 
+def read_competing_risks(sheet: Sheet, settings: OutcomeSettings) -> CompetingRisks:
+    first = read_survival(sheet, settings)
+    return CompetingRisks(first.time, first.event, read_follow_up(sheet, settings).competing)
+
+
 def _in_no_class(sheet: Sheet, coded: Label | Event, without_any: str) -> dict[int, str]:
-    """By row, why its value gives it no class. With one list, the other values are a class.
+    """By row, why its value gives it no class. Unless all are listed, the rest are a class.
 
     `without_any` says what it means if no row has a value of the first list.
     """
@@ -59,12 +64,13 @@ def _in_no_class(sheet: Sheet, coded: Label | Event, without_any: str) -> dict[i
     if (counts > 1).any():
         both = sheet.quote(cells, np.flatnonzero(counts > 1)[:3])
         raise RadstudyError(f"{both} of column '{column}' is in both {' and '.join(classes)}")
-    if len(classes) > 1 and not any(comparisons(sheet, column, one) for one in classes.values()):
+    all_listed = coded.censored is not None if isinstance(coded, Event) else len(classes) > 1
+    if all_listed and not any(comparisons(sheet, column, one) for one in classes.values()):
         named = counts > 0
         Problems(left_aside_doubts(sheet, column, named, ~named & ~unknown)).stop_if_any()
     return {
         row: f"no {column}" if unknown[row] else f"{column} is in neither class: {cells[row]}"
-        for row in np.flatnonzero((counts == 0) & (unknown | (len(classes) > 1))).tolist()
+        for row in np.flatnonzero((counts == 0) & (unknown | all_listed)).tolist()
     }
 
 

@@ -22,19 +22,24 @@ _DEATH_COLUMN = re.compile(r"death|dead|died", re.IGNORECASE)
 class FollowUp:
     time: Floats
     event: Bools
+    competing: Bools
     faults: dict[int, str]  # by row
 
 
 def read_follow_up(sheet: Sheet, settings: OutcomeSettings) -> FollowUp:
     times, alive = _times(sheet, settings)
     columns = list(times)
-    event = np.ones(len(sheet), dtype=bool)
+    event, competing = np.ones(len(sheet), dtype=bool), np.zeros(len(sheet), dtype=bool)
     faults: dict[str, Bools] = {}
     if isinstance(status := settings.event, Event):
         event = holding(sheet, status.column, status.value)
-        faults["the status is an event, but the time says ALIVE"] = event & alive
+        competing = holding(sheet, status.column, status.competing or ())
+        faults["the status is an event, but the time says ALIVE"] = (event | competing) & alive
     event = event & ~alive
-    if (at_event := _event_column(times, event)) is not None:
+    time = np.full(len(sheet), np.nan)
+    if settings.has_competing and len(times) > 1:
+        time, columns = _time_by_cause(times, event, competing, faults), []
+    elif (at_event := _event_column(times, event)) is not None:
         if settings.event == "all":
             _require_all_events(sheet, times, at_event, alive)
         columns.sort(key=lambda column: column != at_event)
@@ -43,13 +48,13 @@ def read_follow_up(sheet: Sheet, settings: OutcomeSettings) -> FollowUp:
         )
         for column in columns[1:]:
             faults[f"{column} is later than {at_event}"] = times[column] > times[at_event]
-    time = np.full(len(sheet), np.nan)
     for column in columns:
         time = np.where(np.isnan(time), times[column], time)
     faults["the survival time is negative"] = time < 0
     return FollowUp(
         time,
         event,
+        competing,
         {
             row: f"{why} in row {sheet.lines[row]} of {sheet.name}"
             for why, rows in faults.items()
@@ -90,6 +95,41 @@ def _times(sheet: Sheet, settings: OutcomeSettings) -> tuple[dict[str, Floats], 
             problems.add(*placeholder_doubts(sheet, column, times[column].clip(0)))
     problems.stop_if_any()
     return times, alive
+
+
+def _time_by_cause(
+    times: dict[str, Floats], event: Bools, competing: Bools, faults: dict[str, Bools]
+) -> Floats:
+    """Of several time columns, each row's own. Rows that contradict theirs join `faults`.
+
+    A cause's column is one that most of its rows fill and most censored rows do not. Death may
+    follow the event, so the event's is the one that competing rows fill least.
+    """
+    censored = ~event & ~competing
+
+    def filled(column: str, rows: Bools) -> float:
+        return float(np.count_nonzero(~np.isnan(times[column][rows])) / max(rows.sum(), 1))
+
+    def only_for(rows: Bools) -> list[str]:
+        return [name for name in times if filled(name, censored) < 0.5 < filled(name, rows)]
+
+    earliest = np.fmin.reduce([*times.values()])
+    time = np.where(event, earliest, np.fmax.reduce([*times.values()]))
+    at_competing = min(only_for(competing), key=lambda c: not _DEATH_COLUMN.search(c), default=None)
+    at_event = min(
+        only_for(event),
+        key=lambda c: (filled(c, competing), np.sum(times[c][event] > earliest[event])),
+        default=None,
+    )
+    if at_competing is not None:
+        known = ~np.isnan(times[at_competing])
+        time = np.where(competing & known, times[at_competing], time)
+        faults[f"the status is censored, but {at_competing} is filled in"] = censored & known
+    if at_event is not None and at_event != at_competing:
+        time = np.where(event, times[at_event], time)
+        why = f"the status must give the first event, but {at_event} is filled in"
+        faults[why] = ~event & ~np.isnan(times[at_event])
+    return np.asarray(time)
 
 
 def _event_column(times: dict[str, Floats], event: Bools) -> str | None:

@@ -66,6 +66,28 @@ class Survival(Outcome):
 
 
 @dataclass(frozen=True, eq=False)
+class CompetingRisks(Survival):
+    """Time to the event, to a `competing` one that rules it out, or to the end of follow-up."""
+
+    kind: ClassVar[str] = "competing-risks"
+    competing: Bools
+
+    def __getitem__(self, rows: Array | slice) -> Self:
+        return type(self)(self.time[rows], self.event[rows], self.competing[rows])
+
+    def ranking(self) -> Survival:
+        """After a competing event, the event never comes (Wolbers and others 2009)."""
+        return Survival(np.where(self.competing, np.inf, self.time), self.event)
+
+    def causes(self) -> tuple[Survival, Survival]:
+        """The event, then the competing one, each with the other as censoring: for hazards only."""
+        return Survival(self.time, self.event), Survival(self.time, self.competing)
+
+    def either(self) -> Survival:
+        return Survival(self.time, self.event | self.competing)
+
+
+@dataclass(frozen=True, eq=False)
 class Quantity(Outcome):
     """A number, such as Ki-67."""
 

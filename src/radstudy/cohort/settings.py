@@ -112,11 +112,17 @@ class Event(Settings):
     """If it is left out, `check` asks for it."""
     censored: Several[Cell] | None = None
     """Needed where the other values are unclear. Rows with a value in neither list are left out."""
+    competing: Several[Cell] | None = None
+    """Values of another event that came first and rules this one out, such as death."""
 
     @property
     def classes(self) -> dict[str, tuple[Cell, ...]]:
         """The values that the study lists, by their key."""
-        listed = {"value": self.value, "censored": self.censored}
+        listed = {
+            "value": self.value,
+            "competing": self.competing,
+            "censored": self.censored,
+        }
         return {f"outcome.event.{k}": v for k, v in listed.items() if v is not None}
 
 
@@ -141,7 +147,7 @@ class OutcomeSettings(Settings):
     unit: str = "days"
     """The unit of `time`."""
     horizons: Several[PositiveFloat] = ()
-    """Times at which survival is predicted and judged."""
+    """Times at which survival, or incidence, is predicted and judged."""
     quantity: str | None = None
     """The column of a number to predict, such as Ki-67. Rows without a value are left out."""
 
@@ -156,6 +162,10 @@ class OutcomeSettings(Settings):
         if isinstance(self.time, Dates) and self.unit not in DAYS_IN:
             raise ValueError(f"with dates, 'unit' is one of {', '.join(DAYS_IN)}")
         return self
+
+    @property
+    def has_competing(self) -> bool:
+        return isinstance(self.event, Event) and bool(self.event.competing)
 
     @property
     def time_columns(self) -> tuple[str, ...]:

@@ -68,6 +68,9 @@ STUDIES = {
         "model": {"steps": ["impute", "standardize", "pca"], "learner": "svm-radial"},
     },
     "number": {"outcome": {"quantity": "days"}},
+    "competing": {
+        "outcome": SURVIVAL | {"event": {"column": "kind", "value": "B", "competing": "A"}}
+    },
     "net": {"outcome": BINARY, "model": {"learner": "mlp"}},
     "search": {
         "outcome": SURVIVAL,

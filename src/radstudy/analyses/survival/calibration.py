@@ -1,5 +1,6 @@
 """Whether predicted chances of survival come true."""
 
+from collections.abc import Callable
 from dataclasses import astuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from radstudy.analyses.results import Results
 from radstudy.cohort.outcomes import Survival
 from radstudy.report.drawing import Context, Figure
 from radstudy.report.table import Table
-from radstudy.runtime.arrays import Floats
+from radstudy.runtime.arrays import Bools, Floats
 from radstudy.statistics.stats.curves import kaplan_meier, step_values
 from radstudy.statistics.stats.intervals import normal_interval, share_interval
 from radstudy.statistics.validation.variance import overlap_in_group
@@ -30,28 +31,51 @@ def add_calibration(
     results: Results, outcome: Survival, predicted: Floats, horizon: float, factor: float
 ) -> None:
     """Mean predicted against Kaplan-Meier survival, in bins of about equal size."""
+
+    def survival(members: Bools) -> tuple[float, float] | None:
+        curve, time = kaplan_meier(outcome[members]), np.array([horizon])
+        if horizon > curve.times[-1] and curve.survival[-1] > 0:
+            return None
+        (observed,), (error,) = (
+            curve.at(time),
+            step_values(curve.times, curve.relative_error(), time, 0.0),
+        )
+        return observed, (observed * error) ** 2
+
+    results.add(SURVIVAL_CALIBRATION, calibration_bins(survival, predicted, horizon, factor))
+
+
+def calibration_bins(
+    observe: Callable[[Bools], tuple[float, float] | None],
+    predicted: Floats,
+    horizon: float,
+    factor: float,
+) -> list[tuple[float, ...]]:
+    """`observe` gives a bin's chance and its variance, or None if it is not followed so far."""
     bins = np.clip(len(predicted) // _PATIENTS_IN_A_BIN, 2, _MOST_BINS)
     bin_of = np.quantile(predicted, np.arange(1, bins) / bins).searchsorted(predicted)
     rows = []
     for members in (bin_of == each for each in np.unique(bin_of)):
-        curve = kaplan_meier(outcome[members])
-        if horizon <= curve.times[-1] or curve.survival[-1] == 0:
-            (observed,) = curve.at(np.array([horizon]))
-            (error,) = step_values(curve.times, curve.relative_error(), np.array([horizon]), 0.0)
+        if (found := observe(members)) is not None:
             own = overlap_in_group(factor, members.mean())
-            greenwood = normal_interval(observed, own * (observed * error) ** 2)
-            estimate = share_interval(greenwood, members.sum() / own)
+            estimate = share_interval(
+                normal_interval(found[0], own * found[1]), members.sum() / own
+            )
             rows.append((horizon, members.sum(), predicted[members].mean(), *astuple(estimate)))
-    results.add(SURVIVAL_CALIBRATION, rows)
+    return rows
 
 
 @SURVIVAL_CALIBRATION.figure(size=(4.8, 4.6))
 def survival_calibration(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    draw_calibration(figure, rows, context.unit, "survival")
+
+
+def draw_calibration(figure: Figure, rows: pd.DataFrame, unit: str, chance: str) -> None:
     axes = figure.add_subplot()
     axes.plot([0, 1], [0, 1], ":", color="grey")
     for horizon, bins in rows.groupby("horizon"):
-        label = f"{horizon:g} {context.unit}"
+        label = f"{horizon:g} {unit}"
         (line,) = axes.plot(bins["predicted"], bins["observed"], "o-", label=label)
         axes.vlines(bins["predicted"], bins["low"], bins["high"], color=line.get_color())
-    axes.set(xlabel="Predicted survival", ylabel="Observed survival")
+    axes.set(xlabel=f"Predicted {chance}", ylabel=f"Observed {chance}")
     axes.legend(loc="upper left")

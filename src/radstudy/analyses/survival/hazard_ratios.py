@@ -7,7 +7,7 @@ from scipy.special import chdtrc, chdtri
 from radstudy.analyses.results import Results
 from radstudy.analyses.survival.hazards import hazards_alone
 from radstudy.cohort.table import Column
-from radstudy.report.drawing import Context, Figure
+from radstudy.report.drawing import Context, Figure, FigureBase
 from radstudy.report.table import Table
 from radstudy.runtime.arrays import Bools, Floats
 from radstudy.runtime.errors import listing
@@ -46,15 +46,19 @@ def add_hazard_ratios(
     scored["p"] = chdtrc(1, chdtri(1, scored["p"].astype(float)) / factor)
     table = pd.concat([scored, clinical], ignore_index=True).drop(columns="model_p")
     results.add(HAZARD_RATIOS, table[["analysis", *table.columns.drop("analysis")]])
-    for problem, terms in table[table["problem"] != ""].groupby("problem")["term"]:
-        results.notes.append(
-            f"A hazard ratio, or its interval, is missing for {listing(terms.unique())}: {problem}."
-        )
+    note_missing_ratios(results, table)
     drift = scored.loc[scored["term"] == _SCORE_TERM, "proportional_p"].iloc[0]
     if drift < 0.05:
         results.notes.append(
             f"The score's hazard ratio changes over time (p = {drift:.2g}), so it is an average "
             "over follow-up. See the AUC over time, and the calibration at each horizon."
+        )
+
+
+def note_missing_ratios(results: Results, table: pd.DataFrame) -> None:
+    for problem, terms in table[table["problem"] != ""].groupby("problem")["term"]:
+        results.notes.append(
+            f"A hazard ratio, or its interval, is missing for {listing(terms.unique())}: {problem}."
         )
 
 
@@ -65,11 +69,15 @@ def add_hazard_ratios(
     "model of the clinical predictors and volume.",
 )
 def hazard_ratios(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    figure.set_size_inches(6.4, 1.4 + 0.42 * rows["term"].nunique())
+    draw_hazard_ratios(figure, rows)
+
+
+def draw_hazard_ratios(figure: FigureBase, rows: pd.DataFrame) -> None:
     from matplotlib.ticker import LogLocator, NullFormatter
 
     axes = figure.add_subplot()
     line_of = {term: line for line, term in enumerate(rows["term"].unique())}
-    figure.set_size_inches(6.4, 1.4 + 0.42 * len(line_of))
     axes.axvline(1, linestyle=":", color="grey")
     for place, (analysis, own) in enumerate(rows.groupby("analysis", sort=False)):
         lines, colour = own["term"].map(line_of) + 0.28 * place - 0.14, f"C{place}"

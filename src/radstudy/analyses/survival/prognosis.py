@@ -47,24 +47,24 @@ class PrognosisReport(Judgement):
 
     def run(self, study: ValidatedStudy, workers: Workers) -> None:
         fits, locked = study.evaluations["main"].fits, study.fit.readout(Prognosis)
-        _remark_on_horizons(study, locked.horizons)
+        remark_on_horizons(study, locked.horizons, "survival")
         super().run(study, workers)
         _describe(study, locked, all(is_on_scale(fit.model) for fit in (*fits, study.fit)))
 
 
-def _remark_on_horizons(study: ValidatedStudy, horizons: Floats) -> None:
+def remark_on_horizons(study: ValidatedStudy, horizons: Floats, predicted: str) -> None:
     asked, unit = np.unique(study.design.outcome.horizons), study.design.outcome.unit
     longest = Survival.of(study.training.outcome).time.max()
     if not len(asked):
         study.results.notes.append(
-            f"The study names no outcome.horizons, so survival is predicted at {horizons[0]:g} "
-            f"{unit}, about the median time of an event."
+            f"The study names no outcome.horizons, so {predicted} is predicted at "
+            f"{horizons[0]:g} {unit}, about the median time of an event."
         )
     for horizon in asked[asked > longest]:
         study.results.warnings.append(
             f"The horizon of {horizon:g} {unit} is beyond follow-up: the longest among the "
-            f"training patients is {longest:g} {unit}. Survival is neither predicted nor judged "
-            "there. Choose an earlier time in outcome.horizons."
+            f"training patients is {longest:g} {unit}. {predicted.title()} is neither predicted "
+            "nor judged there. Choose an earlier time in outcome.horizons."
         )
 
 

@@ -118,8 +118,17 @@ def _curves(outcome: Survival, high: Bools) -> dict[str, curves.KaplanMeier]:
     return {group: curves.kaplan_meier(outcome[rows]) for group, rows in groups if rows.any()}
 
 
-def draw_risk_groups(figure: FigureBase, rows: pd.DataFrame, unit: str, title: str = "") -> None:
-    """Kaplan-Meier curves with their bands, censoring marks, log-rank p and numbers at risk."""
+def draw_risk_groups(
+    figure: FigureBase,
+    rows: pd.DataFrame,
+    unit: str,
+    title: str = "",
+    column: str = "survival",
+    start: float = 1,
+    ylabel: str = "Survival",
+    test: str = "Log-rank",
+) -> None:
+    """The curves of `column` from `start`, with bands, censoring marks, p and numbers at risk."""
     from matplotlib.ticker import MaxNLocator
 
     axes, counts = figure.subplots(2, sharex=True, height_ratios=[6, 1])
@@ -128,17 +137,20 @@ def draw_risk_groups(figure: FigureBase, rows: pd.DataFrame, unit: str, title: s
     groups = rows.groupby("group", sort=False)
     for line, (group, curve) in enumerate(groups):
         colour, times = _GROUP_COLOURS[group], [0, *curve["time"]]
-        axes.step(times, [1, *curve["survival"]], where="post", color=colour, label=f"{group} risk")
-        bounds = ([1, *curve[bound].ffill()] for bound in ("low", "high"))
+        axes.step(times, [start, *curve[column]], where="post", color=colour, label=f"{group} risk")
+        bounds = ([start, *curve[bound].ffill()] for bound in ("low", "high"))
         axes.fill_between(times, *bounds, step="post", color=colour, alpha=0.15, linewidth=0)
         censored = curve[curve["censored"] > 0]
-        axes.plot(censored["time"], censored["survival"], "|", color=colour, markersize=5)
+        axes.plot(censored["time"], censored[column], "|", color=colour, markersize=5)
         for tick in ticks:
             at_risk = next(iter(curve.loc[curve["time"] >= tick, "at_risk"]), 0)
             counts.text(tick, line, str(at_risk), color=colour, ha="center", va="center", size=9)
     p = rows["p"].iloc[0]
-    axes.legend(title="" if np.isnan(p) else f"Log-rank p = {p:.2g}", loc="upper right")
-    axes.set(xlabel=f"Time ({unit})", ylabel="Survival", ylim=(0, 1.02), xticks=ticks)
+    axes.legend(
+        title="" if np.isnan(p) else f"{test} p = {p:.2g}",
+        loc="upper right" if start else "upper left",
+    )
+    axes.set(xlabel=f"Time ({unit})", ylabel=ylabel, ylim=(0, 1.02), xticks=ticks)
     axes.set_title(title, size="medium")
     axes.tick_params(labelbottom=True)
     counts.set_ylim(1.5, -0.5)

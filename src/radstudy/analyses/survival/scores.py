@@ -38,7 +38,7 @@ _CURVE_QUANTILES = np.linspace(0.1, 0.9, 17)
 
 _OVERALL = {"uno_c": "Uno's C", "integrated_auc": "Integrated AUC"}
 _AT_HORIZONS = {"auc_at": "AUC at", "integrated_auc_to": "Integrated AUC to"}
-_BRIERS = {"brier_at": "Brier score at", "brier_without_model_at": "Brier score without a model at"}
+BRIERS = {"brier_at": "Brier score at", "brier_without_model_at": "Brier score without a model at"}
 
 SURVIVAL_SCORES = Table(
     "survival_scores",
@@ -108,11 +108,11 @@ def _add_scores(
     counts = [concordance_count(together, time) for time in (None, None, *horizons, *horizons)]
     counts += [concordance_count(together, time) for time in times] * len(models)
     estimates = summarise_shares(together, partial(_measure, horizons, times), counts)
-    titles = [*_OVERALL.items(), *_at_each(_AT_HORIZONS, horizons, unit)]
+    titles = [*_OVERALL.items(), *at_each(_AT_HORIZONS, horizons, unit)]
     briers = summarise_means(evaluations["main"], partial(_squared_errors, prognoses))
     named = [
         *zip(titles, estimates, strict=False),
-        *zip(_at_each(_BRIERS, horizons, unit), briers, strict=True),
+        *zip(at_each(BRIERS, horizons, unit), briers, strict=True),
     ]
     results.add_measures(SURVIVAL_SCORES, [(*title, estimate) for title, estimate in named])
     if prognoses[0].overall is None:
@@ -131,7 +131,7 @@ def _add_scores(
             )
 
 
-def _at_each(measures: Mapping[str, str], horizons: Floats, unit: str) -> list[tuple[str, str]]:
+def at_each(measures: Mapping[str, str], horizons: Floats, unit: str) -> list[tuple[str, str]]:
     return [
         (f"{name}_{horizon:g}", f"{title} {horizon:g} {unit}")
         for name, title in measures.items()
@@ -154,7 +154,7 @@ def _measure(horizons: Floats, times: Floats, test: HeldOut) -> Floats:
 
 
 def _squared_errors(prognoses: Sequence[Prognosis], test: HeldOut) -> Floats:
-    """For `_BRIERS`. Without a model, everyone gets the training patients' chance."""
+    """For `BRIERS`. Without a model, everyone gets the training patients' chance."""
     outcome, prognosis = test.outcome, prognoses[test.split]
     assert isinstance(outcome, Survival)
     horizons, overall = prognosis.horizons, prognosis.overall

@@ -214,7 +214,7 @@ class OutcomeKind(ABC, Generic[Arrays]):
         """What a patient's page calls the score."""
 
     def column_title(self, name: str, settings: OutcomeSettings) -> str:
-        """What a patient's page calls a column of `predict`."""
+        """What a patient's page calls a column of `predict`. One without a title is not shown."""
         words = self.score_title(settings) if name == "score" else name.replace("_", " ", 1)
         return words[:1].upper() + words[1:]
 

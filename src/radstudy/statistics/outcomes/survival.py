@@ -31,7 +31,13 @@ from radstudy.statistics.stats.curves import kaplan_meier, step_values
 from radstudy.statistics.stats.metrics import C_INDEX, PARTIAL_LOSS
 
 LOW_RISK, HIGH_RISK = "low", "high"
-_FEWEST_TO_REFIT = 10  # patients with an event
+FEWEST_TO_REFIT = 10  # patients with an event
+
+
+def hazard_slope(scores: Floats, outcome: Survival) -> float:
+    """The log hazard ratio for a unit of the score, or 0 if it points the wrong way."""
+    (estimate,) = fit_cox(scores[:, None], outcome).coefficients
+    return float(estimate) if estimate > 0 else 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +59,9 @@ class Prognosis(Readout, kind="prognosis"):
         threshold = float(np.median(scores)) if own is None else own
         if not training.on_scale:
             # Such a score is no log hazard ratio, and on its own training rows it looks too sure.
-            if len(np.unique(training.patient[outcome.event])) >= _FEWEST_TO_REFIT:
+            if len(np.unique(training.patient[outcome.event])) >= FEWEST_TO_REFIT:
                 scores = training.unseen(derive_seed(training.seed, "prognosis"))
-            (estimate,) = fit_cox(scores[:, None], outcome).coefficients
-            slope = float(estimate) if estimate > 0 else 0.0
+            slope = hazard_slope(scores, outcome)
         centre = float(np.median(scores))
         times, hazards = baseline_hazard(slope * (scores - centre), outcome)
         hazards, overall = step_values(times, hazards, horizons, 0.0), kaplan_meier(outcome)
@@ -84,9 +89,10 @@ class SurvivalKind(OutcomeKind[Survival]):
     noun, scarce, counted = "survival", "events occur in", "have an event"
     who, gives = "with an event", "A risk score, a risk group and survival probabilities"
     score_is_relative = True
+    predicted = "survival"  # "... is judged at the horizons"
 
     def is_given_by(self, settings: OutcomeSettings) -> bool:
-        return bool(settings.time)
+        return bool(settings.time) and not settings.has_competing
 
     def known_cases(self, case_list: CaseList, settings: OutcomeSettings) -> CaseList:
         return followed_cases(case_list, settings)
@@ -113,7 +119,7 @@ class SurvivalKind(OutcomeKind[Survival]):
                 f"the times in {model.unit}."
             )
         if "horizons" in study.model_fields_set and set(study.horizons) != set(model.horizons):
-            return ["Survival is judged at the model's horizons, not the study's."]
+            return [f"{self.predicted.title()} is judged at the model's horizons, not the study's."]
         return []
 
     def warnings(self, outcome: Survival, case_list: CaseList, cohort: CohortSettings) -> list[str]:

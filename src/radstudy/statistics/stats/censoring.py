@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from radstudy.cohort.outcomes import Survival
-from radstudy.runtime.arrays import Array, Floats
+from radstudy.runtime.arrays import Array, Bools, Floats
 from radstudy.statistics.stats.concordance import pairs_as_earlier, pairs_as_later, stratum_rows
 from radstudy.statistics.stats.curves import kaplan_meier, step_values
 
@@ -21,6 +21,14 @@ def still_followed(outcome: Survival, times: Floats, side: Literal["left", "righ
 def event_weights(outcome: Survival) -> Floats:
     """How many events each observed one stands for: 1 / G(T-), and 0 for a censored case."""
     return outcome.event / still_followed(outcome, outcome.time, "left")
+
+
+def case_weights(outcome: Survival, horizons: Floats) -> Floats:
+    """(case, horizon): how many each case stands for, and 0 if it was censored by then."""
+    followed = still_followed(outcome, horizons, "right")
+    followed = np.where(followed > 0, followed, np.nan)
+    beyond = outcome.time[:, None] > horizons
+    return np.asarray(beyond / followed + ~beyond * event_weights(outcome)[:, None])
 
 
 def uno_c(
@@ -74,17 +82,17 @@ def auc_over_time(outcome: Survival, scores: Floats, strata: Array | None = None
     return AucCurve(curve.times, areas, -np.diff(curve.survival, prepend=1.0))
 
 
-def squared_errors(outcome: Survival, survival: Floats, horizons: Floats) -> Floats:
+def squared_errors(
+    outcome: Survival, survival: Floats, horizons: Floats, spared: Bools | None = None
+) -> Floats:
     """Of chances (case, horizon) of surviving. Their mean is the Brier score of Graf (1999).
 
     Their spread gives its variance: each case also carries its effect on the weights, which sums
     to 0 over the cases (Robins and Rotnitzky 1992). A horizon to which nobody is followed has NaN.
+    The `spared` had a competing event: it ends their follow-up, and they count as surviving.
     """
-    followed = still_followed(outcome, horizons, "right")
-    followed = np.where(followed > 0, followed, np.nan)
-    beyond = outcome.time[:, None] > horizons
-    weight = beyond / followed + ~beyond * event_weights(outcome)[:, None]
-    errors = weight * (survival - beyond) ** 2
+    survived = (outcome.time[:, None] > horizons) | (False if spared is None else spared[:, None])
+    errors = case_weights(outcome, horizons) * (survival - survived) ** 2
     # A censored case stands for the mean error of those who stay on, and they give up as much.
     curve = kaplan_meier(outcome)
     step, totals = (

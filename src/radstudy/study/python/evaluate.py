@@ -18,11 +18,18 @@ from radstudy.runtime.errors import RadstudyError, listing, raise_all
 from radstudy.runtime.progress import Progress, cancellable
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Cases, Dataset
+from radstudy.statistics.models.joined import for_each_target
 from radstudy.statistics.outcomes.copies import outcome_copies
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation import engine
 from radstudy.statistics.validation.settings import ValidationSettings
-from radstudy.study.python.frames import dataset_of_frame, outcome_of, per_row, quantity_of
+from radstudy.study.python.frames import (
+    competing_risks_of,
+    dataset_of_frame,
+    outcome_of,
+    per_row,
+    quantity_of,
+)
 
 
 @cancellable
@@ -32,6 +39,7 @@ def evaluate(
     model: Any = None,
     *,
     time: Any = None,
+    competing: Any = None,
     quantity: Any = None,
     patient: Any = None,
     site: Any = None,
@@ -57,6 +65,8 @@ def evaluate(
         default recipe.
     time, patient, site
         Each row's time to the event or to censoring, its patient and its site, given as `label` is.
+    competing
+        With `time`: true where another event came first and ruled the event out.
     quantity
         A number to predict, in place of `label`: a column's name or a value for every row.
     clinical
@@ -86,10 +96,10 @@ def evaluate(
     """
     frame = pd.DataFrame(table)
     given = {"the label": label, "the time": time, "the patient": patient, "the site": site}
-    given["the quantity"] = quantity
+    given |= {"the quantity": quantity, "the competing event": competing}
     named = [value for value in given.values() if isinstance(value, str)]
     raise_all([f"the table has no column '{name}'" for name in named if name not in frame])
-    events, times, patients, sites, numbers = (
+    events, times, patients, sites, numbers, rivals = (
         None
         if value is None
         else per_row(frame[value] if isinstance(value, str) else value, frame, what)
@@ -101,6 +111,8 @@ def evaluate(
             "evaluate needs either a label or a quantity, and a table with rows and predictors"
         )
     outcome = quantity_of(numbers, times) if events is None else outcome_of(events, times)
+    if rivals is not None:
+        outcome = competing_risks_of(events, times, rivals)
     clinical = [clinical] if isinstance(clinical, str) else clinical
     data = dataset_of_frame(
         frame, outcome, clinical, patients, None if sites is None else sites.astype(str)
@@ -148,6 +160,16 @@ def _row_numbers(data: Dataset) -> Dataset:
 
 
 @dataclass(frozen=True, eq=False)
+class _SideBySide:
+    """An estimator's fit for each output."""
+
+    fits: Sequence[engine.Fitted]
+
+    def score(self, cases: Cases) -> Floats:
+        return np.column_stack([fit.score(cases) for fit in self.fits])
+
+
+@dataclass(frozen=True, eq=False)
 class _Estimator:
     """A user's own scikit-learn estimator as a recipe, and then as its fit. It cannot be locked."""
 
@@ -155,9 +177,11 @@ class _Estimator:
     frame: pd.DataFrame
     takes_frames: bool
 
-    def fit(self, data: Dataset, seed: int) -> "_Estimator":
+    def fit(self, data: Dataset, seed: int) -> engine.Fitted:
         from sklearn.base import clone
 
+        if len(targets := for_each_target(data)) > 1 and not data.kind.outputs_add_to_one:
+            return _SideBySide([self.fit(target, seed) for target in targets])
         estimator = clone(self.estimator)
         unseeded = [key for key, value in estimator.get_params().items() if value is None]
         estimator.set_params(**{key: seed for key in unseeded if key.endswith("random_state")})

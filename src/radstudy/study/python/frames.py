@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from radstudy.cohort.outcomes import Binary, Outcome, Quantity, Survival
+from radstudy.cohort.outcomes import Binary, CompetingRisks, Outcome, Quantity, Survival
 from radstudy.cohort.table import Column
 from radstudy.runtime.arrays import Array, Bools
 from radstudy.runtime.errors import RadstudyError, listing, suggestion
@@ -74,6 +74,17 @@ def outcome_of(event: Array, time: Array | None) -> Outcome:
     if not (np.isfinite(times) & (times >= 0)).all():
         raise RadstudyError("the times must be finite, and not negative")
     return Survival(times.astype(float), _flags(event, "the event"))
+
+
+def competing_risks_of(event: Array | None, time: Array | None, competing: Array) -> CompetingRisks:
+    if event is None or time is None:
+        raise RadstudyError("'competing' goes with 'time' and a label for the event")
+    first, flags = Survival.of(outcome_of(event, time)), _flags(competing, "the competing event")
+    if both := np.count_nonzero(first.event & flags):
+        raise RadstudyError(
+            f"{both} rows have both the event and the competing event. Mark only the first."
+        )
+    return CompetingRisks(first.time, first.event, flags)
 
 
 def quantity_of(numbers: Array | None, time: Array | None) -> Quantity:

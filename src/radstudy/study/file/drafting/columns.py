@@ -11,6 +11,7 @@ from radstudy.cohort.doubts import AGE_COLUMN, SEX_COLUMN
 from radstudy.cohort.quantities import is_measurement
 from radstudy.cohort.settings import DAYS_IN
 from radstudy.cohort.sheet import Sheet
+from radstudy.cohort.statuses import likely_causes
 from radstudy.runtime.arrays import Bools
 from radstudy.runtime.errors import listing
 from radstudy.runtime.toml import as_toml
@@ -226,3 +227,11 @@ def _event(writer: Writer, sheet: Sheet, statuses: Sequence[str]) -> None:
         f'Add it to the next line, as in {{ column = {as_toml(column)}, value = "..." }}.'
     )
     writer.key("event", {"column": column})
+    for name in statuses:
+        if causes := likely_causes(_classes(sheet, name)):
+            writer.comment(
+                f"'{name}' seems to hold competing risks. If {listing(causes[1])} rules out "
+                f"{listing(causes[0])}, and time runs to whichever came first, have this instead:"
+            )
+            line = {"column": name, "value": causes[0], "competing": causes[1]}
+            writer.key("event", line, active=False)
