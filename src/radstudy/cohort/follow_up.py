@@ -113,8 +113,8 @@ def _time_by_cause(
     def only_for(rows: Bools) -> list[str]:
         return [name for name in times if filled(name, censored) < 0.5 < filled(name, rows)]
 
-    earliest = np.fmin.reduce([*times.values()])
-    time = np.where(event, earliest, np.fmax.reduce([*times.values()]))
+    earliest: Floats = np.fmin.reduce([*times.values()])
+    time: Floats = np.where(event, earliest, np.fmax.reduce([*times.values()]))
     at_competing = min(only_for(competing), key=lambda c: not _DEATH_COLUMN.search(c), default=None)
     at_event = min(
         only_for(event),
@@ -129,7 +129,7 @@ def _time_by_cause(
         time = np.where(event, times[at_event], time)
         why = f"the status must give the first event, but {at_event} is filled in"
         faults[why] = ~event & ~np.isnan(times[at_event])
-    return np.asarray(time)
+    return time
 
 
 def _event_column(times: dict[str, Floats], event: Bools) -> str | None:

@@ -28,10 +28,9 @@ from radstudy.statistics.outcomes.survival import (
 )
 from radstudy.statistics.stats.associations import log_rank_scores
 from radstudy.statistics.stats.comparisons import Comparison
-from radstudy.statistics.stats.cox import baseline_hazard
-from radstudy.statistics.stats.curves import step_values
 from radstudy.statistics.stats.incidence import (
     aalen_johansen,
+    baseline_jumps,
     incidence_from_hazards,
     subdistribution,
 )
@@ -68,11 +67,8 @@ class Incidence(Readout, kind="incidence"):
         centres = np.median(scores, axis=0)
         steps = np.unique(outcome.time[outcome.either().event])
         steps = steps[steps <= horizons.max(initial=0)]
-        hazards = [
-            step_values(*baseline_hazard(linear, cause, "efron"), steps, 0.0)
-            for linear, cause in zip((slopes * (scores - centres)).T, causes, strict=True)
-        ]
-        jumps, ends = np.diff(hazards, prepend=0.0).T, steps.searchsorted(horizons, "right")
+        jumps = baseline_jumps(outcome, slopes * (scores - centres), steps)
+        ends = steps.searchsorted(horizons, "right")
         threshold, overall = float(np.median(training.scores[:, 0])), aalen_johansen(outcome)
         return cls(threshold, horizons, ends, jumps, centres, slopes, overall.at(horizons))
 

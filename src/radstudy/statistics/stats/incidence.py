@@ -10,6 +10,7 @@ from radstudy.runtime.arrays import Array, Bools, Floats, Ints
 from radstudy.statistics.stats.censoring import case_weights, still_followed
 from radstudy.statistics.stats.comparisons import Comparison
 from radstudy.statistics.stats.concordance import pairs_as_later, stratum_rows
+from radstudy.statistics.stats.cox import Ties, baseline_hazard
 from radstudy.statistics.stats.curves import step_values
 
 _GOLDEN_RATIO = (1 + 5**0.5) / 2  # the fractional parts of its multiples spread most evenly
@@ -65,6 +66,20 @@ def aalen_johansen(outcome: CompetingRisks, times: Floats | None = None) -> Aale
     return AalenJohansen(times, at_risk, events, competing, censored, free, incidence)
 
 
+def baseline_jumps(outcome: CompetingRisks, linear: Floats, steps: Floats) -> Floats:
+    """(step, cause): the rises of Breslow's hazards, given (case, cause) log hazard ratios.
+
+    Where events of either cause share a time, they are raised as by Efron's handling of ties.
+    """
+
+    def rises(cause: Survival, own: Floats, ties: Ties = "breslow") -> Floats:
+        return np.diff(step_values(*baseline_hazard(own, cause, ties), steps, 0.0), prepend=0.0)
+
+    either, alike = outcome.either(), np.zeros(len(linear))
+    for_ties = rises(either, alike, "efron") / rises(either, alike)
+    return np.column_stack([*map(rises, outcome.causes(), linear.T)]) * for_ties[:, None]
+
+
 def incidence_from_hazards(jumps: Floats, ratios: Floats, ends: Ints) -> Floats:
     """(case, end, cause): the chance of each cause within the first `ends` steps.
 
@@ -109,7 +124,8 @@ def incidence_auc(
     cases, balance, pairs = outcome.event & (outcome.time <= horizon), 0.0, 0.0
     for rows in stratum_rows(strata, len(scores)):
         own = pairs_as_later(Binary(cases[rows]).ranking(), scores[rows, None], weight[rows])
-        balance, pairs = balance + own[0][0] @ weight[rows], pairs + own[1] @ weight[rows]
+        balance += float(own[0][0] @ weight[rows])
+        pairs += float(own[1] @ weight[rows])
     return float((1 + balance / (pairs or np.nan)) / 2)
 
 
