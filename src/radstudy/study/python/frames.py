@@ -69,6 +69,10 @@ def per_row(given: Any, frame: pd.DataFrame, what: str) -> Array:
 def outcome_of(event: Array, time: Array | None) -> Outcome:
     if time is None:
         return Binary(_flags(event, "the label"))
+    return _survival_of(event, time)
+
+
+def _survival_of(event: Array, time: Array) -> Survival:
     if not np.issubdtype((times := pd.Series(time).infer_objects().to_numpy()).dtype, np.number):
         raise RadstudyError("the times must be numbers")
     if not (np.isfinite(times) & (times >= 0)).all():
@@ -79,7 +83,7 @@ def outcome_of(event: Array, time: Array | None) -> Outcome:
 def competing_risks_of(event: Array | None, time: Array | None, competing: Array) -> CompetingRisks:
     if event is None or time is None:
         raise RadstudyError("'competing' goes with 'time' and a label for the event")
-    first, flags = Survival.of(outcome_of(event, time)), _flags(competing, "the competing event")
+    first, flags = _survival_of(event, time), _flags(competing, "the competing event")
     if both := np.count_nonzero(first.event & flags):
         raise RadstudyError(
             f"{both} rows have both the event and the competing event. Mark only the first."
