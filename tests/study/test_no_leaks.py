@@ -23,6 +23,7 @@ STUDIES = {
         "analyses": {"name": "operating-point", "rule": "top-left"},
     },
     "number": {"outcome": {"quantity": "days"}},
+    "classes": {"outcome": {"classes": {"column": "grade", "values": [0, 1, 2]}}, "model": FOREST},
     "cox": {"outcome": TIME},
     "competing": {"outcome": TIME | {"event": {"column": "cause", "value": 1, "competing": 2}}},
     "survival forest": {"outcome": TIME, "model": FOREST},
@@ -46,6 +47,7 @@ def _rows(count, seed, shift):
             days=np.ceil(random.exponential(400 * np.exp(-risk / 2))),
             dead=(random.random(count) < 0.9 - shift / 5) * 1,
             cause=random.choice(3, count, p=[0.2, 0.5, 0.3]),
+            grade=np.digitize(risk + random.logistic(size=count), [-1, 1]),
         )
     )
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from radstudy.cohort.attrition import require_times_alike
 from radstudy.cohort.case_list import CaseList
+from radstudy.cohort.classes import classes_line
 from radstudy.cohort.doubts import left_aside_doubts
 from radstudy.cohort.follow_up import read_follow_up
 from radstudy.cohort.outcomes import Binary, CompetingRisks, Survival
@@ -79,7 +80,7 @@ def _unlabelled(sheet: Sheet, label: Label) -> dict[int, str]:
     if not label.positive:
         raise RadstudyError(
             f"outcome.label needs 'positive': which class of column '{column}' is it? "
-            f"The column holds {sheet.tally(column)}.{or_as_quantity(sheet, column)}"
+            f"The column holds {sheet.tally(column)}.{_other_outcome(sheet, column)}"
         )
     reasons = _in_no_class(sheet, label, "the outcome has a single class")
     if len(label.classes) == 1 and not comparisons(sheet, column, label.positive):
@@ -87,6 +88,13 @@ def _unlabelled(sheet: Sheet, label: Label) -> dict[int, str]:
         rest = ~positive & ~unknown_rows(sheet, column)
         Problems(left_aside_doubts(sheet, column, positive, rest)).stop_if_any()
     return reasons
+
+
+def _other_outcome(sheet: Sheet, column: str) -> str:
+    """For an error about a label: what to write if the column is a number, or has more classes."""
+    classes = set(np.array(sheet.categories(column))[~unknown_rows(sheet, column)])
+    several = f" To tell them all apart, write {classes_line(sheet, column)} instead."
+    return or_as_quantity(sheet, column) or several * (len(classes) > 2)
 
 
 def _unfollowed(sheet: Sheet, settings: OutcomeSettings) -> tuple[dict[int, str], dict[int, str]]:
@@ -133,7 +141,7 @@ def read_diagnosis(sheet: Sheet, label: Label) -> Binary:
     has_more = len(set(sheet.categories(label.column))) > 2
     if label.negative is None and has_more and not comparisons(sheet, label.column, label.positive):
         raise RadstudyError(
-            f"{holds}, but a model has no more than two classes. In outcome.label, list the "
-            "'negative' values, or set negative = \"rest\"." + or_as_quantity(sheet, label.column)
+            f"{holds}, but a label has two classes. In outcome.label, list the 'negative' values, "
+            'or set negative = "rest".' + _other_outcome(sheet, label.column)
         )
     return Binary(positive)

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from radstudy.runtime.arrays import Array, Bools, Floats
+from radstudy.runtime.arrays import Array, Bools, Floats, Ints
 from radstudy.runtime.errors import RadstudyError
 
 
@@ -43,6 +43,26 @@ class Binary(Outcome):
     def ranking(self) -> "Survival":
         """All positives have their event first, together."""
         return Survival(np.zeros(len(self.event)), self.event)
+
+
+@dataclass(frozen=True, eq=False)
+class Classes(Outcome):
+    """A diagnosis with several classes. `code` is each row's place in `names`."""
+
+    kind: ClassVar[str] = "multiclass"
+    code: Ints
+    names: tuple[str, ...]
+
+    def __getitem__(self, rows: Array | slice) -> Self:
+        return type(self)(self.code[rows], self.names)
+
+    def ranking(self) -> "Survival":
+        return Binary(self.code == 0).ranking()
+
+    @property
+    def members(self) -> Bools:
+        """(row, class)"""
+        return np.asarray(self.code[:, None] == np.arange(len(self.names)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
+from radstudy.cohort.cells import category_key
 from radstudy.runtime.settings import Settings, Several
 
 Cell = str | bool | int | float
@@ -13,6 +14,7 @@ DateOrder = Literal["day-first", "month-first", "year-first"]
 DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 _OUTCOME_KEYS = {
     "label": "a diagnosis",
+    "classes": "several classes",
     "time": "survival",
     "quantity": "a number",
 }
@@ -104,6 +106,25 @@ class Label(Settings):
         return {f"outcome.label.{k}": v for k, v in listed.items() if isinstance(v, tuple)}
 
 
+class ClassList(Settings):
+    """A diagnosis with several classes."""
+
+    column: str
+    values: Several[Cell] = ()
+    """One for each class: a value, or such as `">=5 and <20"`. Other rows are left out."""
+
+    @model_validator(mode="after")
+    def _several_and_different(self) -> Self:
+        keys = {category_key(name) for name in self.names} - {""}
+        if self.values and not 2 <= len(keys) == len(self.values):
+            raise ValueError("'values' needs several classes, with none empty or listed twice")
+        return self
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(map(str, self.values))
+
+
 class Event(Settings):
     """The values of a status column that mean the event happened, and those censored."""
 
@@ -140,6 +161,7 @@ class OutcomeSettings(Settings):
     """What to predict: a `label`, a `quantity`, or a `time` with an `event`."""
 
     label: Label | None = None
+    classes: ClassList | None = None
     time: Dates | Several[str] = ()
     """The column of times; or those of the event and the last follow-up; or `start` and `end`."""
     event: Literal["all"] | Event | None = None
@@ -172,9 +194,9 @@ class OutcomeSettings(Settings):
         return (self.time.start, *self.time.end) if isinstance(self.time, Dates) else self.time
 
     @property
-    def coded(self) -> Label | Event | None:
+    def coded(self) -> Label | ClassList | Event | None:
         """The part whose values the study names."""
-        return self.event if isinstance(self.event, Event) else self.label
+        return self.event if isinstance(self.event, Event) else self.label or self.classes
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -71,6 +71,7 @@ STUDIES = {
     "competing": {
         "outcome": SURVIVAL | {"event": {"column": "kind", "value": "B", "competing": "A"}}
     },
+    "classes": {"outcome": {"classes": {"column": "third", "values": ["low", "mid", "high"]}}},
     "net": {"outcome": BINARY, "model": {"learner": "mlp"}},
     "search": {
         "outcome": SURVIVAL,
@@ -90,6 +91,7 @@ def write_cases(folder, count, seed):
         kind=np.where(sheet.f0 + 0.7 * rng.normal(size=count) > 0, "B", "A"),
         days=(100 * np.exp(-sheet.f0 + 0.5 * rng.normal(size=count))).round() + 1,
     )
+    sheet["third"] = pd.qcut(sheet.days.rank(method="first"), 3, ["low", "mid", "high"])
     sheet.to_csv(folder / "cases.csv", index=False)
     distance = np.linalg.norm(np.indices((20, 20, 16)).T - [10, 10, 8], axis=-1).T
     for case, signal in zip(sheet.id, sheet.f0, strict=True):

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import expit
 
 from radstudy.analyses.base import Judgement, Tested
-from radstudy.analyses.binary.roc import add_roc
+from radstudy.analyses.binary.roc import ROC, panels_by_class, roc_curves
 from radstudy.analyses.core.miscalibration import warn_if_miscalibrated
 from radstudy.analyses.results import Results
 from radstudy.cohort.outcomes import Binary
@@ -45,7 +45,7 @@ MEASURES = Table(
 )
 CALIBRATION = Table(
     "calibration",
-    "patients predicted observed low high",
+    "class? patients predicted observed low high",
     "Calibration",
     "Held-out patients in groups of similar probability, with 95% intervals. Right probabilities "
     "lie on the diagonal.",
@@ -69,7 +69,7 @@ class Classification(Judgement):
 
     def judge(self, tested: Tested) -> None:
         results, main = tested.results, tested.main
-        add_roc(results, tested.evaluations)
+        results.add(ROC, roc_curves(tested.evaluations))
         if tested.only_ranks:
             return
         event = Binary.of(main.data.outcome).event
@@ -90,19 +90,15 @@ def add_classification(
     Calls are made from each split's own threshold.
     """
     main = evaluations["main"]
-    outcome, probability, patients = _stacked(main)
+    outcome, probability, _ = _stacked(main)
     estimates = summarise_means(main, _squared_errors)
     estimates += summarise_means(main, partial(_called_right, thresholds), calls=True)
     rows = [
         (m.name, m.title if m is BRIER else f"{m.title} at the threshold", e)
         for m, e in zip(CLASSIFICATION, estimates, strict=True)
     ]
-    inflation = len(probability) / patients
-    slope, intercept = _slope(main, patients), calibration_line(outcome, probability, inflation)[1]
-    rows.append(("calibration_slope", "Calibration slope", slope))
-    rows.append(("calibration_intercept", "Calibration intercept", intercept))
-    results.add_measures(MEASURES, rows)
-    results.add(CALIBRATION, _calibration_bins(outcome, probability, inflation, overlap(main)[0]))
+    results.add_measures(MEASURES, rows + calibration_measures(main))
+    results.add(CALIBRATION, calibration_bins(main))
     acting = {name: _stacked(one)[1] for name, one in evaluations.items() if name != "site"}
     for name, scores in (acting | {"treat all": np.ones(len(probability))}).items():
         curve = {"threshold": _THRESHOLDS, "net_benefit": net_benefit(outcome, scores, _THRESHOLDS)}
@@ -112,6 +108,16 @@ def add_classification(
         "side. The calibration slope, the intercept in the large and the net benefit came from all "
         "held-out predictions together, with intervals that count each patient once."
     )
+
+
+def calibration_measures(main: Evaluation) -> list[tuple[str, str, Estimate]]:
+    """The calibration slope and the intercept in the large, each with its metric and title."""
+    outcome, probability, patients = _stacked(main)
+    intercept = calibration_line(outcome, probability, len(probability) / patients)[1]
+    return [
+        ("calibration_slope", "Calibration slope", _slope(main, patients)),
+        ("calibration_intercept", "Calibration intercept", intercept),
+    ]
 
 
 def _slope(main: Evaluation, patients: int) -> Estimate:
@@ -140,10 +146,10 @@ def _stacked(evaluation: Evaluation) -> tuple[Binary, Floats, int]:
     return Binary.of(data.outcome[rows]), scores, len(np.unique(data.patient[rows]))
 
 
-def _calibration_bins(
-    outcome: Binary, probability: Floats, inflation: float, factor: float
-) -> pd.DataFrame:
+def calibration_bins(main: Evaluation) -> pd.DataFrame:
     """Mean probability against the share of positives, in bins of about equal size."""
+    outcome, probability, tested = _stacked(main)
+    inflation, factor = len(probability) / tested, overlap(main)[0]
     bins = int(np.clip(len(probability) / inflation // _PATIENTS_IN_A_BIN, 2, _MOST_BINS))
     bin_of = np.quantile(probability, np.arange(1, bins) / bins).searchsorted(probability)
     rows = []
@@ -152,16 +158,17 @@ def _calibration_bins(
         count = patients / overlap_in_group(factor, members.mean())
         observed = wilson_interval(float(outcome.event[members].mean()), count)
         rows.append((patients, probability[members].mean(), *astuple(observed)))
-    return CALIBRATION.frame(rows)
+    return pd.DataFrame(rows, columns=CALIBRATION.names[1:])
 
 
 @CALIBRATION.figure()
 def calibration(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
-    axes = figure.add_subplot()
-    axes.plot([0, 1], [0, 1], ":", color="grey")
-    axes.vlines(rows["predicted"], rows["low"], rows["high"], color="C0", alpha=0.5)
-    axes.plot(rows["predicted"], rows["observed"], "o-", color="C0")
-    axes.set(xlabel="Predicted probability", ylabel="Share that was positive")
+    observed = "Share in the class" if "class" in rows else "Share that was positive"
+    for axes, bins in panels_by_class(figure, rows):
+        axes.plot([0, 1], [0, 1], ":", color="grey")
+        axes.vlines(bins["predicted"], bins["low"], bins["high"], color="C0", alpha=0.5)
+        axes.plot(bins["predicted"], bins["observed"], "o-", color="C0")
+        axes.set(xlabel="Predicted probability", ylabel=observed)
 
 
 @DECISION_CURVE.figure()

@@ -16,10 +16,10 @@ from radstudy.statistics.validation.variance import overlap
 
 CONFUSION_MATRIX = Table(
     "confusion_matrix",
-    "truth called_positive called_negative cases",
+    "truth * cases",
     "Confusion matrix",
-    "Held-out cases, each called at a threshold that was fixed without it. A case counts once: if "
-    "several splits held it out, their calls share it, and the sums are rounded.",
+    "Held-out cases, each called by a model and a rule that were fixed without it. A case counts "
+    "once: if several splits held it out, their calls share it, and the sums are rounded.",
     "performance",
 )
 PREDICTIVE_VALUES = Table(
@@ -50,13 +50,13 @@ def add_confusion(results: Results, evaluation: Evaluation, thresholds: Sequence
     results.facts.confusion_matrix = True
     patient, factor = data.patient[rows], overlap(evaluation)[0]
     values = [
-        ("Positive predictive value", *astuple(_share_right(called, truth, patient, factor))),
-        ("Negative predictive value", *astuple(_share_right(1 - called, ~truth, patient, factor))),
+        ("Positive predictive value", *astuple(share_right(called, truth, patient, factor))),
+        ("Negative predictive value", *astuple(share_right(1 - called, ~truth, patient, factor))),
     ]
     results.add(PREDICTIVE_VALUES, values)
 
 
-def _share_right(called: Floats, right: Bools, patient: Ints, overlap_factor: float) -> Estimate:
+def share_right(called: Floats, right: Bools, patient: Ints, overlap_factor: float) -> Estimate:
     """Wilson's interval, with one patient's calls taken to stand or fall together."""
     if not (total := called.sum()):
         return Estimate(np.nan)

@@ -1,10 +1,11 @@
 """The warning, on the first screen of the report, that held-out probabilities are poor."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
 from radstudy.analyses.results import Results
+from radstudy.statistics.stats.intervals import Estimate
 
 # A figure is poor if it lies outside its range, and its interval does not hold the ideal.
 _FAIR = {"calibration_slope": (2 / 3, 1.0, 1.5), "calibration_intercept": (-0.5, 0.0, 0.5)}
@@ -13,16 +14,20 @@ _WORSE_THAN_NO_MODEL = 1.02  # times its Brier score
 
 
 def warn_if_miscalibrated(
-    results: Results, without_model: Mapping[str, float] | None = None
+    results: Results, without_model: Mapping[str, float] | None = None, others: Sequence[str] = ()
 ) -> None:
     """Judge the Brier scores and the calibration line that `results` already holds.
 
     Each Brier score is held against that without a model: its entry in `without_model`, or the
-    metric that has `_without_model` in its name.
+    metric that has `_without_model` in its name. `others` are further faults, in words.
     """
     figures = results.performance.query("model == 'main' and subset == 'all'")
     figures = figures.drop_duplicates("metric").set_index("metric")
-    if faults := [*_brier_faults(figures["estimate"], without_model or {}), *_line_faults(figures)]:
+    line = {
+        str(name): Estimate(*row[["estimate", "low", "high"]]) for name, row in figures.iterrows()
+    }
+    brier = _brier_faults(figures["estimate"], without_model or {})
+    if faults := [*brier, *line_faults(line), *others]:
         results.warnings.append(
             f"The held-out probabilities are poorly calibrated: {'; '.join(faults)}. Do not read "
             "them as a patient's risk."
@@ -43,11 +48,12 @@ def _brier_faults(estimates: pd.Series, given: Mapping[str, float]) -> Iterator[
             )
 
 
-def _line_faults(figures: pd.DataFrame) -> Iterator[str]:
-    for name in filter(figures.index.__contains__, _FAIR):
-        (least, ideal, most), figure = _FAIR[name], figures.loc[name]
-        value = figure["estimate"]
-        if not least <= value <= most and not figure["low"] <= ideal <= figure["high"]:
+def line_faults(figures: Mapping[str, Estimate]) -> Iterator[str]:
+    """What is wrong with the calibration slope and intercept among these metrics, in words."""
+    for name in filter(figures.__contains__, _FAIR):
+        (least, ideal, most), figure = _FAIR[name], figures[name]
+        value = figure.value
+        if (value < least or value > most) and not figure.low <= ideal <= figure.high:
             yield (
                 f"they are too {_FAULTS[name][int(value > ideal)]} ({name.replace('_', ' ')} "
                 f"{value:.2f}, ideally {ideal:g})"

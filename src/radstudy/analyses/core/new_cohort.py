@@ -18,7 +18,7 @@ from radstudy.runtime.errors import RadstudyError
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.fitted import Fit
 from radstudy.statistics.validation.engine import Evaluation, SplitResult
-from radstudy.statistics.validation.plans import Split, scarcest_count, scarcity
+from radstudy.statistics.validation.plans import Split, scarcity, scoring_count
 from radstudy.statistics.validation.settings import INTERVAL_METHODS
 
 _SCHEME = "external"
@@ -34,7 +34,7 @@ def judge_on_new_cohort(
     outcome: OutcomeSettings,
 ) -> None:
     """Discrimination, calibration and the locked thresholds, overall and in each subset."""
-    if not scarcest_count(data):
+    if not scoring_count(data):
         raise RadstudyError(f"the model cannot be judged on this cohort: {scarcity(data)}")
     split = Split("new cohort", np.empty(0, np.intp), np.arange(len(data)), "by site")
     evaluation = Evaluation(data, [SplitResult(split, outputs[:, None], fit)])

@@ -21,7 +21,7 @@ from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.sites import site_members, site_names
 from radstudy.statistics.stats.intervals import Estimate
 from radstudy.statistics.validation.engine import Evaluation
-from radstudy.statistics.validation.plans import scarcest_count, scarcity
+from radstudy.statistics.validation.plans import scarcity, scoring_count
 from radstudy.statistics.validation.summary import summarise_headline, tested_rows
 
 _FEWEST_TO_SCORE = 3  # patients in the rarer class, or with an event
@@ -75,7 +75,8 @@ def add_subsets(
             continue
         estimate, why = _score(evaluation, rows)
         figures = {"estimate": estimate.value, "low": estimate.low, "high": estimate.high}
-        row = {"level": level, **counts(data, rows), **figures, "note": why}
+        note = why or data.kind.partly_scored(data.outcome[rows])
+        row = {"level": level, **counts(data, rows), **figures, "note": note}
         results.add(table, [row if table is BY_SITE else {"variable": variable, **row}])
         if why:
             unscored.append(f"{variable} {level} ({why})")
@@ -90,7 +91,7 @@ def add_subsets(
 def _score(evaluation: Evaluation, rows: Bools) -> tuple[Estimate, str]:
     """The headline among these cases, or why there is none."""
     data = evaluation.data
-    if (scarcest := scarcest_count(data, rows)) < _FEWEST_TO_SCORE:
+    if (scarcest := scoring_count(data, rows)) < _FEWEST_TO_SCORE:
         why = data.kind.unscorable if scarcest == 0 else ""
         return Estimate(np.nan), why or scarcity(data, rows)
     estimate = summarise_headline(evaluation, True, rows)[0]

@@ -16,7 +16,7 @@ from radstudy.runtime.arrays import Array, Bools, Floats, Ints
 from radstudy.runtime.discovery import import_modules
 from radstudy.runtime.storable import Storable
 from radstudy.statistics.stats.comparisons import Comparison
-from radstudy.statistics.stats.concordance import chance_variance, pairs_of_each
+from radstudy.statistics.stats.concordance import Pairs, chance_variance, pairs_of_each
 from radstudy.statistics.stats.metrics import Metric
 
 Arrays = TypeVar("Arrays", bound=Outcome)
@@ -101,6 +101,10 @@ class OutcomeKind(ABC, Generic[Arrays]):
     ) -> list[str]:
         """For `validate`: refuse a study that contradicts the model, or note how they differ."""
 
+    def as_in_model(self, outcome: Arrays, model: OutcomeSettings) -> Arrays:
+        """A new cohort's outcome, which has passed `against_model`, in the model's own coding."""
+        return outcome
+
     def warnings(self, outcome: Arrays, case_list: CaseList, cohort: CohortSettings) -> list[str]:
         """What the outcomes show to be doubtful about the cohort."""
         return []
@@ -126,6 +130,18 @@ class OutcomeKind(ABC, Generic[Arrays]):
     def limiting_count(self, outcome: Arrays, patient: Ints) -> int:
         """The patients in the scarcest of those sets."""
         return min(len(np.unique(patient[rows])) for rows in self.needed(outcome))
+
+    def what_is_scarce(self, outcome: Arrays, patient: Ints) -> str:
+        """`scarce`, for these rows."""
+        return self.scarce
+
+    def scoring_count(self, outcome: Arrays, patient: Ints) -> int:
+        """The patients that limit a headline, if testing needs fewer of the sets than training."""
+        return self.limiting_count(outcome, patient)
+
+    def partly_scored(self, outcome: Arrays) -> str:
+        """What the headline of these rows has to do without, if anything."""
+        return ""
 
     @abstractmethod
     def made_up(self, risk: Floats, patient: Ints, random: np.random.Generator) -> Arrays:
@@ -168,11 +184,9 @@ class OutcomeKind(ABC, Generic[Arrays]):
 
     # Judging a model by a concordance
 
-    def pairs(
-        self, outcome: Arrays, outputs: Floats, strata: Array | None
-    ) -> tuple[Floats, Floats, Floats]:
-        """The headline's `pairs_of_each`, which may be weighted, from (case, model, output)."""
-        return pairs_of_each(outcome, outputs[:, :, 0], strata)
+    def pairs(self, outcome: Arrays, outputs: Floats, strata: Array | None) -> list[Pairs]:
+        """From (case, model, output), the pairs of each concordance that the headline averages."""
+        return [pairs_of_each(outcome, outputs[:, :, 0], strata)]
 
     def chance_variance(self, outcome: Arrays, strata: Array | None) -> tuple[float, float]:
         """The number of those pairs, and the variance of the headline of a random score."""

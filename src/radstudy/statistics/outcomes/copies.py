@@ -26,12 +26,15 @@ def outcome_copies(table: FeatureTable, outcome: Outcome) -> list[str]:
     suspect = np.array([bool(column.categories) for column in table.columns], dtype=bool)
     for target in series:
         suspect |= _mostly_in_order(values, target)
-    by_gaps = _mostly_in_order(gaps, series[0]) & gaps.any(axis=0)
+    flags = [series[0], *(target for target in series[1:] if np.isin(target, (0, 1)).all())]
+    by_gaps = np.any([_mostly_in_order(gaps, flag) for flag in flags], axis=0) & gaps.any(axis=0)
     return [
         column.name
         for place, column in enumerate(table.columns)
         if (suspect[place] and _gives_away(values[:, place], column, series, count))
-        or (by_gaps[place] and _same_order(gaps[:, place] * 1.0, series[0], count))
+        or (
+            by_gaps[place] and any(_same_order(gaps[:, place] * 1.0, flag, count) for flag in flags)
+        )
     ]
 
 

@@ -1,10 +1,13 @@
 """AUC and Harrell's C: how often the case with the event, or the earlier one, scores higher."""
 
+from typing import TypeAlias
+
 import numpy as np
 
 from radstudy.cohort.outcomes import Outcome, Survival
 from radstudy.runtime.arrays import Array, Bools, Floats, Ints, kernel
 
+Pairs: TypeAlias = tuple[Floats, Floats, Floats]  # see `pairs_of_each`
 _ONE = np.uint64(1)  # unsigned indices need no test for wrapping round
 
 
@@ -33,9 +36,7 @@ def concordance(outcome: Outcome, scores: Floats, strata: Ints | None = None) ->
     return agreeing / pairs if pairs else np.full(scores.shape[1], np.nan)
 
 
-def pairs_of_each(
-    outcome: Outcome, scores: Floats, strata: Array | None = None
-) -> tuple[Floats, Floats, Floats]:
+def pairs_of_each(outcome: Outcome, scores: Floats, strata: Array | None = None) -> Pairs:
     """Each case's agreeing less disagreeing pairs (case, column), and its two counts of pairs.
 
     The first count is of those in which it should score higher, and the second of the others.

@@ -36,11 +36,16 @@ def scarcest_count(data: Dataset, rows: Array | slice = slice(None)) -> int:
     return data.kind.limiting_count(data.outcome[rows], data.patient[rows])
 
 
+def scoring_count(data: Dataset, rows: Array | slice = slice(None)) -> int:
+    """The same for rows that are only tested. With none, they have no headline."""
+    return data.kind.scoring_count(data.outcome[rows], data.patient[rows])
+
+
 def scarcity(data: Dataset, rows: Array | slice = slice(None)) -> str:
     """`scarcest_count` in words."""
     count = scarcest_count(data, rows)
     patients = f"{f'only {count}' if count else 'no'} patient{'' if count == 1 else 's'}"
-    return f"{data.kind.scarce} {patients}"
+    return f"{data.kind.what_is_scarce(data.outcome[rows], data.patient[rows])} {patients}"
 
 
 def shuffled_by_stratum(data: Dataset, seed: int) -> tuple[Ints, Ints]:

@@ -102,12 +102,12 @@ class ValidationSettings(Settings):
             )
         tested = np.concatenate([split.test for split in plan])
         if not any(
-            plans.scarcest_count(data, tested[rows[tested]]) and rows[tested].sum() > 1
+            plans.scoring_count(data, tested[rows[tested]]) and rows[tested].sum() > 1
             for rows in site_members(data).values()
         ):
             raise RadstudyError(
                 f"validation: to {listing(split.name for split in plan)} can give no score, "
-                "because no site there has both classes, or an event and another case. Use another "
+                "because no site there has two classes, or an event and another case. Use another "
                 "scheme."
             )
         return plan

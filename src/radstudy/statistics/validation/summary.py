@@ -28,6 +28,7 @@ from radstudy.statistics.validation.pooled_errors import (
 from radstudy.statistics.validation.variance import (
     Tally,
     mean_and_influence,
+    mean_of_parts,
     most_overlap,
     overlap,
     stacked_rows,
@@ -184,8 +185,8 @@ def compared_rows(evaluation: Evaluation) -> Bools:
         together = SplitResult(replace(evaluation.results[0].split, test=rows), rows[:, None] * 0.0)
         evaluation = Evaluation(evaluation.data, [together])
     for test in held_out(evaluation):
-        _, higher, lower = evaluation.data.kind.pairs(test.outcome, test.outputs[:, :1], test.site)
-        compared[test.rows] |= higher + lower > 0
+        parts = evaluation.data.kind.pairs(test.outcome, test.outputs[:, :1], test.site)
+        compared[test.rows] |= np.any([higher + lower for _, higher, lower in parts], axis=0)
     return compared
 
 
@@ -193,15 +194,16 @@ def _concordances(
     evaluation: Evaluation, within_site: bool, among: Bools | None, against_first: bool
 ) -> tuple[Floats, Floats, Floats, float]:
     """Values, their variances for fixed models, those variances' freedom, and that of a guess."""
-    tallies = []
+    tallies: dict[int, list[Tally]] = {}  # for each concordance that the headline averages
     for test in held_out(evaluation, among):
         site = test.site if within_site else None
-        balance, higher, lower = evaluation.data.kind.pairs(test.outcome, test.outputs, site)
-        pairs = (higher + lower)[:, None]
-        hits = (balance + pairs) / 2
-        hits = hits[:, :1] - hits[:, 1:] if against_first else hits
-        tallies.append(_tally(evaluation, test, hits, pairs))
-    values, influence, share = mean_and_influence(tallies)
+        parts = evaluation.data.kind.pairs(test.outcome, test.outputs, site)
+        for part, (balance, higher, lower) in enumerate(parts):
+            pairs = (higher + lower)[:, None]
+            hits = (balance + pairs) / 2
+            hits = hits[:, :1] - hits[:, 1:] if against_first else hits
+            tallies.setdefault(part, []).append(_tally(evaluation, test, hits, pairs))
+    values, influence, share = mean_of_parts(list(map(mean_and_influence, tallies.values())))
     variances, freedom = variance_and_freedom(2 * influence, 2 * share)  # a pair has two patients
     data, rows = evaluation.data, tested_rows(evaluation, among)
     sites = data.site[rows] if within_site and data.site is not None else None

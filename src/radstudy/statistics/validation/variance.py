@@ -47,6 +47,16 @@ def mean_and_influence(tallies: Sequence[Tally]) -> tuple[Floats, Floats, Floats
     return mean, (hits - mean * tries) / total, tries / total
 
 
+def mean_of_parts(parts: Sequence[tuple[Floats, Floats, Floats]]) -> tuple[Floats, Floats, Floats]:
+    """`mean_and_influence` of the mean of those parts that have a value.
+
+    A patient's share is the largest that they have of any part.
+    """
+    known = [part for part in parts if not np.isnan(part[0]).all()] or parts
+    means, influences, shares = zip(*known, strict=True)
+    return np.mean(means, axis=0), np.mean(influences, axis=0), np.max(shares, axis=0)
+
+
 def variance_and_freedom(influence: Floats, leverage: Floats) -> tuple[Floats, Floats]:
     """For each column, the variance and its degrees of freedom, few if a few patients make it.
 

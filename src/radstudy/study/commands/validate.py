@@ -80,6 +80,7 @@ def validate(
         case_list = case_list.without_bad(assess(locked, offered).refused(case_list.ids))
         table = new.table.rows(case_list.ids)
         data = dataset_of(loaded, case_list, table)
+        data = replace(data, outcome=data.kind.as_in_model(data.outcome, predicted))
         cases = Cases(table.values, scoring_sites(locked, loaded, case_list))
         fit, outputs = Fit(locked.model, locked.readouts), locked.model.outputs(cases)
         subgroups = {name: case_list.sheet.categories(name) for name in cohort.subgroups}

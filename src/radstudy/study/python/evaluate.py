@@ -12,6 +12,7 @@ from radstudy.analyses.core import tables
 from radstudy.analyses.core.performance import add_performance
 from radstudy.analyses.core.standard import warn_if_small
 from radstudy.analyses.results import Results
+from radstudy.cohort.outcomes import Outcome
 from radstudy.cohort.table import Column, FeatureTable
 from radstudy.runtime.arrays import Floats, Ints
 from radstudy.runtime.errors import RadstudyError, listing, raise_all
@@ -24,6 +25,7 @@ from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation import engine
 from radstudy.statistics.validation.settings import ValidationSettings
 from radstudy.study.python.frames import (
+    classes_of,
     competing_risks_of,
     dataset_of_frame,
     outcome_of,
@@ -41,6 +43,7 @@ def evaluate(
     time: Any = None,
     competing: Any = None,
     quantity: Any = None,
+    classes: Any = None,
     patient: Any = None,
     site: Any = None,
     clinical: Sequence[str] = (),
@@ -69,6 +72,8 @@ def evaluate(
         With `time`: true where another event came first and ruled the event out.
     quantity
         A number to predict, in place of `label`: a column's name or a value for every row.
+    classes
+        Each row's class, of three or more, in place of `label` and given as it is.
     clinical
         The columns that pass every filter, and are spared the features' penalty.
     allow_outcome_like
@@ -96,21 +101,25 @@ def evaluate(
     """
     frame = pd.DataFrame(table)
     given = {"the label": label, "the time": time, "the patient": patient, "the site": site}
-    given |= {"the quantity": quantity, "the competing event": competing}
+    given |= {"the quantity": quantity, "the class": classes, "the competing event": competing}
     named = [value for value in given.values() if isinstance(value, str)]
     raise_all([f"the table has no column '{name}'" for name in named if name not in frame])
-    events, times, patients, sites, numbers, rivals = (
+    events, times, patients, sites, numbers, names, rivals = (
         None
         if value is None
         else per_row(frame[value] if isinstance(value, str) else value, frame, what)
         for what, value in given.items()
     )
     frame = frame.drop(columns=named)
-    if (events is None) == (numbers is None) or frame.empty:
+    if sum(one is not None for one in (events, numbers, names)) != 1 or frame.empty:
         raise RadstudyError(
-            "evaluate needs either a label or a quantity, and a table with rows and predictors"
+            "evaluate needs a label, classes or a quantity, and a table with rows and predictors"
         )
-    outcome = quantity_of(numbers, times) if events is None else outcome_of(events, times)
+    outcome: Outcome
+    if names is not None:
+        outcome = classes_of(names, times)
+    else:
+        outcome = quantity_of(numbers, times) if events is None else outcome_of(events, times)
     if rivals is not None:
         outcome = competing_risks_of(events, times, rivals)
     clinical = [clinical] if isinstance(clinical, str) else clinical
@@ -176,6 +185,7 @@ class _Estimator:
     estimator: Any
     frame: pd.DataFrame
     takes_frames: bool
+    outputs: int = 1
 
     def fit(self, data: Dataset, seed: int) -> engine.Fitted:
         from sklearn.base import clone
@@ -186,13 +196,22 @@ class _Estimator:
         unseeded = [key for key, value in estimator.get_params().items() if value is None]
         estimator.set_params(**{key: seed for key in unseeded if key.endswith("random_state")})
         target = data.kind.for_sklearn(data.outcome)
-        return replace(self, estimator=estimator.fit(self._rows(data.cases), target))
+        fitted = estimator.fit(self._rows(data.cases), target)
+        return replace(self, estimator=fitted, outputs=len(data.kind.targets(data.outcome)))
 
     def score(self, cases: Cases) -> Floats:
         if hasattr(self.estimator, "predict_proba"):
-            return np.asarray(self.estimator.predict_proba(self._rows(cases)), dtype=float)[:, -1]
+            return np.asarray(self.estimator.predict_proba(self._rows(cases)), dtype=float)[
+                :, -self.outputs :
+            ]
         scoring = getattr(self.estimator, "decision_function", self.estimator.predict)
-        return np.asarray(scoring(self._rows(cases)), dtype=float)
+        scores = np.asarray(scoring(self._rows(cases)), dtype=float)
+        if scores.size != len(cases.values) * self.outputs:
+            raise RadstudyError(
+                f"the estimator must give {self.outputs} scores for each case, by predict_proba "
+                "or decision_function"
+            )
+        return scores
 
     def _rows(self, cases: Cases) -> Any:
         numbers: Ints = cases.values[:, 0].astype(np.intp)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from radstudy.cohort.outcomes import Binary, CompetingRisks, Outcome, Quantity, Survival
+from radstudy.cohort.outcomes import Binary, Classes, CompetingRisks, Outcome, Quantity, Survival
 from radstudy.cohort.table import Column
 from radstudy.runtime.arrays import Array, Bools
 from radstudy.runtime.errors import RadstudyError, listing, suggestion
@@ -102,10 +102,25 @@ def quantity_of(numbers: Array | None, time: Array | None) -> Quantity:
     return Quantity(values)
 
 
+def classes_of(values: Array, time: Array | None) -> Classes:
+    """Each different value is a class. They are in sorted order."""
+    if time is not None:
+        raise RadstudyError("'time' goes with a label for the event, not with classes")
+    code, found = pd.factorize(values, sort=True)
+    names = tuple(str(value).removesuffix(".0" * isinstance(value, float)) for value in found)
+    if not 3 <= len(set(names)) == len(names):
+        raise RadstudyError(
+            f"classes needs three or more different values, but has {listing(names)}. For two, "
+            "pass a label."
+        )
+    return Classes(code, names)
+
+
 def _flags(values: Array, what: str) -> Bools:
     if others := [value for value in pd.unique(values) if value not in (0, 1)]:
         raise RadstudyError(
             f"{what} must be True or False (or 1 or 0), not {listing(others)}. Say which value "
-            'counts, as in table["diagnosis"] == "GBM". To predict a number, pass it as quantity=.'
+            'counts, as in table["diagnosis"] == "GBM". Pass several classes as classes=, and a '
+            "number as quantity=."
         )
     return values.astype(bool)

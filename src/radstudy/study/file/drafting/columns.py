@@ -168,9 +168,16 @@ def draft_outcome(writer: Writer, sheet: Sheet) -> None:
         _event(writer, sheet, statuses)
         for label in labels[:1]:
             writer.comment("For a diagnosis, have this in place of time, unit and event:")
-            writer.key(
-                "label", {"column": label, "positive": _classes(sheet, label)[0]}, active=False
-            )
+            writer.key(*_diagnosis(sheet, label), active=False)
+    elif labels and len(_classes(sheet, labels[0])) > 2:
+        one = {"column": labels[0], "positive": _classes(sheet, labels[0])[0], "negative": "rest"}
+        writer.ask(
+            f"Are these the classes to tell apart? '{labels[0]}' holds {sheet.tally(labels[0])}. "
+            "Take any that is too rare out of the next line, and its cases are left out."
+        )
+        writer.key(*_diagnosis(sheet, labels[0]))
+        writer.comment("For one class against the rest, have this in its place:")
+        writer.key("label", one, active=False)
     elif labels:
         writer.ask(
             f"Which class is positive? '{labels[0]}' holds {sheet.tally(labels[0])}. Add it to "
@@ -186,12 +193,20 @@ def draft_outcome(writer: Writer, sheet: Sheet) -> None:
             "What is the outcome? Take the # off [outcome], and off the key or keys of one kind."
         )
         writer.key("label", {"column": "diagnosis", "positive": "GBM"}, active=False)
+        writer.key("classes", {"column": "grade", "values": [2, 3, 4]}, active=False)
         writer.key("time", "survival_days", active=False)
         writer.key("event", {"column": "status", "value": "dead"}, active=False)
         writer.key("quantity", "ki67", active=False)
     for number in numbers:
         writer.comment("To predict a number, have this alone in the section:")
         writer.key("quantity", number, active=False)
+
+
+def _diagnosis(sheet: Sheet, column: str) -> tuple[str, dict[str, object]]:
+    """The key and the value for a column of two classes, or of more."""
+    if len(classes := _classes(sheet, column)) > 2:
+        return "classes", {"column": column, "values": classes}
+    return "label", {"column": column, "positive": classes[0]}
 
 
 def _time(writer: Writer, sheet: Sheet, columns: Sequence[str]) -> None:
