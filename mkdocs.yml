@@ -33,6 +33,7 @@ nav:
       - concepts/models.md
       - concepts/trees.md
       - concepts/survival.md
+      - concepts/numbers.md
       - concepts/cohort-tests.md
       - concepts/checklists.md
   - Reference:

@@ -54,7 +54,7 @@ def _gains(figures: pd.DataFrame) -> list[dict]:
     rows = []
     for design, own in figures.groupby("design", sort=False):
         of = dict(list(own.groupby("figure")))
-        if "gain" not in of:
+        if "imaging adds" not in of:
             continue
         gain = intervals(of["gain"])
         rows.append(
