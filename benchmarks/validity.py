@@ -19,7 +19,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 from validity_cohorts import DESIGNS, Design
-from validity_figures import BASELINE, Future, NumberFuture, figures
+from validity_figures import BASELINE, ClassesFuture, Future, NumberFuture, figures
 from validity_tables import report
 
 import radstudy
@@ -27,6 +27,7 @@ from radstudy.analyses.base import ValidatedStudy
 from radstudy.analyses.core.baselines import baseline_recipe
 from radstudy.statistics.models.dataset import Cases
 from radstudy.statistics.outcomes.competing import Incidence
+from radstudy.statistics.outcomes.multiclass import MostProbable
 from radstudy.statistics.outcomes.quantity import PredictionInterval
 from radstudy.statistics.outcomes.survival import Prognosis
 
@@ -88,12 +89,16 @@ def _future(design: Design, random: np.random.Generator, analysis: ValidatedStud
         return Cases(new[names].to_numpy(float))
 
     outputs = analysis.model.outputs(cases(main.data.columns))
-    scores = {
-        "main": outputs[:, 0],
-        "tested": main.fits[0].model.outputs(cases(main.data.columns))[:, 0],
-        BASELINE: baseline.outputs(cases(simple.columns))[:, 0],
+    by_model = {
+        "main": outputs,
+        "tested": main.fits[0].model.outputs(cases(main.data.columns)),
+        BASELINE: baseline.outputs(cases(simple.columns)),
     }
+    scores = {name: own[:, 0] for name, own in by_model.items()}
     (readout,) = analysis.fit.readouts
+    if isinstance(readout, MostProbable):
+        scores |= {f"{name} {k}": own[:, k] for name, own in by_model.items() for k in range(3)}
+        return ClassesFuture(new.assign(**scores), np.nan)
     if isinstance(readout, PredictionInterval):
         return NumberFuture(new.assign(**scores), np.nan, readout)
     if isinstance(readout, Incidence):

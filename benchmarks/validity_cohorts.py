@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtri
+from scipy.special import expit, ndtri, softmax
 
 HORIZON = 12
 _FACTORS = 4  # the features are noisy measures of so many traits of a tumour
@@ -30,7 +30,7 @@ _EFFECTS = {
         "strong": (0.8, 0.5, 1.4),
     },
 }
-_EFFECTS["competing"] = _EFFECTS["survival"]
+_EFFECTS["competing"], _EFFECTS["multiclass"] = _EFFECTS["survival"], _EFFECTS["binary"]
 SCHEMES = {
     "cv": {},
     "cv-once": {"folds": 10, "repeats": 1},
@@ -70,6 +70,8 @@ class Design:
         lines += ['site = "site"'] * (self.sites > 1) + ["[outcome]"]
         if self.outcome == "binary":
             lines += ['label = { column = "event", positive = [1] }']
+        elif self.outcome == "multiclass":
+            lines += ['classes = { column = "event", values = [0, 1, 2] }']
         elif self.outcome == "continuous":
             lines += ['quantity = "value"']
         else:
@@ -117,6 +119,10 @@ class Design:
         )
         if self.outcome == "binary":
             return table.assign(event=(luck < expit(risk - (2.7 if self.rare else 0.3))) * 1)
+        if self.outcome == "multiclass":  # the second trait alone marks class 1, the rarest
+            second = _EFFECTS[self.outcome][self.effects][2] * traits[:, 1]
+            odds = [np.zeros(rows), second - (1.5 if self.rare else 0.4), risk]
+            return table.assign(event=(luck > softmax(odds, axis=0).cumsum(axis=0)[:2]).sum(axis=0))
         if self.outcome == "continuous":
             value = risk + ndtri(luck)
             return table.assign(
@@ -173,6 +179,11 @@ DESIGNS = [
     Design("continuous", "signal", 60, "bootstrap"),
     Design("continuous", "signal", 200, "site-out", sites=2),
     Design("continuous", "signal", 60, "validate", sites=2),
+    Design("multiclass", "noise", 60, sites=2),
+    Design("multiclass", "signal", 60, lesions=True),
+    Design("multiclass", "signal", 200, "holdout", sites=10, rare=True),
+    Design("multiclass", "clinical", 200, "site-out", sites=2),
+    Design("multiclass", "strong", 60, "validate"),
     Design("competing", "noise", 60, "cv-once", sites=2),
     Design("competing", "signal", 60, "cv-once", lesions=True),
     Design("competing", "signal", 200, "holdout"),

@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 from validity_cohorts import HORIZON, Design
 
-from radstudy.cohort.outcomes import Binary, CompetingRisks, Survival
+from radstudy.cohort.outcomes import Binary, Classes, CompetingRisks, Survival
 from radstudy.statistics.stats.calibration import calibration_line
 from radstudy.statistics.stats.censoring import auc_over_time, uno_c
 from radstudy.statistics.stats.concordance import concordance
 from radstudy.statistics.stats.cox import fit_cox
+from radstudy.statistics.stats.multiclass import pairwise_auc
 
 COLUMNS = ["figure", "estimate", "low", "high", "truth", "p"]
 BASELINE = "clinical+volume"
@@ -61,10 +62,20 @@ class NumberFuture(Future):
         return 1 - (spread["error"] + both["error"].mean() ** 2) / spread["value"]
 
 
+class ClassesFuture(Future):
+    """Each model has a column for each class, such as `main 0`."""
+
+    def concordance(self, model: str, within_site: bool = True, where: str = "") -> float:
+        part = Future(self.cases.query(where), np.nan) if where else self
+        outputs = part.cases.filter(like=f"{model} ").to_numpy(float)[:, None]
+        outcome = Classes(part.cases["event"].to_numpy(), ("0", "1", "2"))
+        return pairwise_auc(outcome, outputs, part.site if within_site else None)[0]
+
+
 def figures(design: Design, tables: Tables, future: Future) -> pd.DataFrame:
     """A row for each interval with its truth, and for each p whose null hypothesis holds."""
     own = {"binary": _diagnosis, "survival": _survival, "continuous": _number}
-    own = (own | {"competing": _competing})[design.outcome]
+    own = (own | {"competing": _competing, "multiclass": _classes})[design.outcome]
     rows = [*_discrimination(tables, future), *own(design, tables, future), *_cohort(tables)]
     table = pd.DataFrame([row for row in rows if row], columns=COLUMNS)
     if design.scheme in ("site-out", "both-ways") and design.sites == 2:
@@ -145,6 +156,27 @@ def _diagnosis(design: Design, tables: Tables, future: Future) -> Iterator[dict]
         row = _row(curve, model="main", false_positive_rate=rate)
         yield _interval(f"roc at {rate}", row, truth, "sensitivity")
     yield _top_bin(tables["calibration"], chance, event)
+
+
+def _classes(design: Design, tables: Tables, future: Future) -> Iterator[dict]:
+    code, chances = future.cases["event"].to_numpy(), future.cases.filter(like="main ").to_numpy()
+    called, brier = chances.argmax(axis=1), ((chances - np.eye(3)[code]) ** 2).sum(axis=1).mean()
+    yield from _scores(tables, {"accuracy": np.mean(called == code), "brier": brier})
+    row = _row(tables["class_pairs"], **{"class": "0", "other": "1"})
+    yield _interval("auc of a pair", row, future.concordance("main", where="event < 2"))
+    own, chance = code == 2, chances[:, 2]
+    slope, intercept = calibration_line(Binary(own), chance)
+    truths = {
+        "AUC": concordance(Binary(own), chance[:, None], future.site)[0],
+        "Sensitivity": np.mean(called[own] == 2),
+        "Specificity": np.mean(called[~own] != 2),
+        "Predictive value": own[called == 2].mean() if (called == 2).any() else np.nan,
+        "Calibration slope": slope.value,
+        "Calibration intercept": intercept.value,
+    }
+    for measure, truth in truths.items():
+        row = _row(tables["by_class"], **{"class": "2", "measure": measure})
+        yield _interval(f"a class's {measure.lower()}", row, truth)
 
 
 def _number(design: Design, tables: Tables, future: Future) -> Iterator[dict]:
