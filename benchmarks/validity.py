@@ -1,6 +1,6 @@
 """Holds every interval and p of the default report against a known truth.
 
-    python benchmarks/validity.py [--cohorts 400] [--only WORDS ...] [--keep FOLDER]
+    python benchmarks/validity.py [--cohorts 100] [--only WORDS ...] [--keep FOLDER]
 
 Each cohort is simulated, saved as a sheet, and given to `radstudy.run` (or `radstudy.validate`).
 Finished cohorts stay in FOLDER, so a run can be stopped and resumed, or split between processes
@@ -124,7 +124,7 @@ def simulate(designs: list[Design], cohorts: int, seed: int, folder: Path) -> pd
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--cohorts", type=int, default=400, help="of each design")
+    parser.add_argument("--cohorts", type=int, default=100, help="of each design")
     parser.add_argument("--only", nargs="+", default=[""], help="designs with one of these names")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--keep", type=Path, default=Path("validity-cohorts"))

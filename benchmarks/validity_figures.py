@@ -20,7 +20,7 @@ from radstudy.statistics.stats.multiclass import pairwise_auc
 
 COLUMNS = ["figure", "estimate", "low", "high", "truth", "p"]
 BASELINE = "clinical+volume"
-_WITHIN_SITES = "headline|one site|subgroup|baseline|gain|tested|uno|.*auc|hazard|p: "
+_WITHIN_SITES = "headline|one site|subgroup|baseline|gain|imaging|tested|uno|.*auc|hazard|p: "
 Tables = Mapping[str, pd.DataFrame]
 
 

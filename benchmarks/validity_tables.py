@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.stats import binom
 from validity_figures import BASELINE
 
-LEAST_COVERAGE, MOST_REJECTIONS = 0.93, 0.07
+MOST_ERRORS = 0.07  # the share of intervals that may miss, and of true nulls that may be rejected
 _SURE = 0.01  # a design has missed a target if chance would do so badly this seldom
 
 
@@ -81,7 +81,7 @@ def _coverage(figures: pd.DataFrame) -> list[dict]:
                 "Interval": f"{kind}: {figure}",
                 "Coverage, %": _percent(own["held"]),
                 "Width / needed": _excess(own),
-                **_by_design(own.assign(wrong=~own["held"]), 1 - LEAST_COVERAGE, "Lowest, %"),
+                **_by_design(own.assign(wrong=~own["held"]), MOST_ERRORS, "Lowest, %"),
             }
         )
     return rows
@@ -92,7 +92,7 @@ def _rejections(figures: pd.DataFrame) -> list[dict]:
         {
             "Test of a true null": figure.removeprefix("p: "),
             "Rejected, %": _percent(own["rejected"]),
-            **_by_design(own.assign(wrong=own["rejected"]), MOST_REJECTIONS, "Highest, %"),
+            **_by_design(own.assign(wrong=own["rejected"]), MOST_ERRORS, "Highest, %"),
         }
         for figure, own in null_tests(figures).groupby("figure", sort=False)
     ]
@@ -106,7 +106,7 @@ def _by_design(own: pd.DataFrame, allowed: float, title: str) -> dict:
     return {
         title: _percent(worst if title.startswith("Highest") else ~worst),
         "In": rates.idxmax().split(maxsplit=1)[1],
-        "Designs that miss (surely)": f"{(rates > allowed).sum()} ({surely.sum()}) of {len(rates)}",
+        "Designs that miss (surely)": f"{(rates.round(9) > allowed).sum()} ({surely.sum()}) of {len(rates)}",
     }
 
 
