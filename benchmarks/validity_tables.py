@@ -103,10 +103,11 @@ def _by_design(own: pd.DataFrame, allowed: float, title: str) -> dict:
     wrong = own.groupby("design", sort=False)["wrong"]
     rates, worst = wrong.mean(), wrong.get_group(wrong.mean().idxmax())
     surely = binom.sf(wrong.sum() - 1, wrong.size(), allowed) < _SURE
+    missed = (rates.round(9) > allowed).sum()
     return {
         title: _percent(worst if title.startswith("Highest") else ~worst),
         "In": rates.idxmax().split(maxsplit=1)[1],
-        "Designs that miss (surely)": f"{(rates.round(9) > allowed).sum()} ({surely.sum()}) of {len(rates)}",
+        "Designs that miss (surely)": f"{missed} ({surely.sum()}) of {len(rates)}",
     }
 
 
