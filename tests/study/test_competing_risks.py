@@ -98,6 +98,7 @@ def test_cause_specific_hazard_ratios_match_statsmodels(tested, cause, status):
 
 
 def test_the_pages_speak_of_incidence_alone(tested):
+    assert not re.findall("surviv|diagnos", " ".join(tested.run.methods))
     patient = next((tested.folder / "p_pages").glob("0001-*.html")).read_text("utf-8")
     assert "Chance of the event (status: progressed) by 18 months" in patient
     for page in (patient, (tested.folder / "judged/report.html").read_text("utf-8")):
@@ -106,12 +107,17 @@ def test_the_pages_speak_of_incidence_alone(tested):
 
 def test_a_forest_serves_sites_and_several_lesions(tmp_path):
     sheet = simulated(400, 2).assign(patient=np.arange(400) // 2, site=np.resize([*"AABB"], 400))
+    model, analyses = (
+        FOREST | {"steps": {"name": "top-k", "k": 3}},
+        ["univariate", "cohort-comparison"],
+    )
     cohort = COHORT | {"patient": "patient", "site": "site"}
-    study = _study(tmp_path, sheet, cohort=cohort, model=FOREST)
+    study = _study(tmp_path, sheet, cohort=cohort, model=model, analyses=analyses)
     run, new = radstudy.run(study, tmp_path / "out", jobs=1), simulated(300, 3)
     scores = radstudy.predict(run.model, _study(tmp_path / "new", new), jobs=1)
+    assert not re.findall("surviv|diagnos", " ".join(run.methods))
     truth = true_incidence(new, 18)
-    assert scores.incidence_18.mean() == approx(truth.mean(), abs=0.05)
+    assert scores.incidence_18.mean() == approx(_observed(sheet, 18), abs=0.05)
     assert ((scores.incidence_18 - truth) ** 2).mean() < truth.var() / 2
 
 

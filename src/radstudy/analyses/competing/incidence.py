@@ -75,7 +75,8 @@ def _describe(study: ValidatedStudy, locked: Incidence) -> None:
     results.methods.append(
         f"The event ({names[0]}) had a competing event ({names[1]}). The learner was fitted to "
         "the subdistribution of the event, with imputed censoring times after competing events, "
-        "which gave the risk score; and to each cause-specific hazard. Each cause's score was "
+        "which gave the risk score; and to each cause-specific hazard, which gave the event score "
+        "and the competing score. Importance is the mean over the three. Each cause's score was "
         "scaled by a Cox model on out-of-bag or cross-validated training scores, and the two "
         "hazards together gave the cumulative incidence. Patients were split into risk groups at "
         "the median training score, fixed before testing."

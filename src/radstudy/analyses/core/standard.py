@@ -80,6 +80,8 @@ def analyse(design: Design, asked: Sequence[Analysis], workers: Workers) -> Vali
     record_development(study)
     for analysis in analyses:
         analysis.run(study, workers)
+    for phrase, own in kind.own_words.items():
+        results.methods[:] = [sentence.replace(phrase, own) for sentence in results.methods]
     return study
 
 

@@ -24,7 +24,7 @@ COHORT = Table(
     "cohort",
     "subset patients cases events?",
     "Patients and outcomes",
-    "For a diagnosis, the events are the positive cases.",
+    "Events, where they are counted, are the cases that had the outcome.",
     "cohort",
 )
 COEFFICIENTS = Table(
