@@ -16,6 +16,7 @@ nav:
       - how-to/new-patients.md
       - how-to/large-cohorts.md
       - how-to/maps.md
+      - how-to/outcomes.md
       - how-to/python.md
       - how-to/extend.md
       - how-to/pyradiomics.md
