@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
-from itertools import combinations
+from functools import cache
+from itertools import combinations, islice
 from typing import Literal
 
 import numpy as np
@@ -32,7 +33,8 @@ from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.summary import per_split, summarise_headline
 
 _SHOWN, _BOXES = 10, 15
-_WITH_IMPORTANCE, _LEAST_IMPORTANCE, _FEATURES_SHOWN = 8, 40, 30
+_OF_EACH_SET = 2
+_WITH_IMPORTANCE, _LEAST_IMPORTANCE, _FEATURES_OF_EACH, _FEATURES_SHOWN = 8, 40, 10, 30
 
 BOARD = Table(
     "leaderboard",
@@ -58,6 +60,15 @@ TOP = Table(
         "chosen": "Share of splits that chose it",
         "adjusted_p": "Adjusted p",
     },
+)
+BEST_OF_SETS = Table(
+    "leaderboard_by_set",
+    "feature_set reducer learner *",
+    "The two best combinations of each feature set",
+    "Mean (SD) over held-out splits, with any calls at a probability of 0.5. These splits chose "
+    "them, so the figures are optimistic.",
+    "comparison",
+    {"feature_set": "Features"},
 )
 SPLITS = Table(
     "leaderboard_splits",
@@ -93,8 +104,9 @@ IMPORTANCE = Table(
     "leaderboard_importance",
     "feature entry importance",
     "Importance in the leading combinations",
-    "From 0 to 100 in each, by standardised coefficient or fall in impurity. A feature is shown if "
-    "it passes 40 in any of them.",
+    "From 0 to 100, by standardised coefficient or fall in impurity: in the best combinations that "
+    "have such a measure, overall and two for each feature set. The file holds each one's top ten "
+    "features, and all that pass 40.",
     "comparison",
 )
 
@@ -118,14 +130,16 @@ class Leaderboard(Analysis):
         board = _Board.of(study, workers)
         table, by_split = board.ranked(), per_split(board.evaluation, metric, True)
         results.add(BOARD, table)
-        results.add(TOP, table.drop(columns=["tuning_score", "p"]).head(_SHOWN))
+        spreads = table.filter(regex="_sd$").columns
+        results.add(TOP, table.drop(columns=["tuning_score", "p", *spreads]).head(_SHOWN))
+        results.add(BEST_OF_SETS, board.best_of_sets(table))
         for place in table.index:
             splits = {"split": [split.name for split in study.plan], "value": by_split[:, place]}
             results.add(SPLITS, board.entries[place]._asdict() | splits)
         if table["feature_set"].nunique() > 1:
             results.add(FEATURE_SETS, board.feature_sets(table))
             results.add(FEATURE_SET_TESTS, board.feature_set_tests(table))
-        results.add(IMPORTANCE, board.importance(study, table.index))
+        results.add(IMPORTANCE, board.importance(study, table))
         results.methods.append(
             f"All {len(table)} combinations were also scored on the same splits, and compared by "
             "paired tests that allow for overlapping training sets, with Benjamini-Hochberg "
@@ -194,7 +208,8 @@ class _Board:
         table[["estimate", "low", "high"]] = [astuple(estimate) for estimate in estimates]
         table["sd"] = pd.DataFrame(per_split(self.evaluation, kind.headline, True)).std()
         for other in kind.other_metrics:
-            table[other.name] = pd.DataFrame(per_split(self.evaluation, other)).mean()
+            by_split = pd.DataFrame(per_split(self.evaluation, other))
+            table[other.name], table[f"{other.name}_sd"] = by_split.mean(), by_split.std()
         table["tuning_score"] = [
             np.mean([row[self.candidates.best(row, kind, own)] for row in self.tuning])
             for own in self.members
@@ -204,6 +219,18 @@ class _Board:
         table = table.sort_values("estimate", ascending=False, kind="stable")
         table["p"] = [np.nan, *(p for *_, p in leads_of_first(self.evaluation, table.index))]
         return table.assign(adjusted_p=benjamini_hochberg(table["p"].to_numpy()))
+
+    def best_of_sets(self, ranked: pd.DataFrame) -> pd.DataFrame:
+        """Each metric as a paper prints it."""
+        kind, best = self.evaluation.data.kind, ranked.groupby("feature_set").head(_OF_EACH_SET)
+        best = pd.concat(own for _, own in best.groupby("feature_set", sort=False))
+        columns = {kind.headline.name: ["estimate", "sd"]}
+        columns |= {other.name: [other.name, f"{other.name}_sd"] for other in kind.other_metrics}
+        printed = {
+            name: [f"{mean:.3f} ({sd:.3f})".removesuffix(" (nan)") for mean, sd in best[own].values]
+            for name, own in columns.items()
+        }
+        return best[list(Entry._fields)].assign(**printed)
 
     def feature_sets(self, ranked: pd.DataFrame) -> list[tuple[object, ...]]:
         """Each set's score when its winner is chosen inside the splits, and its best entry's."""
@@ -224,22 +251,30 @@ class _Board:
         adjusted = benjamini_hochberg(np.array([p for *_, p in rows]))
         return [(*row, p) for row, p in zip(rows, adjusted, strict=True)]
 
-    def importance(self, study: ValidatedStudy, ranking: Sequence[int]) -> pd.DataFrame:
-        """Of the leading entries that have their own measure, fitted as the locked model is."""
-        assert study.model.tuning_scores is not None
-        leading, training = ranking[: 2 * _WITH_IMPORTANCE], study.training
-        members = [self.members[place] for place in leading]
-        recipe = _BestOfEach(self.candidates, members, study.model.tuning_scores)
-        fitted = recipe.fit(training, derive_seed(study.design.seed, "final"))
-        columns: dict[str, dict[str, float]] = {}
-        for place, model in zip(leading, fitted.models, strict=True):
-            if (weights := own_importance(model, training)) is not None:
-                columns[_title(self.entries[place])] = out_of_100(weights)
-            if len(columns) == _WITH_IMPORTANCE:
-                break
+    def importance(self, study: ValidatedStudy, ranked: pd.DataFrame) -> pd.DataFrame:
+        """Of the leading entries that have their own measure, overall and in each feature set."""
+
+        @cache
+        def weights(place: int) -> dict[str, float] | None:
+            """Of the entry, fitted as the locked model is."""
+            assert study.model.tuning_scores is not None
+            recipe = _BestOfEach(self.candidates, [self.members[place]], study.model.tuning_scores)
+            (model,) = recipe.fit(study.training, derive_seed(study.design.seed, "final")).models
+            return own_importance(model, study.training)
+
+        wanted = set(islice(filter(weights, ranked.index), _WITH_IMPORTANCE))
+        for _, own in ranked.groupby("feature_set"):
+            wanted.update(islice(filter(weights, own.index), _OF_EACH_SET))
+        columns = {
+            _title(self.entries[place]): out_of_100(weights(place) or {})
+            for place in ranked.index
+            if place in wanted
+        }
         wide = pd.DataFrame(columns).fillna(0.0)
-        wide = wide[wide.max(axis=1) > _LEAST_IMPORTANCE]
-        wide = wide.loc[wide.mean(axis=1).sort_values(ascending=False, kind="stable").index]
+        in_top = (wide.rank(method="first", ascending=False) <= _FEATURES_OF_EACH) & (wide > 0)
+        wide = wide[(in_top | (wide > _LEAST_IMPORTANCE)).any(axis=1)]
+        # By the highest first, so that the figure shows every entry's leading feature.
+        wide = wide.iloc[np.lexsort((-wide.mean(axis=1), -wide.max(axis=1)))]
         long = wide.rename_axis("feature").reset_index()
         return long.melt("feature", var_name="entry", value_name="importance")
 

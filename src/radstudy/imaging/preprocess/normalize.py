@@ -19,6 +19,12 @@ class IntensityScale:
     centre: float = 0.0
     spread: float = 1.0
 
+    def __post_init__(self) -> None:
+        if self.spread == 0:
+            raise RadstudyError(
+                "it has a single intensity, so it cannot be normalised. Is it a mask?"
+            )
+
     def apply(self, values: Floats) -> Floats:
         return (values - self.centre) / self.spread
 
@@ -35,9 +41,14 @@ def intensity_scale(image: Image, brain: Bools, method: Normalisation) -> Intens
     else:
         centre = float(image.voxels[np.isfinite(image.voxels)].min())
         spread = (float(image.voxels[brain].max()) - centre) / 255
-    if spread == 0:
-        raise RadstudyError("it has a single intensity, so it cannot be normalised. Is it a mask?")
     return IntensityScale(centre, spread)
+
+
+def whole_image_scale(voxels: Floats) -> IntensityScale:
+    """Takes the lowest of the voxels to 0, and the highest to 255."""
+    if not len(known := voxels[np.isfinite(voxels)]):
+        raise RadstudyError("it has no voxel to be normalised by. Is it blank?")
+    return IntensityScale(float(known.min()), float(np.ptp(known)) / 255)
 
 
 def limited(image: Image, scale: IntensityScale, limit: float) -> Image:

@@ -8,6 +8,7 @@ import numpy as np
 from radstudy.imaging.images.grid import Grid, Image
 from radstudy.imaging.images.masks import require_inside
 from radstudy.imaging.images.read import naming
+from radstudy.imaging.images.resample import resample, respaced
 from radstudy.imaging.images.space import Place, Space, as_drawn
 from radstudy.imaging.preprocess import align
 from radstudy.imaging.preprocess.agreement import tissue_moments
@@ -21,7 +22,7 @@ from radstudy.imaging.preprocess.bias import BiasField, fit_bias, fit_bias_rough
 from radstudy.imaging.preprocess.brain import brain_voxels, carried, extract_brain, given_brain
 from radstudy.imaging.preprocess.checks import StepCheck as StepCheck
 from radstudy.imaging.preprocess.checks import field_beside, outlines_on, two_views
-from radstudy.imaging.preprocess.normalize import IntensityScale, intensity_scale, limited
+from radstudy.imaging.preprocess.normalize import IntensityScale, intensity_scale, limited, whole_image_scale
 from radstudy.imaging.preprocess.register import already_registered, moved, register
 from radstudy.imaging.preprocess.remember import remembered
 from radstudy.imaging.preprocess.sequences import is_quantitative, most_like_t1
@@ -265,6 +266,10 @@ class _Case:
         method = settings.normalisation_of(sequence)
         if method == "none":
             return IntensityScale()
+        if method == "0-255-whole":
+            grid = self.common_grid or scan.grid
+            grid = respaced(grid, settings.spacing_for(grid))
+            return whole_image_scale(resample(scan, grid, settings.interpolation))
         brain = brain_voxels(scan, self.brain, settings.brain_mask == "whole-image")
         box = scan.grid.box_around(self.lesions.grid, 1)
         lesions = carried(self.lesions, scan.grid.crop(box))

@@ -10,7 +10,7 @@ from radstudy.imaging.preprocess.resampling import ResamplingSettings
 from radstudy.imaging.preprocess.sequences import is_quantitative
 from radstudy.runtime.errors import RadstudyError, suggestion
 
-Normalisation: TypeAlias = Literal["zscore", "0-255", "none"]
+Normalisation: TypeAlias = Literal["zscore", "0-255", "0-255-whole", "none"]
 
 _BRAIN_SOURCES = {
     "stripped": "the brain of the skull-stripped scan",
@@ -133,6 +133,8 @@ class PreprocessSettings(ResamplingSettings):
         brain = _BRAIN_SOURCES.get(self.brain_mask, "the given brain mask joined with the lesions")
         if method == "none":
             return "were not normalised"
+        if method == "0-255-whole":
+            return "were scaled to 0-255, by the range of the whole image once it was resampled"
         if method == "0-255":
             return f"were scaled to 0-255, from the scan's minimum to the maximum in {brain}"
         lesions = ", leaving out every lesion" if self.without_lesions else ""

@@ -8,7 +8,12 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from radstudy.analyses.base import Analysis, ValidatedStudy
 from radstudy.analyses.comparison.split_variability import tables
 from radstudy.analyses.comparison.split_variability.draws import Draws, draw
-from radstudy.analyses.comparison.split_variability.methods import METHODS, compare_methods
+from radstudy.analyses.comparison.split_variability.methods import (
+    AGAINST_TEST,
+    METHODS,
+    compare_methods,
+    methods_against_test,
+)
 from radstudy.analyses.comparison.split_variability.picture import add_picture, plane_of
 from radstudy.analyses.papers import an
 from radstudy.analyses.results import Results
@@ -38,6 +43,8 @@ class SplitVariability(Analysis):
     """The lottery is repeated on a random share of the patients, for each of these."""
     method_repeats: NonNegativeInt = 100
     """Repeats and draws for comparing validation methods, at most `splits`. 0 leaves that out."""
+    method_splits: NonNegativeInt = 3
+    """Those methods also run inside this many training sets, from the widest gap either way."""
     audit_selectors: Several[NamedSelector] = ()
     """If given, their ranking pooled over all splits is reported as `as_published`."""
     audit_splits: Annotated[int, Field(ge=2)] = 50
@@ -75,11 +82,33 @@ class SplitVariability(Analysis):
             results.add(tables.SWEEP, tables.summary({"features": counts}, sweep))
         if repeats := min(self.method_repeats, splits):
             results.add(METHODS, compare_methods(model, data, repeats, seed, workers))
+            self._methods_in_splits(study, conditions["All patients"], repeats, workers)
         if (plane := plane_of(data, ranked)) is None:
             results.went_without("the picture of three splits", "it needs two unlike features")
         else:
             add_picture(results, model, plane, plan, seed, workers)
         _describe(results, data.kind.headline.title, splits, fraction)
+
+    def _methods_in_splits(
+        self, study: ValidatedStudy, draws: Draws, repeats: int, workers: Workers
+    ) -> None:
+        design, results = study.design, study.results
+        if not self.method_splits:
+            return
+        training = design.data.rows(draws.evaluation.results[0].split.train)
+        if scarcest_count(training) < _FEWEST:
+            results.went_without("validation methods inside a training set", scarcity(training))
+            return
+        table = methods_against_test(
+            design.model, draws, self.method_splits, repeats, design.seed, workers
+        )
+        results.add(AGAINST_TEST, table)
+        results.methods.append(
+            f"In {table['split'].nunique()} hold-outs, from the most optimistic to the most "
+            "pessimistic, plain and nested cross-validation (once, and repeated "
+            f"{repeats} times) and the bootstrap were run inside the training set, and each was "
+            "set against the test set."
+        )
 
 
 def _of_whole_cohort(study: ValidatedStudy, plan: Plan, fraction: float, workers: Workers) -> Draws:

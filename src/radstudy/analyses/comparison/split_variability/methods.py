@@ -1,7 +1,10 @@
 """Ways to estimate a score from one cohort, side by side."""
 
+import numpy as np
 import pandas as pd
 
+from radstudy.analyses.comparison.split_variability.draws import Draws
+from radstudy.report.drawing import Context, Figure
 from radstudy.report.table import Table
 from radstudy.runtime.seeds import derive_seed
 from radstudy.runtime.workers import Workers
@@ -23,6 +26,16 @@ METHODS = Table(
     "nesting, the best candidate is reported on the folds that chose it, which is optimistic.",
     "stability",
     {"estimate": "Score", "sd": "SD", "relative_sd": "Relative SD"},
+)
+AGAINST_TEST = Table(
+    "lottery_methods",
+    "split method splits estimate sd relative_sd test gap",
+    "Does another way to validate close the gap?",
+    "Each method was run inside one split's training set. The gap is its score less that of the "
+    "split's test set. The splits run from the lottery's most optimistic to its most pessimistic, "
+    "so their gaps are no average.",
+    "stability",
+    {"splits": "Folds or draws", **METHODS.headings},
 )
 
 
@@ -57,5 +70,38 @@ def compare_methods(
     )
 
 
+def methods_against_test(
+    model: ModelSettings, draws: Draws, count: int, repeats: int, seed: int, workers: Workers
+) -> pd.DataFrame:
+    """`compare_methods` in the training sets of `count` splits, evenly spaced by rank of gap."""
+    ranked = pd.Series(draws.gap[:, 0]).dropna().sort_values(ascending=False, kind="stable").index
+    ranks = np.linspace(0, len(ranked) - 1, min(count, len(ranked))).round().astype(int)
+    tables = []
+    for place in ranked[ranks]:
+        split, test = draws.evaluation.results[place].split, draws.test[place, 0]
+        training = draws.evaluation.data.rows(split.train)
+        table = compare_methods(model, training, repeats, derive_seed(seed, split.name), workers)
+        table.insert(0, "split", split.name)
+        tables.append(table.assign(test=test, gap=table["estimate"] - test))
+    return pd.concat(tables, ignore_index=True) if tables else AGAINST_TEST.frame([])
+
+
 def _best_column(scores: pd.DataFrame) -> pd.Series:
     return scores[scores.mean().fillna(0).idxmax()]
+
+
+@AGAINST_TEST.figure(
+    "Each way to validate, against the test set",
+    "The mean and SD over the folds or draws of one training set. The line is that split's test "
+    "score.",
+)
+def lottery_methods(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    splits = rows.groupby("split", sort=False)
+    figure.set_size_inches(6.5, 0.6 + 1.4 * len(splits))
+    panels = figure.subplots(len(splits), sharex=True, squeeze=False).ravel()
+    for axes, (name, own) in zip(panels, splits, strict=True):
+        axes.errorbar(own["estimate"], own["method"], xerr=own["sd"], fmt="o", markersize=4)
+        axes.axvline(own["test"].iloc[0], color="C1")
+        axes.set_ylim(len(own) - 0.5, -0.5)
+        axes.set_title(name, size="medium", loc="left")
+    panels[-1].set_xlabel(context.metric)
