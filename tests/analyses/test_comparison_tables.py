@@ -44,6 +44,31 @@ def test_leaderboard_entries_score_as_scikit_learn_does(board):
     assert_allclose(tables["feature_set_tests"].difference, np.mean(aucs[0] - aucs[1]))
 
 
+@pytest.mark.checks_table("leaderboard_by_set")
+def test_each_metric_of_the_leaders_has_its_sd(board):
+    briers, aucs, columns = [], [], SETS["weak"]
+    for split in board.plan:
+        risk = logistic(DATA, split.train, columns).predict_proba(DATA.values[:, columns])[:, 1]
+        briers.append(np.mean((risk - DATA.outcome.event)[split.test] ** 2))
+        aucs.append(logistic_auc(DATA, split, columns))
+    row = board.results.tables["leaderboard_by_set"].set_index("feature_set").loc["weak"]
+    printed = [f"{np.mean(values):.3f} ({np.std(values, ddof=1):.3f})" for values in (aucs, briers)]
+    assert [row.auc, row.brier] == printed
+    spreads = board.results.tables["leaderboard"].set_index("feature_set").brier_sd
+    assert spreads["weak"] == pytest.approx(np.std(briers, ddof=1), rel=1e-3)
+
+
+def test_importance_covers_the_two_best_of_a_set_that_trails():
+    sets = [{"label": f"good{n}", "columns": ["f0", f"f{n}"]} for n in (1, 2, 3, 4)]
+    sets.append({"label": "noise", "columns": ["f3", "f4"]})
+    learners = ["logistic", "linear", {"name": "ridge", "penalty": 0.1}]
+    study = analysed(DATA, MODEL | {"feature_sets": sets, "learner": learners}, [], repeats=1)
+    tables = study.results.tables
+    leaders = tables["leaderboard"].query("feature_set == 'noise'").learner[:2]
+    shown = {entry for entry in tables["leaderboard_importance"].entry if entry.endswith("noise")}
+    assert shown == {f"{learner}, none, noise" for learner in leaders}
+
+
 @pytest.mark.checks_table("leaderboard_importance")
 def test_importance_on_the_leaderboard_is_the_standardised_coefficient(board):
     weights = np.abs(logistic(DATA, slice(None), [0, 1])[-1].coef_[0])
@@ -97,6 +122,20 @@ def test_without_tuning_nesting_changes_nothing(holdouts):
     aucs = [logistic_auc(DATA, split) for split in folds]
     estimates = holdouts.results.tables["validation_methods"].estimate
     assert_allclose(estimates[:4], [np.mean(aucs[:5]), np.mean(aucs)] * 2)
+
+
+@pytest.mark.checks_table("lottery_methods")
+def test_each_method_runs_inside_a_training_set_and_meets_its_test_score(holdouts):
+    tables, by_name = holdouts.results.tables, {split.name: split for split in holdouts.plan}
+    gaps = tables["lottery_splits"].query("condition == 'All patients'").set_index("split").gap
+    chosen = tables["lottery_methods"].split.unique()
+    assert (len(chosen), chosen[0], chosen[-1]) == (3, gaps.idxmax(), gaps.idxmin())
+    for name, rows in tables["lottery_methods"].groupby("split"):
+        training, test = DATA.rows(by_name[name].train), logistic_auc(DATA, by_name[name])
+        folds = cross_validation(training, 5, 2, derive_seed(derive_seed(0, name), "methods"))
+        aucs = [logistic_auc(training, split) for split in folds]
+        assert_allclose(rows.test, test)
+        assert_allclose(rows.gap[:4], np.array([np.mean(aucs[:5]), np.mean(aucs)] * 2) - test)
 
 
 @pytest.mark.checks_table("lottery_examples", "lottery_points", "lottery_surface")

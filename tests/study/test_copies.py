@@ -17,6 +17,7 @@ from radstudy.imaging.extraction.marks import ScanMarks, shared_marks
 from radstudy.imaging.images.grid import Grid, Image
 from radstudy.imaging.images.read import as_image
 from radstudy.imaging.images.relief import first_views, reliefs
+from radstudy.imaging.preprocess.settings import PreprocessSettings
 from radstudy.runtime.cache import Cache, digest
 from radstudy.runtime.workers import Workers
 from radstudy.study.cases.training import training_cohort
@@ -50,7 +51,7 @@ def groups(marks):
 def tied(*cases):
     def marks(voxels, mask):
         grid = Grid.upright(voxels.shape, 1.0)
-        return ScanMarks.of({"t1": Image(voxels, grid)}, Image(mask, grid))
+        return ScanMarks.of({"t1": Image(voxels, grid)}, Image(mask, grid), PreprocessSettings())
 
     return groups(shared_marks({n: marks(*case) for n, case in enumerate(cases)}))
 

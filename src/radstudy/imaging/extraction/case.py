@@ -123,10 +123,13 @@ class _CaseMeter:
         placed: dict[tuple[bytes, tuple[int, ...]], list[_Placement]] = {}
         by_sequence = []
         for sequence in self.recipe.sequences:
+            meter = SequenceMeter(sequence, self.recipe, self.plan, copies, notes)
+            if sequence not in self.scans:  # it is optional, and its values stay missing
+                by_sequence.append(meter.finish())
+                continue
             grid = self.derivation.grid_of(sequence)
             if (key := (grid.affine.tobytes(), grid.shape)) not in placed:
                 placed[key] = self._place(grid, sequence, copies, notes)
-            meter = SequenceMeter(sequence, self.recipe, self.plan, copies, notes)
             with naming(sequence):
                 for placement in placed[key]:
                     if any(any(regions.values()) for regions in placement.regions):
@@ -196,5 +199,7 @@ class _CaseMeter:
                 resized(mask, change) for mask in geometry.tumour_and_necrosis(masks)
             )
             outer, inner = (Region.of(m, frame.grid.spacing) for m in (whole, necrosis & whole))
+            if set(self.case.lacking) & set(geometry.parts_used(names)):
+                outer = None  # the parts that are left are not the tumour
             values += plain_values(blocks, outer and geometry.Tumour(outer, inner))
         return values

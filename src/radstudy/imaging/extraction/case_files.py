@@ -1,5 +1,6 @@
 """Opens and reads a case's files, with errors that name the sequence."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from functools import lru_cache
@@ -9,9 +10,11 @@ from radstudy.cohort.cells import unpadded
 from radstudy.cohort.problems import ASIDE, Problems
 from radstudy.imaging.extraction.settings import CaseFiles
 from radstudy.imaging.images.grid import Image
-from radstudy.imaging.images.read import naming, open_image
+from radstudy.imaging.images.read import ITK_ENDINGS, NIFTI_ENDINGS, naming, open_image
 from radstudy.imaging.images.stored import StoredImage
 from radstudy.runtime.errors import RadstudyError
+
+_ENDINGS = NIFTI_ENDINGS + ITK_ENDINGS
 
 
 @contextmanager
@@ -28,15 +31,22 @@ def reading(what: str, path: Path) -> Iterator[None]:
         raise RadstudyError(f"{error}{ASIDE}{path}") from error
 
 
+def has_near_miss(path: Path) -> bool:
+    """Whether an absent file seems to be there under a slightly different name."""
+    return bool(_near_miss(path))
+
+
 def _near_miss(path: Path) -> str:
     absent = next(part for part in (path, *path.parents) if part.parent.exists())
     if not absent.parent.is_dir():
         return ""
-    twin = _unpadded_names(absent.parent, absent.parent.stat().st_mtime_ns).get(
-        unpadded(absent.name)
-    )
-    if twin is None:
-        return ""
+    if absent.is_symlink():
+        return ", only a broken link"
+    names = _unpadded_names(absent.parent, absent.parent.stat().st_mtime_ns)
+    if (twin := names.get(unpadded(absent.name))) is None:
+        stem = re.sub(f"({'|'.join(map(re.escape, _ENDINGS))})$", "", absent.name)
+        found = [ending for ending in _ENDINGS if unpadded(stem + ending) in names]
+        return f", but there is one that ends in {found[0]}" if found and absent == path else ""
     return (
         ", but there is one whose name differs only by padding with zeros or by letter case. "
         f"Write the ids as text, as the files have them.{ASIDE}'{twin}', not '{absent.name}', in"

@@ -25,7 +25,7 @@ class CloseUp(Storable, kind="close-up"):
     @classmethod
     def of(cls, derivation: Derivation, supervoxels: Image | None) -> "CloseUp":
         """It cuts the first region, or the supervoxels if no region is derived, at its widest."""
-        sequence, regions = derivation.recipe.sequences[0], derivation.regions
+        sequence, regions = derivation.first_sequence, derivation.regions
         shown = [*regions.values()]
         if supervoxels is not None and not derivation.stages.derived:
             shown.insert(0, supervoxels)

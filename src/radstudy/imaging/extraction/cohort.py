@@ -123,7 +123,7 @@ def _attempt(
 
     def key() -> str:
         anywhere = recipe.model_copy(update={"preprocess": recipe.preprocess.without_paths()})
-        parts = [anywhere.model_dump_json(), regions.digest(), repr(drawn_on)]
+        parts = [anywhere.model_dump_json(), regions.digest(), repr(drawn_on), *opened]
         for sequence, stored in opened.items():
             file = case.images[sequence]
             with reading(sequence, file.path):
@@ -144,7 +144,7 @@ def _attempt(
         return MeasuredCase(
             replace(measurement, notes=(*map(without_asides, regions.notes), *measurement.notes)),
             CasePictures.of(overlay, prepared.checks),
-            ScanMarks.of(images, regions.lesions.image()),
+            ScanMarks.of(images, regions.lesions.image(), recipe.preprocess),
             {
                 name: from_grid(stored.grid) | stored.acquisition(case.images[name].channel)
                 for name, stored in opened.items()
@@ -198,4 +198,5 @@ def _prepared(
             support[name] = open_image(path).image()
     regions = {name: region.image() for name, region in found.regions.items()}
     lesions = found.lesions.image()
-    return prepare(images, regions, support, recipe.preprocess, recipe.drawn_on, lesions, cache)
+    prepared = prepare(images, regions, support, recipe.preprocess, recipe.drawn_on, lesions, cache)
+    return replace(prepared, lacking=found.lacking)

@@ -38,7 +38,9 @@ class Derivation:
         self.scans = {
             name: Scan(case.images[name], case.scales[name], recipe.preprocess, self.plan)
             for name in recipe.sequences
+            if name in case.images
         }
+        self.first_sequence = next(iter(self.scans))
         self.drawn = {
             name: case.regions[name]
             for name in recipe.region_names
@@ -52,7 +54,7 @@ class Derivation:
     @cached_property
     def frame(self) -> Frame:
         """Every region of the unperturbed case, as the first sequence is measured."""
-        return self._derive(self.grid_of(self.recipe.sequences[0]), Copies())[0]
+        return self._derive(self.grid_of(self.first_sequence), Copies())[0]
 
     @property
     def regions(self) -> dict[str, Image]:
@@ -68,7 +70,7 @@ class Derivation:
 
     def on(self, grid: Grid, copies: Copies) -> tuple[Frame, list[dict[str, Bools]]]:
         """A frame that holds every region, and the derived ones at each volume change."""
-        if copies == Copies() and grid is self.grid_of(self.recipe.sequences[0]):
+        if copies == Copies() and grid is self.grid_of(self.first_sequence):
             return self.frame, [{name: self.frame.masks[name] for name in self.stages.derived}]
         return self._derive(grid, copies)
 
@@ -115,6 +117,8 @@ class _Maker:
 
     def _one(self, name: str, region: Derived, masks: Mapping[str, Bools]) -> Bools:
         inside: Bools = np.logical_or.reduce([masks[part] for part in region.added])
+        if name in self.derivation.case.lacking:
+            return np.zeros_like(inside)
         if isinstance(region.spec, Ring):
             return self._ring(name, region.spec, inside)
         if isinstance(region.spec, Habitat):

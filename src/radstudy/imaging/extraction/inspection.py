@@ -12,6 +12,7 @@ import numpy as np
 from radstudy.cohort.problems import Problems
 from radstudy.imaging.extraction.case_files import open_images, read_scans, reading
 from radstudy.imaging.extraction.marks import ScanMarks
+from radstudy.imaging.extraction.optional import regions_needing
 from radstudy.imaging.extraction.settings import CaseFiles, ImageRecipe
 from radstudy.imaging.images.grid import Grid, Image, millilitres
 from radstudy.imaging.images.lesions import lesion_regions
@@ -22,7 +23,7 @@ from radstudy.imaging.images.masks import (
     require_inside,
 )
 from radstudy.imaging.images.read import mask_digest, naming, open_image, read_mask
-from radstudy.imaging.images.region_specs import parts_of
+from radstudy.imaging.images.region_specs import Stages, parts_of
 from radstudy.imaging.images.space import Place, Space
 from radstudy.imaging.images.structures import Mask
 from radstudy.imaging.preprocess.brain import brain_voxels
@@ -68,11 +69,13 @@ class CaseRegions(Storable, kind="case-regions"):
     notes: tuple[str, ...]  # on the mask and the headers
     meanings: dict[str, str]  # see `meanings_of_numbers`
     second: "CaseRegions | None" = None  # from another reader's masks
+    absent: tuple[str, ...] = ()  # the optional sequences, files and structures that it lacks
+    lacking: tuple[str, ...] = ()  # the regions that need those
 
     def digest(self) -> str:
         masks = (*self.regions.values(), self.lesions)
         second = [] if self.second is None else [self.second.digest()]
-        return digest(*self.notes, *(mask.digest() for mask in masks), *second)
+        return digest(*self.notes, *self.lacking, *(mask.digest() for mask in masks), *second)
 
 
 def inspect_cohort(
@@ -133,9 +136,9 @@ def _verify(recipe: ImageRecipe, inspected: tuple[CaseFiles, CaseRegions]) -> Sc
     for sequence, stored in open_images(case, problems).items():
         with problems.collecting(f"images.{sequence}"):
             images |= read_scans(case, {sequence: stored})
-    marks = ScanMarks.of(images, regions.lesions.image())
+    marks = ScanMarks.of(images, regions.lesions.image(), settings)
     for sequence, image in images.items():
-        if has_no_brain and settings.normalisation_of(sequence) != "none":
+        if has_no_brain and settings.normalisation_of(sequence) in ("zscore", "0-255"):
             with problems.collecting(f"images.{sequence}"), naming(sequence):
                 if sequence not in marks.fingerprints:
                     raise RadstudyError("it is blank, so it cannot be normalised")
@@ -148,6 +151,8 @@ def _verify(recipe: ImageRecipe, inspected: tuple[CaseFiles, CaseRegions]) -> Sc
 
 def inspect_case(recipe: ImageRecipe, cache: Cache, case: CaseFiles) -> CaseRegions | str:
     """The case's regions, or everything that is wrong with its mask and headers."""
+    if not (case.images and case.masks):
+        return f"it has no {'mask' if case.images else 'scan'}, so nothing is left to measure"
     problems = Problems()
     opened = open_images(case, problems)
     for key, path in case.support.items():
@@ -184,8 +189,8 @@ def _cached_regions(
     space = Space(holders, others, case.same_space)
 
     def key() -> str:
-        settings = recipe.model_dump_json(include={"regions", "lesions"})
-        contents = []
+        settings = recipe.model_dump_json(include={"regions", "lesions", "optional"})
+        contents = [*case.images]
         for name, path in case.masks.items():
             with reading(name, path):
                 contents.append(mask_digest(path))
@@ -199,17 +204,32 @@ def _regions(case: CaseFiles, recipe: ImageRecipe, space: Space) -> CaseRegions:
     for name, path in case.masks.items():
         with reading(name, path):
             masks[name] = read_mask(path, space)
-    regions, lesions = lesion_regions(masks, recipe.stages, recipe.lesions, case.lesion)
+    parts = sorted(recipe.optional.absent_parts(masks, recipe.regions))
+    sequences = [name for name in recipe.sequences if name not in case.images]
+    lacking = regions_needing(recipe.regions, parts, sequences)
+    stages = Stages.of({n: spec for n, spec in recipe.regions.items() if n not in lacking})
+    if lacking and not stages.from_masks:
+        raise RadstudyError(
+            "every region needs something that it lacks, so nothing is left to measure"
+        )
+    regions, lesions = lesion_regions(masks, stages, recipe.lesions, case.lesion)
+    if lacking:
+        grid = next(iter(regions.values())).grid
+        empty = Image(np.zeros(grid.shape, bool), grid)
+        regions = dict.fromkeys(recipe.stages.from_masks, empty) | regions
     for sequence, scan in space.scans.items():
         for region in regions.values():
             require_inside(region, scan.grid, sequence)
     notes = [f"{name}: {note}" for name, mask in masks.items() for note in mask.notes]
+    notes += [f"it lacks {name}, which is optional" for name in (*sequences, *parts)]
     return CaseRegions(
         {name: PackedMask.of(region) for name, region in regions.items()},
         PackedMask.of(lesions),
         () if case.lesion is not None else _labels(masks.get(ONLY_FILE), recipe),
         tuple(dict.fromkeys(notes)),
-        meanings_of_numbers(masks, recipe.stages.from_masks),
+        meanings_of_numbers(masks, stages.from_masks),
+        absent=(*sequences, *parts),
+        lacking=lacking,
     )
 
 
@@ -235,6 +255,16 @@ def _require_newer_brats_labels(cases: Mapping[str, CaseRegions], recipe: ImageR
             "the regions use the label 3, but every mask has 4 in its place, as BraTS masks had "
             "until 2021. Relabel the masks, or list both labels in mask.regions."
         )
+
+
+def require_optional_structures(cases: Mapping[str, CaseRegions], recipe: ImageRecipe) -> None:
+    """In a training cohort, a name that no mask has is a slip and no gap."""
+    for name in recipe.optional.regions:
+        if cases and all(name in found.absent for found in cases.values()):
+            raise RadstudyError(
+                f"the region {name} is optional, but no mask has its structures. Is "
+                f"mask.regions.{name} right?"
+            )
 
 
 def label_warnings(cases: Mapping[str, CaseRegions], recipe: ImageRecipe) -> list[str]:

@@ -1,7 +1,7 @@
 """A case measured again in another reader's outlines."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from radstudy.imaging.extraction.case import measure_regions
 from radstudy.imaging.extraction.derived import Derivation
@@ -31,7 +31,7 @@ def read_again(
         case = first.case.outlined_anew(
             images, regions, found.lesions.image(), recipe.preprocess, drawn_on
         )
-        second = Derivation(case, recipe)
+        second = Derivation(replace(case, lacking=found.lacking), recipe)
         measured = measure_regions(second)
     theirs = second.regions
     return SecondReading(

@@ -1,12 +1,16 @@
 """The `[images]` and `[mask]` sections of the study file, and the recipe for features."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import Field, NonNegativeInt, model_validator
 
+from radstudy.cohort.table import Column
 from radstudy.imaging.extraction.channels import require_channel
+from radstudy.imaging.extraction.optional import MayLack, regions_needing
 from radstudy.imaging.features.settings import FeatureSettings
 from radstudy.imaging.images.lesions import LesionColumn, Lesions
 from radstudy.imaging.images.masks import DEFAULT_REGION, ONLY_FILE
@@ -19,15 +23,17 @@ from radstudy.imaging.images.region_specs import (
     in_words,
     written,
 )
+from radstudy.imaging.preprocess.sequences import most_like_t1
 from radstudy.imaging.preprocess.settings import PreprocessSettings
 from radstudy.imaging.segmentation.record import DraftState, draft_state
 from radstudy.imaging.segmentation.settings import DRAFT_REGIONS, NetworkSettings
-from radstudy.runtime.errors import suggestion
+from radstudy.runtime.arrays import Bools
+from radstudy.runtime.errors import RadstudyError, suggestion
 from radstudy.runtime.settings import Settings, Several
 
 
 class ImageWithin(Settings):
-    """One image out of a file or folder that holds several."""
+    """One image out of a file or folder that holds several, or one that some cases lack."""
 
     path: str
     """The file, or the DICOM folder."""
@@ -35,6 +41,8 @@ class ImageWithin(Settings):
     """The volume of a 4D image, from 0."""
     series: Several[int | str] = ()
     """The number or description of a DICOM series, or a list of them; `*` stands for any text."""
+    optional: bool = False
+    """Whether a case may lack it. That case stays, with this sequence's features missing."""
 
 
 class MaskSettings(Settings):
@@ -44,6 +52,8 @@ class MaskSettings(Settings):
     """The mask of each case, or a table of named masks. `{column}` stands for the sheet's value."""
     regions: dict[str, RegionSpec] = {}
     """Each region's labels or names, or its difference, ring or habitat. Else, the only label."""
+    optional: Several[str] = ()
+    """Named masks, or regions, that a case may lack. It stays, with their features missing."""
     second_reader: str | dict[str, str] | None = None
     """Another reader's masks, written like `path`. A case without that file has one reader."""
     lesions: Lesions = "together"
@@ -84,7 +94,30 @@ class MaskSettings(Settings):
             )
         if self.second_files == self.files:
             raise ValueError("second_reader names the same files as path")
+        known = [*self.region_specs, *([] if isinstance(self.path, str) else self.path)]
+        for name in self.optional:
+            if name not in known:
+                raise ValueError(
+                    f"optional names '{name}', which is no named mask or region. "
+                    + (suggestion(name, known) if known else "Every case needs its one region.")
+                )
+        if isinstance(self.lesions, LesionColumn) and next(iter(self.files)) in self.may_lack.files:
+            raise ValueError("the first mask tells the lesions apart, so it cannot be optional")
         return self
+
+    @property
+    def may_lack(self) -> MayLack:
+        """An optional region makes each file optional that no other region needs."""
+        regions = tuple(name for name in self.optional if name in self.region_specs)
+        if isinstance(self.path, str):
+            return MayLack(regions=regions)
+        files = [
+            name
+            for name in self.path
+            if name in self.optional
+            or set() < set(regions_needing(self.region_specs, [name])) <= set(self.optional)
+        ]
+        return MayLack(files=tuple(files), regions=regions)
 
     @property
     def region_specs(self) -> dict[str, RegionSpec]:
@@ -101,6 +134,7 @@ class MaskSettings(Settings):
             f"mask.regions must give {name} the model's labels, {written(spec)}"
             for name, spec in recipe.regions.items()
             if self.regions and written(self.regions.get(name, ())) != written(spec)
+            if name in self.regions or name not in recipe.optional_regions
         ]
         if self.regions and not recipe.regions:
             problems.append("mask.regions is set, but the model was made from masks with one label")
@@ -133,6 +167,7 @@ class ImageRecipe(Settings):
     preprocess: PreprocessSettings = Field(default_factory=PreprocessSettings)
     features: FeatureSettings = Field(default_factory=FeatureSettings)
     habitats: HabitatSettings | None = None  # with its defaults spelled out
+    optional: MayLack = Field(default_factory=MayLack)
 
     @property
     def stages(self) -> Stages:
@@ -143,6 +178,39 @@ class ImageRecipe(Settings):
         """Those that were drawn come first, since the first region stands for the tumour."""
         derived = self.stages.derived
         return tuple(sorted(self.regions, key=derived.__contains__)) or (DEFAULT_REGION,)
+
+    @property
+    def optional_regions(self) -> tuple[str, ...]:
+        """Those that are optional, or are built from something that is."""
+        optional = self.optional
+        return regions_needing(self.regions, optional.files + optional.regions, optional.sequences)
+
+    def optional_columns(self, columns: Sequence[Column]) -> dict[str, Bools]:
+        """For each sequence and region that a case may lack, which of the columns are its own."""
+        optional, regions = self.optional, self.optional_regions
+        parts = {
+            f"the sequence {s}": [c.sequence == s for c in columns] for s in optional.sequences
+        }
+        parts |= {f"the region {r}": [c.region == r for c in columns] for r in regions}
+        return {part: np.array(own) for part, own in parts.items() if any(own)}
+
+    def require_anchors(self) -> None:
+        """Refuse to make optional a sequence that places or normalises the others."""
+        settings = self.preprocess
+        reference = settings.register or most_like_t1(self.sequences)
+        roles = {}
+        if settings.brain_mask == "deepbet":
+            roles[most_like_t1([reference, *self.sequences])] = "deepbet finds the brain in it"
+        if settings.register or settings.has_atlas:
+            roles[reference] = "it is the reference for registration"
+        for sequence in self.optional.sequences:
+            if sequence == self.drawn_on:
+                raise RadstudyError(f"{sequence} cannot be optional: mask.drawn_on names it")
+            if sequence in roles:
+                raise RadstudyError(
+                    f"{sequence} cannot be optional: {roles[sequence]}. Set preprocess.register "
+                    "to a T1-weighted sequence that every case has."
+                )
 
     def region_methods(self) -> list[str]:
         """The Methods sentences on the regions that nobody drew, and on supervoxels."""
@@ -197,8 +265,8 @@ class ImageFile:
 @dataclass(frozen=True)
 class CaseFiles:
     id: str
-    images: dict[str, ImageFile]
-    masks: dict[str, Path]
+    images: dict[str, ImageFile]  # less the optional ones that it lacks
+    masks: dict[str, Path]  # likewise
     support: dict[str, Path]  # see `PreprocessSettings.support_files`
     lesion: Part | None = None  # its label in the mask, if the sheet names one
     same_space: bool = False  # see `MaskSettings`

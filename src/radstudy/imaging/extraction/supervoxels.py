@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from radstudy.cohort.supervoxels import Supervoxels
-from radstudy.imaging.extraction.channels import Channels
+from radstudy.imaging.extraction.channels import Channels, split_channel
 from radstudy.imaging.extraction.derived import Derivation
 from radstudy.imaging.images.grid import Grid, Image, bounding_box
 from radstudy.runtime.arrays import Array, Floats, Ints
@@ -17,7 +17,7 @@ _MOST_FITTED = 30_000  # voxels; of a larger region, an even sample places the c
 def supervoxels_of(derivation: Derivation) -> tuple[Supervoxels, Image]:
     """The summary of one case, and an image of its supervoxels' numbers, from 1.
 
-    A voxel that is unknown in any channel is left out.
+    A voxel that is unknown in any channel is left out, as all are if the case lacks a channel.
     """
     settings = derivation.recipe.habitats
     assert settings is not None
@@ -25,6 +25,8 @@ def supervoxels_of(derivation: Derivation) -> tuple[Supervoxels, Image]:
     frame, count = derivation.frame, settings.supervoxels
     region, numbers = frame.masks[settings.region].copy(), np.zeros(frame.grid.shape, np.uint8)
     means, shares = np.zeros((count, len(settings.channels))), np.zeros(count)
+    sequences = derivation.recipe.sequences
+    region &= all(split_channel(one, sequences)[0] in derivation.scans for one in settings.channels)
     if region.any():
         channels = Channels(derivation.scans, frame, derivation.recipe.features)
         values = np.column_stack([channels.values(name, region) for name in settings.channels])

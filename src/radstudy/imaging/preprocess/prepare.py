@@ -22,7 +22,12 @@ from radstudy.imaging.preprocess.bias import BiasField, fit_bias, fit_bias_rough
 from radstudy.imaging.preprocess.brain import brain_voxels, carried, extract_brain, given_brain
 from radstudy.imaging.preprocess.checks import StepCheck as StepCheck
 from radstudy.imaging.preprocess.checks import field_beside, outlines_on, two_views
-from radstudy.imaging.preprocess.normalize import IntensityScale, intensity_scale, limited, whole_image_scale
+from radstudy.imaging.preprocess.normalize import (
+    IntensityScale,
+    intensity_scale,
+    limited,
+    whole_image_scale,
+)
 from radstudy.imaging.preprocess.register import already_registered, moved, register
 from radstudy.imaging.preprocess.remember import remembered
 from radstudy.imaging.preprocess.sequences import is_quantitative, most_like_t1
@@ -54,6 +59,7 @@ class PreparedCase:
     bias_fields: Mapping[str, BiasField] = field(default_factory=dict)
     as_read: Mapping[str, Image] = field(default_factory=dict)  # moved, but with no value changed
     lesions: Image | None = None
+    lacking: tuple[str, ...] = ()  # the regions that need an optional part which the case lacks
 
     def position(self, region: Image) -> Mapping[str, float]:
         """The values of `position_names`, unless the region is empty."""

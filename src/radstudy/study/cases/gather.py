@@ -1,13 +1,10 @@
 """Gathers a study's cases and their predictors, from sheets and from images."""
 
-import glob
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
-from radstudy.cohort.case_list import CaseList, filled_column
+from radstudy.cohort.case_list import CaseList
 from radstudy.cohort.near_copies import near_copies
 from radstudy.cohort.predictors import matches_any, sheet_predictors, table_predictors
 from radstudy.cohort.table import FeatureTable
@@ -19,11 +16,8 @@ from radstudy.imaging.extraction.inspection import (
     second_regions,
     verify_cohort,
 )
-from radstudy.imaging.extraction.marks import shared_marks
-from radstudy.imaging.extraction.settings import CaseFiles, ImageFile, ImageRecipe, ImageWithin
-from radstudy.imaging.images.lesions import LesionColumn
-from radstudy.imaging.images.masks import ONLY_FILE, as_part
-from radstudy.imaging.segmentation.record import is_drafted
+from radstudy.imaging.extraction.marks import shared_marks, unlike_in_skull
+from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.runtime.cache import Cache
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.workers import Workers
@@ -34,6 +28,7 @@ from radstudy.study.cases.drafts import (
     require_network_labels,
 )
 from radstudy.study.cases.habitats import habitat_warnings, has_step, stored_supervoxels
+from radstudy.study.cases.paths import case_files, files_to_draft_from
 from radstudy.study.file.schema import Study
 
 
@@ -45,6 +40,7 @@ class Gathered:
     tables: list[FeatureTable]
     extraction: Extraction | None = None
     regions: dict[str, CaseRegions] | None = None  # by case, once the masks have been read
+    stripped: bool | None = None  # what a locked model asks of the scans; see `unlike_in_skull`
 
 
 def gather_sheets(study: Study, case_list: CaseList) -> Gathered:
@@ -90,7 +86,7 @@ def inspect_images(
     if read_scans or (problems and not case_list.excludes_bad_cases):
         sound = [(case, regions[case.id]) for case in cases if case.id in regions]
         marks, unreadable = verify_cohort(sound, recipe, workers)
-        problems |= unreadable
+        problems |= unreadable | unlike_in_skull(marks, gathered.stripped)
         case_list = case_list.sharing(shared_marks(marks))
     case_list = case_list.without_bad(problems).remarking(*label_warnings(regions, recipe))
     seconds = label_warnings(second_regions(regions), recipe)
@@ -116,10 +112,8 @@ def draft_missing(
     if not is_automatic(study):
         return {}
     require_network_labels(recipe)
-    every_scan = recipe.model_copy(update={"sequences": tuple(study.settings.images)})
-    return draft_masks(
-        case_files(study, case_list, every_scan), study.settings, recipe, workers, model
-    )
+    cases = files_to_draft_from(study, case_list, recipe)
+    return draft_masks(cases, study.settings, recipe, workers, model)
 
 
 def gather_images(
@@ -131,10 +125,12 @@ def gather_images(
     if gathered.regions is None:
         gathered = inspect_images(study, gathered, recipe, workers, cache)
     assert gathered.regions is not None
-    cases = [(c, gathered.regions[c.id]) for c in case_files(study, gathered.case_list, recipe)]
+    files = case_files(study, gathered.case_list, recipe, checked=True)
+    cases = [(case, gathered.regions[case.id]) for case in files]
     extraction = extract_cohort(cases, recipe, workers, cache)
-    scans = shared_marks({case: result.marks for case, result in extraction.cases.items()})
-    case_list = gathered.case_list.without_bad(extraction.problems).sharing(scans)
+    marks = {case: result.marks for case, result in extraction.cases.items()}
+    problems = extraction.problems | unlike_in_skull(marks, gathered.stripped)
+    case_list = gathered.case_list.without_bad(problems).sharing(shared_marks(marks))
     case_list = case_list.sharing(near_copies(extraction.table))
     return Gathered(case_list, [*gathered.tables, extraction.table], extraction)
 
@@ -143,81 +139,3 @@ def without_excluded(study: Study, table: FeatureTable) -> FeatureTable:
     """Drop the extracted columns that the study excludes; sheets drop theirs as they are read."""
     exclude = study.settings.cohort.exclude
     return table.select([not matches_any(column.name, exclude) for column in table.columns])
-
-
-def case_files(study: Study, case_list: CaseList, recipe: ImageRecipe) -> list[CaseFiles]:
-    """Each case's files, from the study's path patterns."""
-    mask = study.settings.mask
-    assert mask is not None
-
-    def filled(pattern: str, guard: Callable[[str], str] = str) -> list[str]:
-        pieces = re.split(r"\{([^{}]+)\}", pattern)  # text and column names, by turns
-        columns = [
-            [re.sub(r"[^*?]+", lambda plain: guard(plain[0]), piece)] * len(case_list.ids)
-            if place % 2 == 0
-            else list(map(guard, case_list.ids if piece == "id" else case_list.sheet.text(piece)))
-            for place, piece in enumerate(pieces)
-        ]
-        return ["".join(parts) for parts in zip(*columns, strict=True)]
-
-    def paths(pattern: str) -> list[Path]:
-        texts = filled(pattern)
-        if re.search(r"[*?]", pattern):  # one that fits no single file stays, to be refused
-            fits = [glob.glob(text, root_dir=study.folder) for text in filled(pattern, glob.escape)]  # noqa: PTH207
-            texts = [
-                fit[0] if len(fit) == 1 else text for fit, text in zip(fits, texts, strict=True)
-            ]
-        return [study.folder / text for text in texts]
-
-    def second_reading(pattern: str) -> list[tuple[Path, bool]]:
-        """Each case's path, and whether it is meant to have that file."""
-        columns = [name for name in re.findall(r"\{([^{}]+)\}", pattern) if name != "id"]
-        cells = [case_list.sheet.text(name) for name in columns]
-        # Where the sheet says who has a second reader, a missing file is a mistake.
-        is_listed = re.fullmatch(r"\{(?!id\})[^{}]+\}", pattern) or not all(map(all, cells))
-        return [
-            (
-                path,
-                all(column[row] for column in cells)
-                and bool(is_listed or glob.glob(text, root_dir=study.folder)),  # noqa: PTH207
-            )
-            for row, (path, text) in enumerate(
-                zip(paths(pattern), filled(pattern, glob.escape), strict=True)
-            )
-        ]
-
-    def image_files(given: str | ImageWithin) -> list[ImageFile]:
-        within = ImageWithin(path=given) if isinstance(given, str) else given
-        series = [filled(str(wanted)) for wanted in within.series]
-        return [
-            ImageFile(path, within.channel, tuple(as_part(s[row]) for s in series if s[row]))
-            for row, path in enumerate(paths(within.path))
-        ]
-
-    images = {name: image_files(study.settings.images[name]) for name in recipe.sequences}
-    masks = {name: paths(pattern) for name, pattern in mask.files.items()}
-    seconds = {name: second_reading(pattern) for name, pattern in mask.second_files.items()}
-    patterns = recipe.preprocess.support_files() | study.settings.preprocess.support_files()
-    support = {key: paths(pattern) for key, pattern in patterns.items()}
-    way = mask.lesions if isinstance(mask.lesions, LesionColumn) else recipe.lesions
-    labels = filled_column(case_list.sheet, way.column) if isinstance(way, LesionColumn) else None
-    on_scans = ONLY_FILE in masks and mask.drawn_on != "atlas"
-    drafted = [on_scans and is_drafted(masks[ONLY_FILE][row]) for row in range(len(case_list.ids))]
-    t1ce = mask.network.named_among(recipe.sequences).get("t1ce")
-    return [
-        CaseFiles(
-            case,
-            {name: files[row] for name, files in images.items()},
-            {name: files[row] for name, files in masks.items()},
-            {key: files[row] for key, files in support.items()},
-            None if labels is None else as_part(labels[row]),
-            mask.same_space,
-            t1ce if drafted[row] else None,
-            second_masks={
-                name: files[row][0]
-                for name, files in seconds.items()
-                if any(other[row][1] for other in seconds.values())
-            },
-        )
-        for row, case in enumerate(case_list.ids)
-    ]

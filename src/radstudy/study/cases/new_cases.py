@@ -77,7 +77,8 @@ def new_cases(
                 "writes beside its table. Keep the two together, or give the model the images."
             )
         tables += stored
-    gathered = gather_images(study, Gathered(case_list, [own, *tables]), recipe, workers, cache)
+    gathered = Gathered(case_list, [own, *tables], stripped=locked.stripped)
+    gathered = gather_images(study, gathered, recipe, workers, cache)
     table = join_tables(gathered.case_list.ids, gathered.tables)
     if locked.habitats is not None:
         table = with_habitats(table, locked.habitats)
@@ -130,15 +131,18 @@ def _recipe_for(locked: LockedModel, study: Study) -> ImageRecipe | None:
     if recipe is None:
         return None
     refuse_conflicts(settings, recipe)
-    if settings.mask is None:
+    if settings.mask is None or (given := settings.image_recipe()) is None:
         return None
-    return recipe.model_copy(
+    recipe = recipe.model_copy(
         update={
             "preprocess": recipe.preprocess.with_files_of(settings.preprocess),
             "features": recipe.features.model_copy(update={"perturbations": None}),
             "drawn_on": settings.mask.drawn_on or recipe.drawn_on,
+            "optional": recipe.optional.with_those_of(given.optional),
         }
     )
+    recipe.require_anchors()
+    return recipe
 
 
 def sites_of(locked: LockedModel, study: Study, case_list: CaseList) -> Array:

@@ -15,6 +15,7 @@ from radstudy.cohort.supervoxels import Supervoxels
 from radstudy.cohort.table import FeatureTable, join_tables
 from radstudy.imaging.extraction.case import feature_columns
 from radstudy.imaging.extraction.cohort import Extraction
+from radstudy.imaging.extraction.inspection import require_optional_structures
 from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.runtime.arrays import Floats
 from radstudy.runtime.cache import Cache
@@ -119,6 +120,7 @@ def examine(
             gathered = inspect_images(
                 study, gathered, recipe, workers, cache, read_scans or bool(problems.found)
             )
+            require_optional_structures(gathered.regions or {}, recipe)
     case_list = replace(gathered.case_list, problems=None)
     if labelled is not None:
         with problems.collecting():

@@ -156,6 +156,9 @@ def _regions(settings: StudySettings, gathered: Gathered) -> Iterator[tuple[str,
         else:
             volumes = np.array([case.regions[name].millilitres or np.nan for case in cases])
             yield name, f"region, in mL: {span_in_words(volumes).replace('missing', 'empty')}"
+    for name in recipe.optional.sequences:
+        lacking = [case for case, found in (gathered.regions or {}).items() if name in found.absent]
+        yield name, f"optional sequence, absent in {len(lacking)} of {len(cases)} cases"
     if read := list(second_regions(gathered.regions or {})):
         yield "(second reader)", f"{len(read)} of {len(cases)} cases: {listing(read)}"
     if (habitats := recipe.habitats) is not None:

@@ -30,7 +30,8 @@ from radstudy.runtime.names import file_names
 from radstudy.runtime.progress import Progress, cancellable
 from radstudy.runtime.toml_file import StudySource
 from radstudy.runtime.workers import Workers
-from radstudy.study.cases.gather import case_files, draft_missing
+from radstudy.study.cases.gather import draft_missing
+from radstudy.study.cases.paths import case_files
 from radstudy.study.file.schema import read_study
 
 _COLUMNS = ["id", "step", "sequence", "measure", "value", "doubtful"]

@@ -17,7 +17,7 @@ from radstudy.runtime.guard import TABLE, output_file
 from radstudy.runtime.toml_file import StudySource
 from radstudy.runtime.workers import Workers
 from radstudy.study.cases.drafts import draft_masks, lacking_masks
-from radstudy.study.cases.gather import case_files
+from radstudy.study.cases.paths import files_to_draft_from
 from radstudy.study.file.schema import read_study
 from radstudy.study.reporting.drafts import doubtful_first
 
@@ -37,7 +37,9 @@ def segment_study(
     with ExitStack() as stack:
         if output is not None:
             staged = stack.enter_context(output_file("segment", output, TABLE, reads=study.sheets))
-        cases = case_files(study, read_case_list(study.settings.cohort, study.folder), recipe)
+        cases = files_to_draft_from(
+            study, read_case_list(study.settings.cohort, study.folder), recipe
+        )
         problems: dict[str, str] = {}
         if approve is None:
             problems = draft_masks(cases, study.settings, recipe, Workers(jobs, scheduler))

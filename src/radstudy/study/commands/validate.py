@@ -7,7 +7,7 @@ from radstudy.analyses.core.new_cohort import judge_on_new_cohort
 from radstudy.analyses.results import Results
 from radstudy.cohort.case_list import CaseList, read_case_list
 from radstudy.cohort.settings import OutcomeSettings
-from radstudy.imaging.extraction.settings import ImageRecipe
+from radstudy.imaging.extraction.settings import ImageRecipe, ImageWithin
 from radstudy.runtime.errors import RadstudyError, listing
 from radstudy.runtime.files import AnyPath
 from radstudy.runtime.guard import output_folder
@@ -108,8 +108,15 @@ def _as_measured(study: Study, recipe: ImageRecipe | None) -> Study:
     used: dict[str, object] = {"images": {}, "mask": None, "habitats": None}
     if recipe is not None and settings.mask is not None:
         of_mask = {key: getattr(recipe, key) for key in ("regions", "lesions", "drawn_on")}
+        optional = recipe.optional
+        of_mask["optional"] = optional.files + optional.regions
+        if not isinstance(settings.mask.path, str):
+            of_mask["path"] = dict.fromkeys(optional.files, "") | settings.mask.path
         used = {
-            "images": {name: settings.images[name] for name in recipe.sequences},
+            "images": {
+                name: ImageWithin(path="", optional=name in optional.sequences)  # no path is shown
+                for name in recipe.sequences
+            },
             "mask": settings.mask.model_copy(update=of_mask | {"second_reader": None}),
             "habitats": recipe.habitats,
             "preprocess": recipe.preprocess,

@@ -63,6 +63,7 @@ class StudySettings(Settings):
             self.preprocess.require_sequences(self.images, self.mask.drawn_on)
         if (recipe := self.image_recipe()) is not None:
             recipe.require_habitats_defined()
+            recipe.require_anchors()
         elif self.habitats is not None:
             raise ValueError(
                 "[habitats] needs [images]. For a table that was extracted with habitats, list "
@@ -83,6 +84,7 @@ class StudySettings(Settings):
         if self.mask is None:
             return None
         normalize = {name: self.preprocess.normalisation_of(name) for name in self.images}
+        optional = [n for n, i in self.images.items() if isinstance(i, ImageWithin) and i.optional]
         return ImageRecipe(
             sequences=tuple(self.images),
             regions=self.mask.region_specs,
@@ -90,6 +92,7 @@ class StudySettings(Settings):
             drawn_on=self.mask.drawn_on,
             preprocess=self.preprocess.model_copy(update={"normalize": normalize}),
             features=self.features,
+            optional=self.mask.may_lack.model_copy(update={"sequences": tuple(optional)}),
         ).with_habitats(self.habitats)
 
 

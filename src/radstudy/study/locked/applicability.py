@@ -154,19 +154,32 @@ def _range(locked: LockedModel, place: int) -> str:
 
 
 def unfamiliar_gaps(locked: LockedModel, values: Floats) -> Iterator[tuple[int, str]]:
-    """The rows that lack much more of a region, a sequence or everything than training rows did."""
+    """The rows that lack much more of a region, a sequence or everything than training rows did.
+
+    A part that the model's study declared optional is no such gap, while any feature is left.
+    """
+    unexcused = np.isnan(values) & ~_optional_gaps(locked, np.isnan(values))
     groups = predictor_groups(locked.columns, ~np.isnan(locked.lowest))
     usual = locked.profile.usual_gaps or _flagged_gaps(locked, groups)
     for name, members in groups.items():
-        size, lacking = members.sum(), np.isnan(values[:, members]).sum(axis=1)
+        size, lacking = members.sum(), unexcused[:, members].sum(axis=1)
         # A fifth more than usual may be filled in; of a few columns, four or a half.
         allowed = usual[name] + np.clip(4 / size, 0.2, 0.5)
         if name == "predictors":
             allowed = min(allowed, _NEARLY_BLANK)
         for row in np.flatnonzero(lacking / size > allowed).tolist():
-            if _bear_on_the_score(locked, np.isnan(values[row]) & members):
+            if _bear_on_the_score(locked, unexcused[row] & members):
                 count = "all" if lacking[row] == size else f"{lacking[row]:,} of the"
                 yield row, f"it lacks {count} {size:,} {name}, which the model needs"
+
+
+def _optional_gaps(locked: LockedModel, missing: Bools) -> Bools:
+    """(case, column): missing with the whole of an optional sequence or region."""
+    excused = np.zeros_like(missing)
+    for recipe in locked.known_recipes:
+        for own in recipe.optional_columns(locked.columns).values():
+            excused |= np.outer(missing[:, own].all(axis=1), own)
+    return np.asarray(excused & ~missing[:, ~_clinical(locked)].all(axis=1, keepdims=True))
 
 
 def _flagged_gaps(locked: LockedModel, groups: dict[str, Bools]) -> dict[str, float]:

@@ -13,6 +13,7 @@ from radstudy.analyses.base import ValidatedStudy, load_analyses
 from radstudy.analyses.core.standard import privacy_statement
 from radstudy.cohort.table import Column, FeatureTable
 from radstudy.imaging.extraction.cohort import Extraction
+from radstudy.imaging.extraction.marks import mostly_stripped
 from radstudy.imaging.extraction.settings import ImageRecipe
 from radstudy.imaging.images.relief import NO_RELIEFS
 from radstudy.runtime.arrays import Array, Floats
@@ -69,6 +70,7 @@ class LockedModel(Storable, kind="locked-model"):
     reliefs: Array = field(default_factory=NO_RELIEFS.copy)  # of the training scans, sorted
     network: dict[str, Any] | None = None  # how its automatic masks were made; see `network_of`
     habitats: HabitatCentres | None = None  # makes the last of `columns` from a case's supervoxels
+    stripped: bool | None = None  # whether its scans were, if whole images set their own scale
 
     @property
     def image_recipe(self) -> ImageRecipe | None:
@@ -132,6 +134,7 @@ def lock(
         check_values=rows,
         check_scores=np.empty(0),
         habitats=habitats,
+        stripped=extraction and mostly_stripped(extraction.cases[case].marks for case in ids),
     ).with_check_scores()
 
 

@@ -107,7 +107,7 @@ def refuse_conflicts(settings: StudySettings, recipe: ImageRecipe) -> None:
         problems = [
             f"the model needs the sequence '{name}', which [images] lacks"
             for name in recipe.sequences
-            if name not in settings.images
+            if name not in (*settings.images, *recipe.optional.sequences)
         ]
         problems += settings.mask.conflicts_with(recipe)
         if settings.habitats is not None:

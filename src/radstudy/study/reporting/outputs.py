@@ -20,6 +20,7 @@ from radstudy.study.file.resolved import resolved_settings
 from radstudy.study.file.schema import Study
 from radstudy.study.reporting.checklists import Run, checklists
 from radstudy.study.reporting.description import describe_cohort
+from radstudy.study.reporting.gaps import describe_gaps
 from radstudy.study.reporting.habitats import describe_derived_regions, describe_habitats
 from radstudy.study.reporting.methods import describe_methods
 
@@ -73,6 +74,7 @@ def write_results(
     measured = {} if extraction is None else {case: extraction.cases[case] for case in table.ids}
     results.warnings += case_list.warnings(study.settings.cohort)
     describe_cohort(results, case_list, table, measured)
+    describe_gaps(results, study.settings, case_list, table)
     if (recipe := study.settings.image_recipe()) is not None:
         describe_derived_regions(results, recipe, measured)
     if habitats is not None:

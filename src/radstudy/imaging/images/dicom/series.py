@@ -176,6 +176,16 @@ def open_series(path: Path, wanted: Sequence[int | str] = ()) -> DicomSeries:
     )
 
 
+def lacks_series(path: Path, wanted: Sequence[int | str]) -> bool:
+    """Whether a sound DICOM folder has no such series. Any fault is left for `open_series`."""
+    try:
+        files = dicom_files(path) if path.is_dir() else []
+    except (RadstudyError, OSError):
+        return False
+    may_be_it = (file.damaged or _is_wanted(file, one) for file in files for one in wanted)
+    return bool(files) and not any(may_be_it)
+
+
 def _is_wanted(file: DicomFile, wanted: int | str) -> bool:
     return (
         file.number == wanted if isinstance(wanted, int) else name_matches(file.description, wanted)
