@@ -13,6 +13,7 @@ nav:
       - how-to/raw-scans.md
       - how-to/segment.md
       - how-to/regions.md
+      - how-to/optional-files.md
       - how-to/new-patients.md
       - how-to/large-cohorts.md
       - how-to/maps.md

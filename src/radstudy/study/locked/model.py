@@ -134,7 +134,7 @@ def lock(
         check_values=rows,
         check_scores=np.empty(0),
         habitats=habitats,
-        stripped=extraction and mostly_stripped(extraction.cases[case].marks for case in ids),
+        stripped=mostly_stripped(extraction.cases[case].marks for case in ids if extraction),
     ).with_check_scores()
 
 

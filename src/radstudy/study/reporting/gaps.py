@@ -36,7 +36,7 @@ def describe_gaps(
         groupings["site"] = np.array(sites)
     rows, counts = [], []
     for part, columns in parts.items():
-        lacks = np.isnan(table.values[:, columns]).all(axis=1)
+        lacks = np.asarray(np.isnan(table.values[:, columns]).all(axis=1))
         counts.append(f"{lacks.sum()} lacked {part}")
         for by, groups in groupings.items():
             for group in np.unique(groups).tolist():
