@@ -30,6 +30,7 @@ nav:
   - Concepts:
       - concepts/leakage.md
       - concepts/intervals.md
+      - concepts/validity.md
       - concepts/harmonisation.md
       - concepts/features.md
       - concepts/models.md

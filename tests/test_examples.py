@@ -23,8 +23,6 @@ PUBLIC = {
     for name in module.__all__
     if inspect.isfunction(thing := getattr(module, name)) or inspect.isclass(thing)
 }
-_UNDOCUMENTED = pytest.mark.xfail(reason="its docstring is still one line", strict=True)
-NAMES = [pytest.param(n, marks=[_UNDOCUMENTED] * (n in ("Binary", "Survival"))) for n in PUBLIC]
 IMPORTED = {"radstudy": radstudy, "extend": extend, "np": np, "dataclass": dataclass}
 
 
@@ -49,7 +47,7 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", PUBLIC)
 def test_the_parameters_and_result_are_documented(name):
     thing = PUBLIC[name]
     found = dict(re.findall(r"(\w+)\n-+\n(.*?)(?=\n\n\w+\n-+\n|\Z)", inspect.getdoc(thing), re.S))
@@ -62,7 +60,7 @@ def test_the_parameters_and_result_are_documented(name):
     assert "Returns" in found or inspect.isclass(thing)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", PUBLIC)
 def test_the_example_runs(name, folder, monkeypatch, forgotten):
     monkeypatch.chdir(folder)
     names = IMPORTED | {"Literal": Literal, name: PUBLIC[name], "__name__": "__main__"}

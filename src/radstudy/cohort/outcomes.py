@@ -32,7 +32,18 @@ class Outcome(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Binary(Outcome):
-    """A diagnosis. `event` is true for the positive class."""
+    """A diagnosis. `Binary.of(data.outcome)` gives a part's outcome with this type.
+
+    Parameters
+    ----------
+    event
+        True for each row of the positive class.
+
+    Examples
+    --------
+    >>> extend.Binary(np.array([True, False, True]))[1:].event.tolist()
+    [False, True]
+    """
 
     kind: ClassVar[str] = "binary"
     event: Bools
@@ -67,7 +78,21 @@ class Classes(Outcome):
 
 @dataclass(frozen=True, eq=False)
 class Survival(Outcome):
-    """Time to the event or, where `event` is false, to the end of follow-up."""
+    """Censored times. `Survival.of(data.outcome)` gives a part's outcome with this type.
+
+    Parameters
+    ----------
+    time
+        To the event or, where `event` is false, to the end of follow-up.
+    event
+        True for each row whose event was seen.
+
+    Examples
+    --------
+    >>> outcome = extend.Survival(np.array([210.0, 730.0]), np.array([True, False]))
+    >>> outcome[outcome.event].time.tolist()
+    [210.0]
+    """
 
     kind: ClassVar[str] = "survival"
     time: Floats
