@@ -12,8 +12,10 @@ from statsmodels.duration.survfunc import SurvfuncRight, survdiff
 from radstudy.analyses.comparison.cohort_comparison import CohortComparison
 from radstudy.analyses.papers.duman.signature import Signature
 from radstudy.analyses.papers.molina_garcia.score_comparison import ScoreComparison
+from radstudy.cohort.table import Column
 from radstudy.runtime.seeds import derive_seed
 from radstudy.statistics.models.learners.survival_time import TimeNet
+from radstudy.statistics.models.steps.threshold_screen import ThresholdScreen
 from radstudy.statistics.selection.subset_search import SubsetSearch
 from radstudy.statistics.validation.plans import cross_validation, holdout
 
@@ -42,7 +44,9 @@ def molina():
     screen = {"name": "threshold-screen", "geometry_only": False, "most": 2}
     model = {"steps": [screen], "learner": {"name": "score-search", "values": 5}}
     search = SubsetSearch(ranking={"k": 2, "splits": 20}, splits=2)
-    return analysed(DATA, model, [ScoreComparison(learners="time-svm", search=search)], **HOLDOUT)
+    return analysed(
+        DATA, model, [ScoreComparison(learners=["time-svm", "lasso"], search=search)], **HOLDOUT
+    )
 
 
 def _rows(study, cohort):
@@ -104,6 +108,56 @@ def test_the_cohorts_are_compared_by_mann_whitney(duman):
     age = duman.results.tables["cohort_comparison"].set_index("variable").loc["age"]
     assert age.p == pytest.approx(mannwhitneyu(*ages).pvalue)
     assert age["validation (n = 45)"].startswith(f"{np.median(ages[1]):.3g} (")
+
+
+def test_features_are_described_on_request_with_their_means_and_ranges():
+    asked = CohortComparison(features="f4", ranges=True)
+    model = {"steps": [{"name": "keep", "features": "f0"}], "learner": "ridge"}
+    study = analysed(DATA, model, [asked], **HOLDOUT)
+    table = study.results.tables["cohort_comparison"].set_index(["variable", "level"])
+    f4 = DATA.values[_rows(study, "validation"), 4]
+    assert list(table.index.unique("variable")[-3:]) == ["age", "f0", "f4"]
+    assert table["validation (n = 45)"]["f4", "mean (range)"] == (
+        f"{f4.mean():.3g} ({f4.min():.3g} to {f4.max():.3g})"
+    )
+
+
+@pytest.mark.checks_table("signature_cases")
+def test_each_risk_group_is_shown_by_its_case_of_median_survival(duman):
+    scores = duman.model.score(DATA.cases)
+    high = scores > np.median(scores[duman.plan[0].train])
+    cases = duman.results.tables["signature_cases"].set_index("group")
+    for group, rows in (("high", high), ("low", ~high)):
+        row = int(cases.id[group])
+        assert rows[row]
+        assert (
+            TIME[row] == cases.time[group] == SurvfuncRight(TIME[rows], EVENT[rows]).quantile(0.5)
+        )
+
+
+@pytest.mark.checks_table("predictor_correlations")
+def test_the_screened_predictors_have_spearmans_coefficients(molina):
+    pairs = molina.results.tables["predictor_correlations"]
+    names = [column.name for column in DATA.columns]
+    values = dict(zip(names, DATA.values[molina.plan[0].train].T, strict=True))
+    theirs = [spearmanr(values[row.first], values[row.second]) for row in pairs.itertuples()]
+    assert len(pairs) == 15
+    assert_allclose(pairs[["spearman", "p"]], theirs)
+
+
+def test_a_model_is_called_linear_by_its_form(molina):
+    kinds = molina.results.tables["score_comparison"].groupby("kind").method.agg(set)
+    assert kinds["linear"] == {"Cox", "best linear score", "lasso"}
+
+
+def test_an_isolated_low_p_is_not_called_insignificant():
+    noise = np.random.default_rng(0).normal(size=(len(DATA), 200))
+    data = DATA.with_columns({Column(f"n{n}", "table"): one for n, one in enumerate(noise.T)})
+    screening = ThresholdScreen().screen(data)
+    p = {why: [] for why in screening.verdicts.values()}
+    for place, why in screening.verdicts.items():
+        p[why].append(screening.scan.p[place])
+    assert max(p["no robust threshold"]) < 0.1 <= min(p["not significant"])
 
 
 @COHORTS

@@ -55,6 +55,8 @@ def make_report(
         if table.is_listed:
             shown[table.section].append(_Shown(table, shown_table(table, rows)))
         for chart in table.charts:
+            if chart.needs_images and not context.cases:
+                continue
             try:
                 drawn[chart.name], wide = figures.draw(chart, rows, context)
             except Exception as error:  # noqa: BLE001 (the analysis is worth more than a figure)

@@ -32,6 +32,7 @@ class Chart:
     caption: str
     draw: Drawing
     size: tuple[float, float]  # inches; a drawing may change it
+    needs_images: bool = False  # it is left out of a study of ready-made features
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,12 @@ class Table:
         return self.section is not None and all(one.title != self.title for one in self.charts)
 
     def figure(
-        self, title: str = "", caption: str = "", size: tuple[float, float] = (5.6, 4.2)
+        self,
+        title: str = "",
+        caption: str = "",
+        size: tuple[float, float] = (5.6, 4.2),
+        *,
+        needs_images: bool = False,
     ) -> Callable[[Drawing], Drawing]:
         """Decorate a drawing of this table. The function's name becomes that of its SVG file.
 
@@ -97,7 +103,7 @@ class Table:
 
         def register(draw: Drawing) -> Drawing:
             words = title or self.title, caption or self.caption
-            self.charts.append(Chart(draw.__name__, *words, draw, size))
+            self.charts.append(Chart(draw.__name__, *words, draw, size, needs_images))
             return draw
 
         return register

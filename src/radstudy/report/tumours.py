@@ -12,10 +12,10 @@ _PIXELS = 160
 
 
 def typical_tumours(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
-    """`rows` holds the `id` of two cases, and a word for the `score` of each."""
+    """`rows` holds the `id` of each case, and a word for its `score`."""
     overlays = [context.cases[case].overlay for case in rows["id"]]
     side = max(overlay.solid_side for overlay in overlays)
-    halves = np.ravel(np.array(figure.subfigures(1, 2)))
+    halves = np.ravel(np.array(figure.subfigures(1, len(rows))))
     for row, overlay, half in zip(rows.itertuples(), overlays, halves, strict=True):
         left, right = half.subplots(1, 2)
         left.imshow(outlined(overlay)[:, : overlay.grey.shape[2]], interpolation="none")

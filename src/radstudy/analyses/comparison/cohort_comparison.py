@@ -1,8 +1,10 @@
 """Whether the training and validation cohorts are alike."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from pydantic import PositiveFloat
 
 from radstudy.analyses.base import Analysis, ValidatedStudy
@@ -13,7 +15,10 @@ from radstudy.cohort.settings import DAYS_IN
 from radstudy.cohort.table import Column
 from radstudy.report.table import Table
 from radstudy.runtime.arrays import Array, Floats, Ints
+from radstudy.runtime.settings import Several
 from radstudy.runtime.workers import Workers
+from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.steps.select import Keep
 from radstudy.statistics.stats.associations import compare_survival
 from radstudy.statistics.stats.comparisons import Comparison
 
@@ -34,6 +39,10 @@ class CohortComparison(Analysis):
     name: Literal["cohort-comparison"] = "cohort-comparison"
     early_months: PositiveFloat | None = None
     """For survival, also compare the share of patients with an event before this time."""
+    features: Several[str] = ()
+    """Globs: features to describe, besides those of a small model."""
+    ranges: bool = False
+    """Whether each number also has its mean and range."""
 
     def methods(self) -> str:
         return (
@@ -49,11 +58,14 @@ class CohortComparison(Analysis):
         columns, tests = self._times(study, rows, groups)
         columns |= dict(zip(known.columns, known.values.T, strict=True))
         reaching = study.evaluations["main"].fits[0].model.predictor_columns(data.columns)
-        if len(features := [c for c in reaching if not c.clinical]) <= _MOST_FEATURES:
-            raw = zip(data.columns, data.values.T, strict=True)
-            columns |= {column: values for column, values in raw if column in features}
-        table = characteristics(with_rare_merged(data, columns).rows(rows), groups, tests)
-        study.results.add(COHORTS, table)
+        if len(features := [c for c in reaching if not c.clinical]) > _MOST_FEATURES:
+            features = []
+        asked = Keep(features=self.features, clinical=False)
+        raw = zip(data.columns, data.values.T, strict=True)
+        columns |= {c: values for c, values in raw if c in features or asked.matches(c)}
+        described = with_rare_merged(data, columns).rows(rows)
+        table = characteristics(described, groups, tests)
+        study.results.add(COHORTS, _with_ranges(table, described, groups) if self.ranges else table)
         study.results.facts.cohorts_compared = True
         study.results.methods.append(self.methods())
 
@@ -74,6 +86,30 @@ class CohortComparison(Analysis):
             until_then = Survival(np.minimum(outcome.time, early), outcome.event & before)
             tests[column] = compare_survival(until_then[rows], groups, data.patient[rows], True)
         return columns, tests
+
+
+def _with_ranges(table: pd.DataFrame, described: Dataset, groups: Array) -> pd.DataFrame:
+    """The table of `characteristics`, with a line of means and ranges under each number's."""
+    members = [np.ones(len(groups), dtype=bool), *(groups == name for name in np.unique(groups))]
+    lines = {}
+    for column, values in zip(described.columns, described.values.T, strict=True):
+        if not column.categories:
+            place = np.flatnonzero(table["variable"] == column.name)[0] + 0.5
+            cells = (with_range(np.mean, values[own]) for own in members)
+            lines[place] = (column.name, "mean (range)", *cells, None, np.nan)
+    added = pd.DataFrame.from_dict(lines, orient="index", columns=table.columns)
+    return pd.concat([table, added]).sort_index().reset_index(drop=True) if lines else table
+
+
+def with_range(average: Callable[[Floats], float], values: Floats) -> str:
+    """Such as "61 (19 to 86)", of the known values."""
+    if not len(known := values[~np.isnan(values)]):
+        return ""
+    middle, low, high = (
+        f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+        for value in (average(known), known.min(), known.max())
+    )
+    return f"{middle} ({low} to {high})"
 
 
 def months_in_unit(months: float, study: ValidatedStudy) -> float:

@@ -31,9 +31,26 @@ def record_development(study: ValidatedStudy) -> None:
     facts.tested_internally = not design.validation.by_site
     if design.validation.by_site and data.site is not None:
         facts.held_out_sites |= set(data.site[tested].tolist())
+    results.methods += _locked_combination(study)
     results.methods.append(headline_in_words(data))
     if len(data.feature_positions):
         _record_baselines(results, data.kind.headline.title)
+
+
+def _locked_combination(study: ValidatedStudy) -> list[str]:
+    """The Methods sentence on which entry was locked, if the recipe has several."""
+    entries = [one.entry._asdict() for one in study.design.model.pipelines(study.training.columns)]
+    chosen = [
+        f"the {axis.replace('_', ' ')} '{name}'"
+        for axis, name in study.model.settings["entry"].items()
+        if len({entry[axis] for entry in entries}) > 1
+    ]
+    if not chosen:
+        return []
+    return [
+        f"Of the {len(entries)} combinations, tuning on its training cases gave the locked model "
+        f"{' with '.join(chosen)}."
+    ]
 
 
 def headline_in_words(data: Dataset) -> str:

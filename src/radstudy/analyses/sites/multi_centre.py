@@ -9,8 +9,10 @@ import pandas as pd
 from pydantic import NonNegativeInt, PositiveInt
 
 from radstudy.analyses.base import Analysis, Design, ValidatedStudy
+from radstudy.analyses.core.characteristics import facts
 from radstudy.analyses.papers import devries
 from radstudy.analyses.sites.harmonisation import add_site_picture, combat_of
+from radstudy.analyses.sites.rates import RATES, outcome_rates
 from radstudy.analyses.sites.transfer import RANKING, add_consolidated, add_harmonised
 from radstudy.analyses.sites.trials import (
     EVERY_SITE,
@@ -74,6 +76,7 @@ class MultiCentre(Analysis):
         design, results, data = study.design, study.results, study.design.data
         plain = replace(study, design=self._without_sites(design))
         results.methods.append(_methods(plain.design))
+        results.add(RATES, outcome_rates(facts(data, design.subgroups, design.volume)))
         if self.audit and design.validation.scheme == "bootstrap":
             devries.audit_bootstrap(study)
         if len(site_names(data)) < 2:

@@ -189,7 +189,9 @@ def _cached_regions(
     space = Space(holders, others, case.same_space)
 
     def key() -> str:
-        settings = recipe.model_dump_json(include={"regions", "lesions", "optional"})
+        settings = recipe.model_dump_json(
+            include={"regions", "lesions", "lesion_names", "optional"}
+        )
         contents = [*case.images]
         for name, path in case.masks.items():
             with reading(name, path):
@@ -212,7 +214,9 @@ def _regions(case: CaseFiles, recipe: ImageRecipe, space: Space) -> CaseRegions:
         raise RadstudyError(
             "every region needs something that it lacks, so nothing is left to measure"
         )
-    regions, lesions = lesion_regions(masks, stages, recipe.lesions, case.lesion)
+    regions, lesions = lesion_regions(
+        masks, stages, recipe.lesions, case.lesion, recipe.lesion_names
+    )
     if lacking:
         grid = next(iter(regions.values())).grid
         empty = Image(np.zeros(grid.shape, bool), grid)

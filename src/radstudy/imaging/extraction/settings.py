@@ -12,7 +12,7 @@ from radstudy.cohort.table import Column
 from radstudy.imaging.extraction.channels import require_channel
 from radstudy.imaging.extraction.optional import MayLack, regions_needing
 from radstudy.imaging.features.settings import FeatureSettings
-from radstudy.imaging.images.lesions import LesionColumn, Lesions
+from radstudy.imaging.images.lesions import USUAL_LESION_NAMES, LesionColumn, Lesions
 from radstudy.imaging.images.masks import DEFAULT_REGION, ONLY_FILE
 from radstudy.imaging.images.region_specs import (
     Habitat,
@@ -58,6 +58,8 @@ class MaskSettings(Settings):
     """Another reader's masks, written like `path`. A case without that file has one reader."""
     lesions: Lesions = "together"
     """Measure a region's pieces "together", only the "largest", or the one that a column names."""
+    lesion_names: Several[str] = USUAL_LESION_NAMES
+    """The named structures that `preprocess.without_lesions` takes for lesions. `*` is any text."""
     drawn_on: str | None = None
     """The sequence that the mask was drawn on, or "atlas". It matters once scans are registered."""
     automatic: bool | NetworkSettings = False
@@ -163,6 +165,7 @@ class ImageRecipe(Settings):
     sequences: tuple[str, ...]
     regions: dict[str, RegionSpec] = {}
     lesions: Lesions = "together"
+    lesion_names: tuple[str, ...] = ()  # without them, only what is measured is known for a lesion
     drawn_on: str | None = None
     preprocess: PreprocessSettings = Field(default_factory=PreprocessSettings)
     features: FeatureSettings = Field(default_factory=FeatureSettings)
@@ -213,9 +216,14 @@ class ImageRecipe(Settings):
                 )
 
     def region_methods(self) -> list[str]:
-        """The Methods sentences on the regions that nobody drew, and on supervoxels."""
+        """The Methods sentences on the regions that nobody drew, lesions and supervoxels."""
         specs = {name: self.regions[name] for name in self.stages.derived}
         sentences = [f"The region '{name}' held {in_words(spec)}." for name, spec in specs.items()]
+        if self.lesion_names:
+            sentences.append(
+                "The lesions were what was measured, every label of a label map, and any "
+                f"structure named {' or '.join(self.lesion_names)}."
+            )
         if any(isinstance(spec, Ring) for spec in specs.values()):
             sentences.append("Distances were Euclidean, from the surface of the region.")
         channels = [

@@ -73,6 +73,11 @@ def total_volume(tumour: Tumour) -> float:
     return shape.voxel_volume(tumour.whole)
 
 
+@TUMOUR.define("mesh_volume", "", "Total volume (mesh)", "mm³")
+def mesh_volume(tumour: Tumour) -> float:
+    return shape.volume(tumour.whole)
+
+
 @TUMOUR.define("surface", "", "Surface area (mesh)", "mm²")
 def surface(tumour: Tumour) -> float:
     return shape.area(tumour.whole)

@@ -1,6 +1,6 @@
 """One lesion out of a mask that holds several."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -9,12 +9,13 @@ from radstudy.imaging.images.grid import Image, bounding_box
 from radstudy.imaging.images.masks import build_regions
 from radstudy.imaging.images.region_specs import Part, Stages
 from radstudy.imaging.images.resample import resample_mask
-from radstudy.imaging.images.structures import Mask
+from radstudy.imaging.images.structures import Mask, Structure, name_matches
 from radstudy.runtime.arrays import Array, Bools
 from radstudy.runtime.errors import RadstudyError
 from radstudy.runtime.settings import Settings
 
 _SURROUNDINGS = ("oedema", "edema", "whole")  # regions that may run from one lesion to the next
+USUAL_LESION_NAMES = ("GTV*", "tumour*", "tumor*", "lesion*", "met*", "BM*")
 
 
 class LesionColumn(Settings):
@@ -28,12 +29,17 @@ Lesions: TypeAlias = Literal["together", "largest"] | LesionColumn
 
 
 def lesion_regions(
-    masks: Mapping[str, Mask], stages: Stages, way: Lesions, label: Part | None
+    masks: Mapping[str, Mask],
+    stages: Stages,
+    way: Lesions,
+    label: Part | None,
+    names: Sequence[str] = (),
 ) -> tuple[dict[str, Image], Image]:
     """The regions that the masks give, and every lesion of the masks, measured or not.
 
     The regions are those to measure, the sources of rings and habitats, and any `other_lesions`.
     `label` is the label or name, in the first mask, that the sheet gives this row's lesion.
+    `names` say which of that mask's named structures are lesions.
     """
     first = next(iter(masks.values()))
     chosen = [] if label is None else first.find(label)
@@ -41,13 +47,14 @@ def lesion_regions(
         raise RadstudyError(f"the mask has no lesion {label!r}. {first.holdings()}")
     # Every label is some lesion, but a named structure may be anything, such as the brain.
     labelled = [] if first.is_named else first.structures
-    regions, (lesion, lesions) = build_regions(masks, stages.from_masks, [chosen, labelled])
+    unions = [chosen, labelled, _named_lesions(first, chosen, names)]
+    regions, (lesion, lesions, named) = build_regions(masks, stages.from_masks, unions)
     origins = dict.fromkeys(source for name in stages.derived for source in stages.origins(name))
     tumours = {
         name: r for name, r in regions.items() if name in origins or name not in stages.sources
     }
     grid = next(iter(regions.values())).grid
-    everything = Image(lesions | lesion | _union(tumours), grid)
+    everything = Image(lesions | named | lesion | _union(tumours), grid)
     if chosen:
         kept = _belonging_to(lesion, lesions & ~lesion, regions)
     elif way == "largest":
@@ -59,6 +66,21 @@ def lesion_regions(
         others = regions[source].voxels & ~resample_mask(kept[source], grid)
         kept[other_lesions(source)] = Image(others, grid)
     return kept, everything
+
+
+def _named_lesions(
+    mask: Mask, chosen: Sequence[Structure], names: Sequence[str]
+) -> list[Structure]:
+    """If the usual names miss even the chosen lesion, they cannot be trusted to find the others."""
+    found = [s for s in mask.structures if any(name_matches(s.name or "", n) for n in names)]
+    has_others = mask.is_named and len(mask.structures) > len(chosen)
+    if tuple(names) == USUAL_LESION_NAMES and has_others and not set(chosen) <= set(found):
+        raise RadstudyError(
+            "preprocess.without_lesions leaves every lesion out of the z-score, but the names of "
+            "the mask's structures do not show which are lesions. List them under [mask], as in "
+            f'lesion_names = ["Target*", "*frontal"]. {mask.holdings()}'
+        )
+    return found
 
 
 def other_lesions(source: str) -> str:

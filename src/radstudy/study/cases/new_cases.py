@@ -133,8 +133,11 @@ def _recipe_for(locked: LockedModel, study: Study) -> ImageRecipe | None:
     refuse_conflicts(settings, recipe)
     if settings.mask is None or (given := settings.image_recipe()) is None:
         return None
+    # New masks may name their lesions otherwise. A model that looked for none still does not.
+    renamed = recipe.lesion_names and "lesion_names" in settings.mask.model_fields_set
     recipe = recipe.model_copy(
         update={
+            "lesion_names": (settings.mask if renamed else recipe).lesion_names,
             "preprocess": recipe.preprocess.with_files_of(settings.preprocess),
             "features": recipe.features.model_copy(update={"perturbations": None}),
             "drawn_on": settings.mask.drawn_on or recipe.drawn_on,

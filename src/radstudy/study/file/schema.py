@@ -89,6 +89,7 @@ class StudySettings(Settings):
             sequences=tuple(self.images),
             regions=self.mask.region_specs,
             lesions=self.mask.lesions,
+            lesion_names=self.mask.lesion_names if self.preprocess.without_lesions else (),
             drawn_on=self.mask.drawn_on,
             preprocess=self.preprocess.model_copy(update={"normalize": normalize}),
             features=self.features,

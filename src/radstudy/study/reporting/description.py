@@ -1,7 +1,7 @@
 """Result tables that describe a study's cases: who was left out, and what was measured."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from textwrap import shorten
 from typing import Any
 
@@ -44,6 +44,13 @@ ACQUISITION = Table(
     "sequence fact values cases",
     "Acquisition",
     "From the image headers: the median and range, or counts.",
+    "cohort",
+)
+COHORT_ACQUISITION = Table(
+    "cohort_acquisition",
+    "sequence fact training validation",
+    "Acquisition in the training and validation cohorts",
+    "From the image headers: the mean and range, or counts.",
     "cohort",
 )
 PREPROCESSING = Table(
@@ -126,16 +133,21 @@ def _describe_images(
         results.warnings.append(
             f"Preprocessing looks doubtful for {listing(doubtful)}. See the pictures under Cases."
         )
-    results.add(ACQUISITION, _acquisition(measured))
+    results.add(ACQUISITION, _acquisition(measured.values(), np.median))
+    if results.facts.cohorts_compared:
+        results.add(COHORT_ACQUISITION, _acquisition_by_cohort(measured, results.predictions))
     results.add(TYPICAL_CASES, _typical_cases(results.predictions))
 
 
-def _acquisition(measured: Mapping[str, MeasuredCase]) -> pd.DataFrame:
-    """Each header fact over the cohort: its range if it is a number, or else its counts."""
+def _acquisition(
+    cases: Iterable[MeasuredCase], average: Callable[[list[float]], float]
+) -> pd.DataFrame:
+    """Each header fact over the cases: its range if it is a number, or else its counts."""
     facts: dict[tuple[str, str], list[Any]] = {}
-    for case in measured.values():
+    for case in cases:
         for sequence, header in case.acquisition.items():
-            for fact, value in header.items():
+            slices = float(str(header["shape"]).split(" x ")[-1])
+            for fact, value in (header | {"slices": slices}).items():
                 facts.setdefault((sequence, fact), []).append(value)
     rows = []
     for (sequence, fact), values in facts.items():
@@ -144,10 +156,24 @@ def _acquisition(measured: Mapping[str, MeasuredCase]) -> pd.DataFrame:
                 f"{value} ({count})" for value, count in Counter(values).most_common()
             )
         else:
-            low, middle, high = np.percentile(values, [0, 50, 100])
+            low, middle, high = min(values), average(values), max(values)
             summary = f"{middle:.4g}" + (f" ({low:.4g} to {high:.4g})" if low < high else "")
         rows.append((sequence, fact.replace("_", " "), summary, len(values)))
     return ACQUISITION.frame(rows)
+
+
+def _acquisition_by_cohort(
+    measured: Mapping[str, MeasuredCase], predictions: pd.DataFrame
+) -> pd.DataFrame:
+    """The cohorts are the two sides of the first split, as in `cohort_comparison`."""
+    tested = set(predictions["id"][predictions["split"] == predictions["split"].iloc[0]])
+    sides = {
+        cohort: _acquisition(
+            (case for name, case in measured.items() if (name in tested) == is_tested), np.mean
+        ).set_index(["sequence", "fact"])["values"]
+        for cohort, is_tested in (("training", False), ("validation", True))
+    }
+    return pd.concat(sides, axis=1).reset_index()
 
 
 def _typical_cases(predictions: pd.DataFrame) -> pd.DataFrame:

@@ -10,8 +10,10 @@ import pandas as pd
 from radstudy.analyses.results import Results
 from radstudy.cohort.table import FeatureTable
 from radstudy.imaging.extraction.cohort import MeasuredCase
+from radstudy.imaging.preprocess.settings import PreprocessSettings
 from radstudy.report.drawing import ARROW, BOX, Context, Figure
 from radstudy.report.table import Table
+from radstudy.study.file.preset import citation
 from radstudy.study.file.schema import Study
 from radstudy.study.reporting.drafts import drafts_methods
 
@@ -39,12 +41,20 @@ def describe_methods(
     settings = study.settings
     everyone = results.tables["cohort"].iloc[0]
     opening = [f"We analysed {everyone['cases']} cases from {everyone['patients']} patients."]
+    if settings.preset is not None and not tested_only:
+        paper = citation(settings.preset)
+        results.notes.insert(0, f"The preset '{settings.preset}' follows this paper: {paper}.")
+        opening.append(
+            f"The settings were those of radstudy's preset '{settings.preset}', unless the study "
+            f"gave its own. It follows a published method [{paper}], with the assumptions and "
+            "corrections that radstudy's manual lists."
+        )
     if (recipe := settings.image_recipe()) is not None:
         opening += [
             f"The sequences {', '.join(recipe.sequences)} were measured in the regions "
             f"{', '.join(recipe.region_names)}.",
             *drafts_methods(measured),
-            recipe.preprocess.methods(),
+            *_preprocessing(recipe.preprocess, measured),
             *recipe.region_methods(),
             recipe.features.methods(),
         ]
@@ -67,6 +77,28 @@ def describe_methods(
         hidden += ("model.", "validation.")
     rows = [row for row in _flattened(resolved) if not row[0].startswith(hidden)]
     results.add(SETTINGS, rows)
+
+
+def _preprocessing(settings: PreprocessSettings, measured: Mapping[str, MeasuredCase]) -> list[str]:
+    """N4 that serves registration alone does not run on scans that are already aligned."""
+    corrected = sum(
+        any(check.step == "bias correction" for check in case.pictures.bare_checks)
+        for case in measured.values()
+    )
+    if not settings.bias_correction or corrected == len(measured):
+        return [settings.methods()]
+    if settings.bias_correction is True:  # the scans are all quantitative maps, which it spares
+        return [settings.model_copy(update={"bias_correction": False}).methods()]
+    done: dict[str, object] = {"bias_correction": False}
+    if corrected:
+        sentence = (
+            "Bias fields were corrected with N4 (Tustison et al. 2010), for registration only, in "
+            f"{corrected} of the {len(measured)} cases; the others needed no registration."
+        )
+    else:
+        done["register"] = None
+        sentence = "No scan was bias-corrected, or had to be registered to another."
+    return [sentence, settings.model_copy(update=done).methods()]
 
 
 def _stages(results: Results, study: Study, tested_only: bool) -> Iterator[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """Clinical, radiomic and combined models, in the training and the validation cohort."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 from functools import partial
 from typing import Literal
@@ -23,16 +24,19 @@ from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.table import Column
 from radstudy.report.drawing import Context, Figure
 from radstudy.report.table import Table
-from radstudy.runtime.arrays import Floats
+from radstudy.report.tumours import typical_tumours
+from radstudy.runtime.arrays import Bools, Floats
 from radstudy.runtime.seeds import derive_seed
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
+from radstudy.statistics.models.patients import first_of_each
 from radstudy.statistics.models.refitting import learner_of, transformed
 from radstudy.statistics.models.steps.encode import predictor_of
-from radstudy.statistics.outcomes.survival import Prognosis
+from radstudy.statistics.outcomes.survival import HIGH_RISK, LOW_RISK, Prognosis
 from radstudy.statistics.selection.frequency import features_alone
 from radstudy.statistics.stats.censoring import auc_over_time
 from radstudy.statistics.stats.concordance import concordance
+from radstudy.statistics.stats.curves import kaplan_meier
 from radstudy.statistics.validation.summary import HeldOut
 
 _MOST_TERMS = 20
@@ -61,6 +65,15 @@ CURVES = Table(
     "Risk groups in each cohort",
     "Both cohorts are split at the threshold of the training cohort.",
     "comparison",
+)
+MEDIAN_CASES = Table(
+    "signature_cases",
+    "group id time group_median",
+    "The case of median survival in each risk group",
+    "Of both cohorts together, the case whose event lies nearest to its group's Kaplan-Meier "
+    "median. A group whose survival never falls to a half has none.",
+    "comparison",
+    {"group": "Risk", "group_median": "Median of the group"},
 )
 
 
@@ -102,6 +115,7 @@ class Signature(Analysis):
         _add_hazards(results, cohorts, final, radiomic)
         high = combined.scores > fit.readout(Prognosis).threshold
         results.add(CURVES, cohort_curves("The signature", cohorts.data, high, cohorts.rows))
+        results.add(MEDIAN_CASES, _median_cases(cohorts.data, study.design.ids, high))
         add_selectors(study, cohorts, seed, workers)
 
     def _add_scores(
@@ -152,6 +166,29 @@ def _as_measured(raw: Dataset, final: Dataset) -> dict[Column, Floats]:
             original if source.clinical else np.where(np.isnan(original), np.nan, values)
         )
     return terms
+
+
+def _median_cases(
+    data: Dataset, ids: Sequence[str], high: Bools
+) -> Iterator[tuple[str, str, float, float]]:
+    outcome, once = Survival.of(data.outcome), first_of_each(data.patient)
+    rows, high = np.arange(len(data))[once], high[once]
+    for group, members in ((HIGH_RISK, rows[high]), (LOW_RISK, rows[~high])):
+        died = members[outcome.event[members]]
+        if len(died) and not np.isnan(median := kaplan_meier(outcome[members]).median()[0]):
+            nearest = died[np.abs(outcome.time[died] - median).argmin()]
+            yield group, ids[nearest], outcome.time[nearest], median
+
+
+@MEDIAN_CASES.figure(
+    "The tumours of median survival",
+    "A slice of the first sequence, and the first region's surface from above, both surfaces to "
+    "one scale.",
+    size=(10.5, 3.0),
+    needs_images=True,
+)
+def signature_cases(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    typical_tumours(figure, rows.rename(columns={"group": "score"}), context)
 
 
 @CURVES.figure()

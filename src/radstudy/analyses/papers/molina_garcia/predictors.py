@@ -1,19 +1,24 @@
 """Why the threshold screen and the subset search kept the predictors that they did."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
+from scipy.special import betainc
 
+from radstudy.analyses.comparison.model_comparison import heat_map
 from radstudy.analyses.results import Results
 from radstudy.analyses.survival.hazards import hazards_alone
 from radstudy.cohort.outcomes import Survival
 from radstudy.cohort.table import Column
+from radstudy.report.drawing import Context, Figure
 from radstudy.report.table import Table
 from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.dataset import Dataset
 from radstudy.statistics.models.patients import first_of_each
 from radstudy.statistics.models.steps.redundancy import principal_axes
 from radstudy.statistics.models.steps.standardize import z_scores
-from radstudy.statistics.models.steps.threshold_screen import ThresholdScreen
+from radstudy.statistics.models.steps.threshold_screen import ThresholdScreen, unit_ranks
 from radstudy.statistics.selection.subset_search import Subset, SubsetSearch
 from radstudy.statistics.stats.comparisons import gehan_breslow
 from radstudy.statistics.stats.thresholds import corrected_p, group_c_index
@@ -28,9 +33,18 @@ SCAN = Table(
     "The best threshold of each predictor",
     "Training cohort. The lowest p of many thresholds is far too small; the corrected p repeats "
     "that predictor's scan on shuffled outcomes. The hazard ratio, of the patients above the "
-    "threshold against those below, is exaggerated for the same reason.",
+    "threshold against those below, is exaggerated for the same reason. A threshold is robust if "
+    "those on either side of it pass too.",
     "model",
     {"p": "Log-rank p", "breslow_p": "Gehan-Breslow p", "group_c_index": "Group index"},
+)
+CORRELATIONS = Table(
+    "predictor_correlations",
+    "first second spearman p",
+    "Correlations between the best predictors",
+    "Spearman's coefficients in the training cohort. Of two that are strongly correlated, the "
+    "score keeps the one with the better threshold.",
+    "model",
 )
 RANKING = Table(
     "attribute_ranking",
@@ -60,8 +74,8 @@ COMPONENT = Table(
 )
 
 
-def scan_table(step: ThresholdScreen, training: Dataset, seed: int) -> pd.DataFrame:
-    """The best thresholds. A hazard ratio is of the patients above one against those below."""
+def add_scan(results: Results, step: ThresholdScreen, training: Dataset, seed: int) -> None:
+    """The best thresholds, and how their predictors go together."""
     outcome, screening = Survival.of(training.outcome), step.screen(training)
     scan, verdicts = screening.scan, screening.verdicts
     shown = [
@@ -89,7 +103,27 @@ def scan_table(step: ThresholdScreen, training: Dataset, seed: int) -> pd.DataFr
                 *hazard[["patients", "events"]],
             )
         )
-    return SCAN.frame(rows)
+    results.add(SCAN, rows)
+    results.add(CORRELATIONS, _correlations(data))
+
+
+def _correlations(data: Dataset) -> list[tuple[str, str, float, float]]:
+    """Each pair's coefficient, as the screen took it. Its t-test counts a patient once."""
+    ranks, freedom = unit_ranks(data.values), len(np.unique(data.patient)) - 2
+    spearman = (ranks.T @ ranks).clip(-1, 1)
+    p = betainc(freedom / 2, 0.5, 1 - spearman**2)
+    return [
+        (data.columns[a].name, data.columns[b].name, spearman[a, b], p[a, b])
+        for a, b in combinations(range(len(data.columns)), 2)
+    ]
+
+
+@CORRELATIONS.figure()
+def predictor_correlations(figure: Figure, rows: pd.DataFrame, context: Context) -> None:
+    cells = rows.pivot(index="second", columns="first", values="spearman")
+    cells = cells.loc[rows["second"].unique(), rows["first"].unique()]
+    figure.set_size_inches(3.5 + 0.45 * len(cells), 2 + 0.3 * len(cells))
+    heat_map(figure.add_subplot(), cells, -1, 1, 2)
 
 
 def add_search(

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from radstudy.analyses.base import Analysis, ValidatedStudy
 from radstudy.analyses.comparison.model_comparison import Contender, TwoCohorts
-from radstudy.analyses.papers.molina_garcia.predictors import SCAN, add_search, scan_table
+from radstudy.analyses.papers.molina_garcia.predictors import add_scan, add_search
 from radstudy.analyses.results import Results
 from radstudy.analyses.survival.risk_groups import (
     COHORT_CURVES,
@@ -108,11 +108,11 @@ class ScoreComparison(Analysis):
         screen = ThresholdScreen.model_validate(model.settings["steps"][place])
         wide = transformed(cohorts.data, model.transforms[:place])
         few, training = transformed(wide, [model.transforms[place]]), wide.rows(train)
-        results.add(SCAN, scan_table(screen, training, seed))
+        add_scan(results, screen, training, seed)
         if not screen.screen(training).scan.passed.any():
             results.warnings.append(
-                f"No predictor has a threshold with p < {screen.p:g}, so the model holds only the "
-                "least weak one."
+                f"No predictor has a robust threshold, at which p is below {screen.p:g} and stays "
+                "so on either side. The model holds only the least weak predictor."
             )
 
         learner = learner_of(model)
@@ -147,15 +147,11 @@ class ScoreComparison(Analysis):
 def _comparison(
     cohorts: TwoCohorts, contenders: list[Contender], thresholds: Floats
 ) -> pd.DataFrame:
-    """Each model's group index in both cohorts, and its Harrell's C in the validation cohort.
-
-    The first two contenders are Cox's model and the study's own.
-    """
+    """Each model's group index in both cohorts, and its Harrell's C in the validation cohort."""
     outcome, train, rows = Survival.of(cohorts.data.outcome), cohorts.rows["training"], []
     validation = cohorts.compare(contenders, "validation", partial(_indices, thresholds))
     for one, threshold, (grouped, harrell) in zip(contenders, thresholds, validation, strict=True):
-        is_linear = one in contenders[:2] and isinstance(one.model.predictor, Linear)
-        kind = "linear" if is_linear else "machine learning"
+        kind = "linear" if isinstance(one.model.predictor, Linear) else "machine learning"
         inputs = len(one.model.predictor_columns(one.data.columns))
         apparent = group_c_index(outcome[train], one.scores[train] > threshold)
         rows.append((one.name, kind, inputs, apparent, *astuple(grouped), harrell.value))

@@ -72,7 +72,8 @@ class ThresholdScreen(Step):
         verdicts = {}
         for place in scan.ranking().tolist():
             if kept and not scan.passed[place]:
-                verdicts[place] = "not significant"
+                is_isolated = scan.p[place] < self.p
+                verdicts[place] = "no robust threshold" if is_isolated else "not significant"
             elif len(kept) == self.most:
                 verdicts[place] = f"not among the best {self.most}"
             else:
