@@ -81,7 +81,9 @@ def figures(design: Design, tables: Tables, future: Future) -> pd.DataFrame:
     if design.scheme in ("site-out", "both-ways") and design.sites == 2:
         # Each model was fitted on one site and tested on the other. The locked model knows both,
         # so only its order of patients within a site can be held against theirs.
-        return table[table["figure"].str.match(_WITHIN_SITES)]
+        table = table[table["figure"].str.match(_WITHIN_SITES)]
+        if design.outcome == "continuous":  # a site's own R² counts its bias
+            table = table[table["figure"] != "one site"]
     return table
 
 

@@ -123,7 +123,9 @@ class QuantityKind(OutcomeKind[Quantity]):
         return f_statistics(outcome.value, z_scores)
 
     def residuals(self, outcome: Quantity) -> Floats:
-        return np.asarray(outcome.value - outcome.value.mean())[:, None] / self.score_scale(outcome)
+        return np.asarray((outcome.value - outcome.value.mean()) / self.score_scale(outcome))[
+            :, None
+        ]
 
     def score_scale(self, outcome: Quantity) -> float:
         return float(outcome.value.std()) or 1.0

@@ -49,6 +49,18 @@ def ratio_interval(value: float, variance: float, freedom: float) -> Estimate:
     return Estimate(float(value), float(value / factor), float(value * factor))
 
 
+def explained_interval(left: float, variance: float, freedom: float, count: float) -> Estimate:
+    """R² from the share of variance that is `left`, with a score bound above.
+
+    Where little seems explained the variance is small, but it would not be if more were. For
+    `count` normal cases and a true R² of r, the log of that share has a variance of 4 r / count.
+    """
+    share, high = ratio_interval(left, variance, freedom), 1.0
+    for _ in range(40):  # down to the R² from which the estimate lies 1.96 standard errors
+        high = 1 - left * np.exp(-_Z * np.sqrt(4 * max(high, 0) / count))
+    return Estimate(1 - share.value, 1 - share.high, float(np.maximum(1 - share.low, high)))
+
+
 def wilson_interval(share: float, count: float) -> Estimate:
     pull = _Z**2 / count
     margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4)

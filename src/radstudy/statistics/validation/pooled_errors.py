@@ -7,7 +7,7 @@ be set against the spread round its own mean (Hawinkel and others 2024).
 import numpy as np
 
 from radstudy.runtime.arrays import Bools, Floats, Ints
-from radstudy.statistics.stats.intervals import Estimate, ratio_interval, t_interval
+from radstudy.statistics.stats.intervals import Estimate, explained_interval, t_interval
 from radstudy.statistics.validation.engine import Evaluation
 from radstudy.statistics.validation.variance import (
     Tally,
@@ -29,9 +29,9 @@ def summarise_explained(
     """Each model's R²."""
     patient, errors, spread = _squares(evaluation, within_site, among)
     left, variances, freedom = ratios(patient, errors, spread)
-    variances = (variances + (left * _least_error(patient)) ** 2) * overlap(evaluation)
-    unexplained = map(ratio_interval, left, variances, freedom)
-    return [Estimate(1 - one.value, 1 - one.high, 1 - one.low) for one in unexplained]
+    factors = overlap(evaluation)
+    variances = (variances + (left * _least_error(patient)) ** 2) * factors
+    return list(map(explained_interval, left, variances, freedom, len(set(patient)) / factors))
 
 
 def summarise_more_explained(evaluation: Evaluation, within_site: bool) -> list[Estimate]:
