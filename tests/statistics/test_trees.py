@@ -34,6 +34,7 @@ from radstudy.statistics.models.learners.trees.out_of_bag import (
 )
 from radstudy.statistics.models.learners.trees.regression import RegressionTree, extra_trees, pruned
 from radstudy.statistics.models.patients import subsample_bags
+from radstudy.statistics.models.pipeline import Pipeline, PipelineTree
 from radstudy.statistics.stats.concordance import concordance
 from radstudy.statistics.stats.metrics import PARTIAL_LOSS
 
@@ -272,7 +273,7 @@ def test_awkward_tables(learner):
     with pytest.raises(RadstudyError, match="impute"):
         fitted.score(np.array([[np.nan]]))
     with pytest.raises(RadstudyError, match="impute"):
-        _fit(learner, make_dataset("binary"))
+        PipelineTree([Pipeline((), learner)]).fit(make_dataset("binary"), 0)
 
 
 @pytest.mark.parametrize(
