@@ -19,6 +19,9 @@ from radstudy.imaging.images.nifti import write_nifti
 from radstudy.imaging.preprocess.prepare import prepare
 from radstudy.imaging.preprocess.settings import PreprocessSettings
 from radstudy.runtime.errors import RadstudyError
+from radstudy.statistics.models.dataset import Cases
+from radstudy.study.locked.applicability import assess
+from radstudy.study.locked.model import load_model
 
 CASES, NO_OEDEMA, NO_FLAIR = 24, {1, 3, 4, 6}, {0, 6}
 IMAGES = {
@@ -68,7 +71,7 @@ def _features(folder, **sections):
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     folder = _write_cohort(tmp_path_factory.mktemp("gaps"), range(CASES), NO_OEDEMA, NO_FLAIR)
-    return radstudy.run(_study(folder), folder / "out", jobs=1)
+    return radstudy.run(_study(folder, habitats={"supervoxels": 10}), folder / "out", jobs=1)
 
 
 @pytest.fixture
@@ -119,6 +122,12 @@ def test_a_new_patient_with_a_declared_gap_is_scored(trained, three):
     again = radstudy.predict(trained.model, bare, jobs=1).set_index("id")
     assert again.score.notna().all()
     assert again.score["p102"] == pytest.approx(scores.score["p102"])
+
+
+def test_a_case_with_no_feature_left_gets_no_score(trained):
+    locked = load_model(trained.model)
+    blank = np.full((1, len(locked.columns)), np.nan)
+    assert assess(locked, Cases(blank)).refusals[0].startswith("it lacks all")
 
 
 def test_validation_keeps_and_counts_the_gaps(trained, tmp_path):

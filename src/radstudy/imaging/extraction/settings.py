@@ -1,5 +1,6 @@
 """The `[images]` and `[mask]` sections of the study file, and the recipe for features."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -190,11 +191,14 @@ class ImageRecipe(Settings):
 
     def optional_columns(self, columns: Sequence[Column]) -> dict[str, Bools]:
         """For each sequence and region that a case may lack, which of the columns are its own."""
-        optional, regions = self.optional, self.optional_regions
+        # A clustered habitat's column names all its channels, such as "t1ce+flair:stat_var".
+        sources = [{c.sequence, *re.split("[+:]", c.sequence or "")} for c in columns]
         parts = {
-            f"the sequence {s}": [c.sequence == s for c in columns] for s in optional.sequences
+            f"the sequence {s}": [s in own for own in sources] for s in self.optional.sequences
         }
-        parts |= {f"the region {r}": [c.region == r for c in columns] for r in regions}
+        parts |= {
+            f"the region {r}": [c.region == r for c in columns] for r in self.optional_regions
+        }
         return {part: np.array(own) for part, own in parts.items() if any(own)}
 
     def require_anchors(self) -> None:

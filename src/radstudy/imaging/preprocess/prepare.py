@@ -273,9 +273,7 @@ class _Case:
         if method == "none":
             return IntensityScale()
         if method == "0-255-whole":
-            grid = self.common_grid or scan.grid
-            grid = respaced(grid, settings.spacing_for(grid))
-            return whole_image_scale(resample(scan, grid, settings.interpolation))
+            return self._scale_whole(sequence)
         brain = brain_voxels(scan, self.brain, settings.brain_mask == "whole-image")
         box = scan.grid.box_around(self.lesions.grid, 1)
         lesions = carried(self.lesions, scan.grid.crop(box))
@@ -297,6 +295,18 @@ class _Case:
         )
         if method == "zscore" and settings.limit_sd is not None:
             self.images[sequence] = limited(scan, scale, settings.limit_sd)
+        return scale
+
+    def _scale_whole(self, sequence: str) -> IntensityScale:
+        scan = self.images[sequence]
+        grid = self.common_grid or scan.grid
+        grid = respaced(grid, self.settings.spacing_for(grid))
+        scale = whole_image_scale(resample(scan, grid, self.settings.interpolation))
+        view, window = plane("axial", scan.grid, thickest_point(self.lesions)), scale.raw(0, 255)
+        picture = outlines_on(scan, [self.lesions], [view], window)
+        self.checks.append(
+            StepCheck("normalisation", sequence, "highest value", window[1], False, picture)
+        )
         return scale
 
 
