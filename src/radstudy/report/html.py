@@ -72,7 +72,11 @@ class ShownTable:
     @property
     def wide(self) -> bool:
         """Whether it needs the whole width of the page."""
-        widths = [max(len(text) for text, _ in column) for column in zip(*self.rows, strict=True)]
+        columns = zip(self.headings, *self.rows, strict=True)
+        widths = [
+            max(map(len, [*heading.split(), *(text for text, _ in cells)]))
+            for heading, *cells in columns
+        ]
         return sum(max(width, 8) + 2 for width in widths) > 62
 
 

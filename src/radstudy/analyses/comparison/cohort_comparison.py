@@ -28,7 +28,7 @@ COHORTS = Table(
     "cohort_comparison",
     "variable level * test p",
     "The training and validation cohorts",
-    "A patient censored before a stated time counts as missing for it.",
+    "A patient of whom a fact is not known, or not yet known, counts as missing for it.",
     "cohort",
 )
 

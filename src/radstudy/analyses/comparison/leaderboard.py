@@ -49,9 +49,9 @@ TOP = Table(
     "leaderboard_top",
     "feature_set reducer learner estimate low high sd * chosen adjusted_p",
     "The leading combinations",
-    "Means over held-out splits, with any calls at a probability of 0.5. Each p-value compares the "
-    "score with that of the first row; it allows for overlapping training sets and for the number "
-    "of combinations.",
+    "Means over held-out splits, with any call made for the most probable class. Each p-value "
+    "compares the score with that of the first row; it allows for overlapping training sets and "
+    "for the number of combinations.",
     "comparison",
     {
         "feature_set": "Features",

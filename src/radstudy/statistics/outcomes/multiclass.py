@@ -101,8 +101,9 @@ class MulticlassKind(OutcomeKind[Classes]):
         return list(outcome.members.T)
 
     def scoring_count(self, outcome: Classes, patient: Ints) -> int:
-        """Two classes are enough for a score, so this is the size of the second largest."""
-        return sorted(_patients(outcome, patient))[-2]
+        """Any two classes are enough for a score, so those that are absent do not count."""
+        present = list(filter(None, _patients(outcome, patient)))
+        return min(present) if len(present) > 1 else 0
 
     def what_is_scarce(self, outcome: Classes, patient: Ints) -> str:
         return f"the class {outcome.names[np.argmin(_patients(outcome, patient))]} has"
