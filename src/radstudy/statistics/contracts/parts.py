@@ -12,12 +12,15 @@ from radstudy.statistics.models.parts import Learner, Step
 from radstudy.statistics.tuning.settings import ModelSettings
 from radstudy.statistics.validation.plans import cross_validation
 
+_PATIENTS_OF_A_CLASS = 30
 _QUICK_LEARNER = {"name": "elastic-net", "penalty": [0.5, 0.1]}
 
 
 def check_in_recipe(part: Step | Learner, kind: str) -> None:
     """With one kind of outcome: the three contracts, and that a stored model scores the same."""
-    data = with_reader_and_supervoxels(make_dataset(kind))
+    data = make_dataset(kind)
+    classes = max(len(data.kind.needed(data.outcome)), 2)
+    data = with_reader_and_supervoxels(make_dataset(kind, _PATIENTS_OF_A_CLASS * classes))
     step, learner = (part, _QUICK_LEARNER) if isinstance(part, Step) else ("rank", part)
     keys = {"steps": ["impute", step], "learner": learner, "tuning_folds": 2}
     recipe = ModelSettings.parse(keys, part.name).recipe(data.kind)

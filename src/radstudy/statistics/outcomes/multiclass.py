@@ -114,7 +114,7 @@ class MulticlassKind(OutcomeKind[Classes]):
 
     def made_up(self, risk: Floats, patient: Ints, random: np.random.Generator) -> Classes:
         """The first class has the highest risk."""
-        return Classes(2 - np.quantile(risk, [0.3, 0.6]).searchsorted(risk), ("A", "B", "C"))
+        return Classes(2 - np.quantile(risk, [1 / 3, 2 / 3]).searchsorted(risk), ("A", "B", "C"))
 
     def targets(self, outcome: Classes) -> dict[str, Outcome]:
         members = zip(outcome.names, outcome.members.T, strict=True)
