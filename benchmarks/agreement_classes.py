@@ -2,11 +2,10 @@
 
     RADSTUDY_TEST_DATA=... python benchmarks/agreement_classes.py
 
-Every model meets the same two repeats of five folds.
+Every model meets the same five repeats of five folds.
 """
 
 import os
-import time
 import warnings
 from pathlib import Path
 
@@ -16,25 +15,30 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import log_loss
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import QuantileTransformer, StandardScaler
 
 import radstudy
+from radstudy.statistics.stats.intervals import corrected_mean
+
+RANKS = QuantileTransformer(n_quantiles=100, output_distribution="normal")
 
 
-def tuned(mixing: float, solver: str) -> Pipeline:
+def tuned(scaler: object, mixing: float) -> Pipeline:
     """Multinomial logistic regression, tuned on the log-loss."""
-    costs = np.geomspace(1e-3, 3, 8)
+    costs, solver = np.geomspace(1e-3, 3, 8), "saga" if mixing else "lbfgs"
     regression = LogisticRegressionCV(
         Cs=costs, l1_ratios=[mixing], solver=solver, scoring="neg_log_loss", tol=1e-3
     )
-    return make_pipeline(StandardScaler(), regression)
+    return make_pipeline(scaler, regression)
 
 
 MODELS = {
     "radstudy, default": None,
-    "LogisticRegressionCV, ridge": tuned(0, "lbfgs"),
-    "LogisticRegressionCV, elastic net": tuned(0.5, "saga"),
-    "LogisticRegressionCV, LASSO": tuned(1, "saga"),
+    "radstudy, ridge": "ridge",
+    "Multinomial ridge, z-scores": tuned(StandardScaler(), 0),
+    "Multinomial ridge, normal scores": tuned(RANKS, 0),
+    "Multinomial elastic net, normal scores": tuned(RANKS, 0.5),
+    "Multinomial LASSO, normal scores": tuned(RANKS, 1),
     "radstudy, forest": {"name": "forest", "trees": 200},
     "RandomForestClassifier": RandomForestClassifier(200),
 }
@@ -44,13 +48,14 @@ if __name__ == "__main__":
     folder = Path(os.environ["RADSTUDY_TEST_DATA"], "data/tables/ucsf-pdgm")
     sheet = pd.read_csv(folder / "joined_features_outcomes.csv")
     features, grade = sheet.filter(like="original_"), sheet["WHO CNS Grade"]
-    print("| Model | AUC | Log-loss | Accuracy | CPU seconds |\n|---|---|---|---|---|")
+    print("| Model | AUC | Less the default's | Log-loss |\n|---|---|---|---|")
+    aucs = {}
     for name, model in MODELS.items():
-        start = time.process_time()
-        results = radstudy.evaluate(
-            features, model=model, classes=grade, validation={"repeats": 2}, jobs=1
+        results = radstudy.evaluate(features, model=model, classes=grade, jobs=1)
+        aucs[name], held_out = results.tables["split_scores"]["value"], results.predictions
+        gain = corrected_mean((aucs[name] - aucs["radstudy, default"]).to_numpy(), 1 / 4)
+        gap = (
+            f"{gain.value:+.3f} ({gain.low:+.3f} to {gain.high:+.3f})" if model is not None else ""
         )
-        seconds, held_out = time.process_time() - start, results.predictions
-        auc, accuracy = results.performance.set_index("metric")["estimate"][["auc", "accuracy"]]
         loss = log_loss(grade[held_out["id"]], held_out.filter(like="probability_"))
-        print(f"| {name} | {auc:.3f} | {loss:.3f} | {accuracy:.3f} | {seconds:.1f} |", flush=True)
+        print(f"| {name} | {aucs[name].mean():.3f} | {gap} | {loss:.3f} |", flush=True)

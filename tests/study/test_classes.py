@@ -1,5 +1,6 @@
 """Several classes as the outcome: fits and metrics against scikit-learn, then each command."""
 
+import re
 import tomllib
 from itertools import combinations
 
@@ -191,6 +192,7 @@ def test_a_study_with_a_class_absent_at_a_site(developed):
     page = (results.folder / "report.html").read_text("utf-8")
     assert "&lt;b&gt;lymphoma $x$" in page
     assert "<b>lymphoma" not in page
+    assert not re.search("survival|Cox|C-index|hazard|censored|rarer", " ".join(results.methods))
 
 
 @pytest.mark.checks_table("class_pairs", "by_class")
@@ -251,6 +253,8 @@ def test_validate_scores_the_classes_that_a_cohort_has(developed, tmp_path):
     ]
     assert results.headline["estimate"] == pytest.approx(np.mean(aucs))
     assert any("No tested patient is in the class metastasis" in text for text in results.warnings)
+    assert f"only {sheet['diagnosis'].value_counts().min()} patients" in results.warnings[0]
+    assert "C-index" not in " ".join(results.methods)
     renamed = _study(tmp_path, sheet.replace("GBM", "glioblastoma"), ["glioblastoma", NAMES[2]])
     with pytest.raises(RadstudyError, match=r"has 'glioblastoma'.*cohort\.recode"):
         radstudy.validate(model, renamed, tmp_path / "other", jobs=1)

@@ -52,3 +52,4 @@ def judge_on_new_cohort(
         + (data.kind.summary_in_words or INTERVAL_METHODS)
     )
     results.methods.append(headline_in_words(data))
+    results.reword_methods(data.kind.own_words)

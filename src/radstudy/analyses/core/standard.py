@@ -28,7 +28,7 @@ from radstudy.runtime.workers import Workers
 from radstudy.statistics.models.fitted import Model
 from radstudy.statistics.tuning.readouts import Workflow
 from radstudy.statistics.validation.engine import Evaluation, evaluate
-from radstudy.statistics.validation.plans import Plan, locked_rows, scarcest_count
+from radstudy.statistics.validation.plans import Plan, locked_rows, scoring_count
 
 # With fewer in the rarer class, or fewer events, even a fixed model's score is uncertain by ±0.1.
 _FEWEST_TO_TRUST = 50
@@ -80,8 +80,7 @@ def analyse(design: Design, asked: Sequence[Analysis], workers: Workers) -> Vali
     record_development(study)
     for analysis in analyses:
         analysis.run(study, workers)
-    for phrase, own in kind.own_words.items():
-        results.methods[:] = [sentence.replace(phrase, own) for sentence in results.methods]
+    results.reword_methods(kind.own_words)
     return study
 
 
@@ -96,8 +95,8 @@ def _workflow(design: Design, analyses: Sequence[Analysis], plan: Plan) -> Workf
 def warn_if_small(results: Results, evaluation: Evaluation) -> None:
     data = evaluation.data
     tested = evaluation.results[0].split.test if len(evaluation.results) == 1 else slice(None)
-    if (scarcest := scarcest_count(data, tested)) < _FEWEST_TO_TRUST:
-        who = "cohort" if scarcest == scarcest_count(data) else "test set"
+    if (scarcest := scoring_count(data, tested)) < _FEWEST_TO_TRUST:
+        who = "cohort" if scarcest == scoring_count(data) else "test set"
         results.warnings.append(
             f"The {who} is too small to trust: only {scarcest} patients {data.kind.counted}, "
             f"and a dependable estimate needs at least {_FEWEST_TO_TRUST}. Treat this as a pilot."

@@ -31,8 +31,8 @@ COEFFICIENTS = Table(
     "coefficients",
     "output? term coefficient",
     "Coefficients of the locked model",
-    "The change in the log odds, log hazard or predicted value, for one unit of each term after "
-    "the steps.",
+    "The change in the linear predictor, for one unit of each term after the steps. With several "
+    "outputs, each has its own.",
     "model",
 )
 
