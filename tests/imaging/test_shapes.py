@@ -77,6 +77,7 @@ def test_a_shell(regions):
     assert features.core_geo_rim_width == pytest.approx(6, abs=0.02)
     assert features.core_geo_rim_median == pytest.approx(6, abs=0.5)
     assert features.core_geo_rim_sd < 0.3
+    assert features.core_geo_mesh_volume == pytest.approx(4 / 3 * pi * 20**3, rel=0.01)
     assert features.core_geo_surface_regularity == pytest.approx(1.085**-1.5, rel=0.01)
 
 

@@ -96,7 +96,7 @@ def _with_ranges(table: pd.DataFrame, described: Dataset, groups: Array) -> pd.D
         if not column.categories:
             place = np.flatnonzero(table["variable"] == column.name)[0] + 0.5
             cells = (with_range(np.mean, values[own]) for own in members)
-            lines[place] = (column.name, "mean (range)", *cells, None, np.nan)
+            lines[place] = (column.name, "mean (range)", *cells, np.nan, np.nan)
     added = pd.DataFrame.from_dict(lines, orient="index", columns=table.columns)
     return pd.concat([table, added]).sort_index().reset_index(drop=True) if lines else table
 

@@ -36,7 +36,7 @@ PREDICTORS = Table(
     "predictors",
     "kind columns missing_values",
     "Predictors",
-    "What the model could choose from.",
+    "What the recipe starts from, before any of its steps.",
     "cohort",
 )
 ACQUISITION = Table(
