@@ -245,6 +245,7 @@ def test_priyas_study_file_runs_on_heads_with_oedema_masks_missing(tmp_path, che
     study = write_study(tmp_path / "study.toml", **_printed("priya-2021") | shortened)
     results = radstudy.run(study, tmp_path / "out", jobs=1)
     assert list(results.tables["optional_gaps"].iloc[0][["lacking", "cases"]]) == [4, 12]
+    assert list(results.tables["went_without"].what) == ["the sequence t2", "the sequence adc"]
     assert results.tables["leaderboard_by_set"].feature_set.nunique() == 5
     assert radstudy.predict(results.model, study, jobs=1).score.between(0, 1).all()
     check_report(results)

@@ -271,10 +271,11 @@ class _Board:
             if place in wanted
         }
         wide = pd.DataFrame(columns).fillna(0.0)
-        in_top = (wide.rank(method="first", ascending=False) <= _FEATURES_OF_EACH) & (wide > 0)
-        wide = wide[(in_top | (wide > _LEAST_IMPORTANCE)).any(axis=1)]
-        # By the highest first, so that the figure shows every entry's leading feature.
-        wide = wide.iloc[np.lexsort((-wide.mean(axis=1), -wide.max(axis=1)))]
+        best_rank = wide.where(wide > 0).rank(method="first", ascending=False).min(axis=1)
+        is_kept = (best_rank <= _FEATURES_OF_EACH) | (wide.max(axis=1) > _LEAST_IMPORTANCE)
+        # By rank first, so that the figure has room for every entry's leading features.
+        order = np.lexsort((-wide.mean(axis=1), best_rank))
+        wide = wide.iloc[order[is_kept.to_numpy()[order]]]
         long = wide.rename_axis("feature").reset_index()
         return long.melt("feature", var_name="entry", value_name="importance")
 
