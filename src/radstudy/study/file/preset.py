@@ -53,8 +53,6 @@ def with_preset(given: dict[str, Any]) -> tuple[dict[str, Any], tuple[tuple[str,
     if unions and not (isinstance(model, dict) and "steps" in model):
         regions = unions | regions
         given = given | {"mask": mask | {"regions": regions}}
-    if not regions and isinstance(mask.get("path"), dict):
-        regions = mask["path"]  # named masks are the regions
     absent = [
         (f"the {kind} {wanted}", "the study does not have it")
         for kind, present in (("sequence", images), ("region", regions))
