@@ -7,7 +7,7 @@ from radstudy.analyses.comparison.cohort_comparison import with_range
 from radstudy.report.table import Table
 from radstudy.runtime.arrays import Bools
 from radstudy.statistics.models.dataset import Dataset
-from radstudy.statistics.models.sites import site_names
+from radstudy.statistics.models.sites import site_members
 
 RATES = Table(
     "outcome_by_category",
@@ -22,7 +22,7 @@ RATES = Table(
 def outcome_rates(described: Dataset) -> pd.DataFrame:
     """`described` has the columns that `facts` gives."""
     has_outcome = described.kind.groups(described.outcome)[0] > 0
-    sites = {f"at {name}": described.site == name for name in site_names(described)}
+    sites = {f"at {name}": rows for name, rows in site_members(described).items()}
     sites["all cases"] = np.ones(len(described), dtype=bool)
 
     def rates(among: Bools) -> dict[str, str]:
