@@ -47,7 +47,7 @@ class CohortComparison(Analysis):
     def methods(self) -> str:
         return (
             "The training and validation cohorts were compared by Mann-Whitney, chi-squared or "
-            "Fisher's tests and, for survival, by the log-rank test."
+            "Fisher's tests."
         )
 
     def run(self, study: ValidatedStudy, workers: Workers) -> None:
@@ -68,6 +68,8 @@ class CohortComparison(Analysis):
         study.results.add(COHORTS, _with_ranges(table, described, groups) if self.ranges else table)
         study.results.facts.cohorts_compared = True
         study.results.methods.append(self.methods())
+        if data.kind.follow_up(data.outcome) is not None:
+            study.results.methods.append("Their times to the event were compared by log-rank test.")
 
     def _times(
         self, study: ValidatedStudy, rows: Ints, groups: Array

@@ -80,7 +80,6 @@ def analyse(design: Design, asked: Sequence[Analysis], workers: Workers) -> Vali
     record_development(study)
     for analysis in analyses:
         analysis.run(study, workers)
-    results.reword_methods(kind.own_words)
     return study
 
 
@@ -125,9 +124,10 @@ def _add_methods(results: Results, design: Design) -> None:
     if design.data.site is not None:
         results.methods.append(
             "The headline score compares only patients from the same site; the score over all "
-            "pairs is given beside it. Sites too small to spread over random test sets were kept "
-            "together."
+            "pairs is given beside it."
         )
+        if design.validation.scheme in ("cross-validation", "holdout"):
+            results.methods.append("Any site too small to spread over the test sets stayed whole.")
     results.notes += design.validation.notes(design.data)
     results.add(tables.SCHEME, [(f"Tested by {design.validation.describe()}.",)])
 

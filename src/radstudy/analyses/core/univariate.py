@@ -68,9 +68,9 @@ class Univariate(Analysis):
         ]
         results.add(UNIVARIATE_FAMILIES, counts)
         results.methods.append(
-            "Each predictor was tested alone against the outcome and against site, by chi-squared, "
-            "Fisher's and rank-sum tests, or for survival by log-rank and Cox tests, allowing for "
-            "several cases of one patient, and without correction for multiple testing."
+            f"Each predictor was tested alone against the outcome, by {data.kind.compared_by}, and "
+            "against any sites, allowing for several cases of one patient, and without correction "
+            "for multiple testing."
         )
 
 

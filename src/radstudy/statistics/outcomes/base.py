@@ -72,8 +72,8 @@ class OutcomeKind(ABC, Generic[Arrays]):
         "and so depends on no threshold."
     )
     summary_in_words: ClassVar[str] = ""  # how estimates are made, if not as for a concordance
-    # Parts write their Methods for a diagnosis or survival. Each such phrase, and this kind's own:
-    own_words: ClassVar[dict[str, str]] = {}
+    compared_by: ClassVar[str] = "chi-squared, Fisher's and rank-sum tests"  # those of `compare`
+    ranked_by: ClassVar[str] = "the F-test"  # that of `strength`
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

@@ -111,15 +111,8 @@ class CompetingKind(SurvivalKind):
         "Discrimination was measured by Wolbers' {title} for competing risks, in which a patient "
         "with a competing event counts as never having the event."
     )
-    own_words = {
-        "logistic for a diagnosis, Cox for survival": "Cox",
-        "F-test for a diagnosis, Cox score test for survival": "Cox score tests of both causes",
-        " for a survival outcome": "",
-        "chi-squared, Fisher's and rank-sum tests, or for survival by log-rank and Cox tests": (
-            "cause-specific log-rank and Cox tests, and chi-squared, Fisher's and rank-sum tests"
-        ),
-        "and, for survival, by the log-rank test": "and the cause-specific log-rank test",
-    }
+    compared_by = "cause-specific log-rank and Cox tests"
+    ranked_by = "the Cox score tests of both causes"
 
     def is_given_by(self, settings: OutcomeSettings) -> bool:
         return settings.has_competing

@@ -56,6 +56,7 @@ class QuantityKind(OutcomeKind[Quantity]):
     headline, likelihood, other_metrics = R2, GAUSSIAN_LOSS, (MAE,)
     made_up_keys = {"quantity": "value"}
     noun, scarce, counted = "a number", "the outcome is known for", "have a known outcome"
+    compared_by = "rank-sum and Spearman's tests"
     gives = "A predicted value with its 95% prediction interval"
     why_headline = (
         "Performance was measured by {title}, the share of the outcome's variance that held-out "

@@ -31,7 +31,11 @@ _MOST_TERMS = 150
 _BASELINE_GUESS = 0.25  # of the variance of the log odds or log hazard from all baseline predictors
 _NEARLY_BASELINE = 0.9  # a penalty at which a few features have small coefficients
 _CAUTION = 3.0  # tuning's prior for a penalty is the penalty to this power
-_LIKELIHOODS = "logistic for a diagnosis, Cox for survival"
+_MODELS = {
+    "logistic": "The model was logistic.",
+    "cox": "The model was Cox's proportional hazards model.",
+    "squared": "The model was linear, on the standardised outcome.",
+}
 HANDICAP_IN_WORDS = (
     "So that chance features did not dilute the baseline predictors, each halving of the penalty "
     f"had to make the held-out outcomes {2**_CAUTION:g} times as likely."
@@ -98,11 +102,7 @@ class Penalised(Learner):
         )
 
     def methods_for(self, data: Dataset) -> list[str]:
-        sentences = [self.methods()]
-        if data.kind.loss == "squared":
-            sentences = [
-                self.methods().replace(_LIKELIHOODS, "linear, on the standardised outcome")
-            ]
+        sentences = [self.methods(), _MODELS[data.kind.loss]]
         names = ["the clinical predictors"] if data.clinical.any() else []
         if (self.spared(data) & ~data.clinical).any():
             names.append("tumour volume")
@@ -186,7 +186,7 @@ def _paths(candidates: Sequence[Penalised], cases: int) -> dict[_Path, tuple[Int
 
 
 def _sentence(kind: str, penalty: str) -> str:
-    return f"{kind} regression ({_LIKELIHOODS}; {penalty}) was fitted."
+    return f"{kind} regression ({penalty}) was fitted."
 
 
 class _Sparse(Penalised):

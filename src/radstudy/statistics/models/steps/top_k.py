@@ -27,8 +27,11 @@ class TopK(Step):
     def methods(self) -> str:
         return (
             f"The {spoken(self.k)} features most related to the outcome in the training rows "
-            "were kept (F-test for a diagnosis, Cox score test for survival)."
+            "were kept."
         )
+
+    def methods_for(self, data: Dataset) -> list[str]:
+        return [self.methods(), f"They were ranked by {data.kind.ranked_by}."]
 
     def fit(self, data: Dataset, seed: int) -> Transform:
         return self.fit_grid([self], data, seed)[0]

@@ -59,8 +59,7 @@ class Forest(Learner):
 
     def methods(self) -> str:
         sentence = (
-            "A random forest was grown on bootstrap samples of patients, with log-rank splits in "
-            f"place of the criterion for a survival outcome ({described(self)})."
+            f"A random forest was grown on bootstrap samples of patients ({described(self)})."
         )
         if self.out_of_bag_evaluations:
             sentence += (
@@ -70,8 +69,9 @@ class Forest(Learner):
         return sentence
 
     def methods_for(self, data: Dataset) -> list[str]:
-        by_variance = "Its regression trees split on the variance, whatever the criterion."
-        return [self.methods(), *[by_variance] * (data.kind.loss == "squared")]
+        splits = {"cox": "the log-rank statistic", "squared": "the variance"}.get(data.kind.loss)
+        instead = f"Its trees split on {splits}, whatever the criterion."
+        return [self.methods(), *[instead] * bool(splits)]
 
     def candidates(self) -> list[Self]:
         return [self] if self.out_of_bag_evaluations else super().candidates()
