@@ -1,6 +1,6 @@
 """What analyses hand to the report: result tables, and remarks in plain words."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass, field
 from math import isnan
 
@@ -77,11 +77,6 @@ class Results:
         self.add(table, [(title, *astuple(estimate)) for _, title, estimate in known])
         for metric, _, estimate in known:
             self.add_estimate(metric, estimate)
-
-    def reword_methods(self, own_words: Mapping[str, str]) -> None:
-        """Put an outcome's own words in place of each of these phrases."""
-        for phrase, own in own_words.items():
-            self.methods[:] = [sentence.replace(phrase, own) for sentence in self.methods]
 
     def went_without(self, what: str, why: str) -> None:
         """Record something that was asked for, and that this cohort cannot support."""

@@ -47,9 +47,8 @@ def judge_on_new_cohort(
     add_subsets(results, evaluation, subgroups)
     apply_judgements(Tested({"main": evaluation}, results, outcome.unit))
     results.methods.append(
-        "A locked model, with its preprocessing and thresholds, was applied unchanged to a new "
+        "A locked model, with all that it learned in training, was applied unchanged to a new "
         "cohort, which was checked by content against the training cases. "
         + (data.kind.summary_in_words or INTERVAL_METHODS)
     )
     results.methods.append(headline_in_words(data))
-    results.reword_methods(data.kind.own_words)

@@ -56,16 +56,6 @@ class MulticlassKind(OutcomeKind[Classes]):
         "Discrimination was measured by the mean {title} over all pairs of classes (Hand and "
         "Till), because it depends neither on a threshold nor on how common each class is."
     )
-    own_words = {
-        "logistic for a diagnosis, Cox for survival": "logistic",
-        "F-test for a diagnosis, Cox score test for survival": "F-test",
-        ", with log-rank splits in place of the criterion for a survival outcome": "",
-        ", or for survival by log-rank and Cox tests": "",
-        " and, for survival, by the log-rank test": "",
-        "AUC or C-index": "AUC",
-        " and concordances over time": "",
-        "preprocessing and thresholds": "preprocessing",
-    }
 
     def is_given_by(self, settings: OutcomeSettings) -> bool:
         return settings.classes is not None

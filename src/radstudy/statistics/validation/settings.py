@@ -21,13 +21,13 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "leave-one-site-out": {"repeats": 1},
 }
 INTERVAL_METHODS = (
-    "The 95% intervals are Newcombe's score intervals for the AUC or C-index, and Wilson's for "
+    "The 95% intervals are Newcombe's score intervals for the headline, and Wilson's for "
     "shares, with variances from each patient's influence on the estimate."
 )
 _OVERLAP_METHODS = (
     "Because test patients also trained the models of other splits, variances were raised by up "
-    "to a factor of two, and at least doubled for tests of no effect. ROC curves and concordances "
-    "over time have Nadeau-Bengio corrected variances or, for held-out sites, bootstrap ones."
+    "to a factor of two, and at least doubled for tests of no effect. Curves and figures "
+    "read from them have Nadeau-Bengio corrected variances or, for held-out sites, bootstrap ones."
 )
 _TEST_SITES = "validation.test_sites"
 _SCHEME_OF_KEY = {
