@@ -121,7 +121,7 @@ def test_exclusion_must_not_follow_the_outcome(study_of, tmp_path):
     (tmp_path / "g.csv").write_text("id,g\n" + "".join(f"{c},{c % 7}\n" for c in measured))
     study = study_of({"y": [1, 0]}, feature_tables="g.csv", on_bad_case="exclude")
     (problem,) = radstudy.check(study).problems
-    assert "23 of the 30 cases with the outcome and 0 of the 30 others are bad" in problem
+    assert "0 of the 30 cases in the group 'negative' and 23 of the 30 cases in the" in problem
 
 
 @pytest.mark.parametrize(
