@@ -1,5 +1,7 @@
 """Survival studies from their files: readouts, the formula, the presets and awkward cohorts."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,13 @@ from numpy.testing import assert_allclose
 from prognosis_studies import quick_preset
 
 import radstudy
+from radstudy.cohort.outcomes import Survival
+from radstudy.cohort.table import Column
 from radstudy.runtime.errors import RadstudyError
+from radstudy.statistics.models.dataset import Cases, Dataset
+from radstudy.statistics.outcomes.survival import Prognosis
+from radstudy.statistics.tuning.readouts import Workflow
+from radstudy.statistics.tuning.settings import ModelSettings
 
 SURVIVAL = {"time": "days", "event": {"column": "dead", "value": 1}, "horizons": [200]}
 
@@ -136,3 +144,19 @@ def test_a_preset_runs_on_a_table_with_separation_and_collinearity(
 def test_no_events_is_named(tmp_path):
     with pytest.raises(RadstudyError, match="no events"):
         _run(tmp_path, _sheet().assign(dead=0), preset="duman-2024")
+
+
+def test_a_forest_after_a_selector_is_not_made_sure_by_noise():
+    rng, slopes = np.random.default_rng(0), []
+    settings = ModelSettings(
+        steps=[{"name": "top-k", "k": 8}], learner={"name": "forest", "trees": 50}
+    )
+    columns = tuple(Column(f"f{number}", "table") for number in range(400))
+    for seed in range(6):
+        outcome = Survival(rng.exponential(size=80), np.ones(80, dtype=bool))
+        data = Dataset(Cases(rng.normal(size=(80, 400))), columns, outcome, np.arange(80))
+        rule = partial(Prognosis.fit, np.array([1.0]))
+        fit = Workflow(settings.recipe(data.kind), (rule,)).fit(data, seed)
+        slopes.append(fit.readouts[0].slope * fit.model.score(data.cases).std())
+    # The spread of the log hazard ratios that it gives, whose truth is 0.
+    assert np.mean(slopes) < 0.25

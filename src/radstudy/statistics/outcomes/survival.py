@@ -60,7 +60,7 @@ class Prognosis(Readout, kind="prognosis"):
         if not training.on_scale:
             # Such a score is no log hazard ratio, and on its own training rows it looks too sure.
             if len(np.unique(training.patient[outcome.event])) >= FEWEST_TO_REFIT:
-                scores = training.unseen(derive_seed(training.seed, "prognosis"))
+                scores = training.strictly_unseen(derive_seed(training.seed, "prognosis"))
             slope = hazard_slope(scores, outcome)
         centre = float(np.median(scores))
         times, hazards = baseline_hazard(slope * (scores - centre), outcome)
