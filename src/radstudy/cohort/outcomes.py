@@ -58,7 +58,21 @@ class Binary(Outcome):
 
 @dataclass(frozen=True, eq=False)
 class Classes(Outcome):
-    """A diagnosis with several classes. `code` is each row's place in `names`."""
+    """A diagnosis with several classes. A learner is given one against the rest, as `Binary`.
+
+    Parameters
+    ----------
+    code
+        Each row's place in `names`.
+    names
+        The classes, in the order of the study file.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> extend.Classes(np.array([2, 0]), ("GBM", "metastasis", "lymphoma")).members.tolist()
+    [[False, False, True], [True, False, False]]
+    """
 
     kind: ClassVar[str] = "multiclass"
     code: Ints

@@ -5,7 +5,7 @@ The examples start from `import radstudy`, `from radstudy import extend`, `impor
 """
 
 from radstudy.analyses.base import Analysis, ValidatedStudy
-from radstudy.cohort.outcomes import Binary, Survival
+from radstudy.cohort.outcomes import Binary, Classes, Survival
 from radstudy.cohort.table import Column
 from radstudy.extend.checks import check_part
 from radstudy.imaging.features.catalogue import Family, families
@@ -23,6 +23,7 @@ __all__ = [
     "Analysis",
     "Binary",
     "Cases",
+    "Classes",
     "Column",
     "Dataset",
     "Family",

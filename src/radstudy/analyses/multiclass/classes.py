@@ -1,5 +1,6 @@
 """What a study of several classes reports: each pair of classes, each class, and the calls."""
 
+from collections.abc import Callable
 from dataclasses import astuple, replace
 from itertools import combinations
 from typing import Literal
@@ -28,6 +29,8 @@ from radstudy.statistics.stats.multiclass import ACCURACY, BRIER, squared_errors
 from radstudy.statistics.validation.engine import Evaluation, SplitResult
 from radstudy.statistics.validation.summary import (
     HeldOut,
+    has_fixed_test_sets,
+    summarise,
     summarise_headline,
     summarise_means,
     tested_rows,
@@ -163,6 +166,23 @@ def _add_measures(results: Results, main: Evaluation) -> None:
     results.add_measures(MEASURES, rows)
 
 
+def _shares_of_calls(main: Evaluation, of_each: Callable[[HeldOut], Floats]) -> list[Estimate]:
+    """As `summarise_means`, but no narrower than the spread of random splits makes them.
+
+    Where classes are about equally probable, each fit favours its own, and so will the locked one.
+    """
+    shares = summarise_means(main, of_each, calls=True)
+    if has_fixed_test_sets(main):
+        return shares
+    spreads = summarise(
+        main, lambda test: np.ma.masked_invalid(of_each(test)).mean(0).filled(np.nan)
+    )
+    return [
+        Estimate(one.value, np.fmin(one.low, other.low), np.fmax(one.high, other.high)).within(0, 1)
+        for one, other in zip(shares, spreads, strict=True)
+    ]
+
+
 def _add_class(results: Results, main: Evaluation, code: int, called: Floats) -> list[str]:
     """Add one class's rows of `by_class` and `calibration`, and return its calibration's faults."""
     classes, tested = Classes.of(main.data.outcome), tested_rows(main)
@@ -174,7 +194,7 @@ def _add_class(results: Results, main: Evaluation, code: int, called: Floats) ->
         right = _calls(test.outputs)[:, code] == own
         return np.where(np.column_stack([own, ~own]), right[:, None], np.nan)
 
-    sensitivity, specificity = summarise_means(main, called_right, calls=True)
+    sensitivity, specificity = _shares_of_calls(main, called_right)
     truth, patient = classes.code[tested] == code, main.data.patient[tested]
     line = calibration_measures(alone)
     measures = {
