@@ -31,7 +31,7 @@ from radstudy.study.file.schema import StudySettings
 from radstudy.study.locked.fingerprints import fingerprints, kept_reliefs
 from radstudy.study.locked.provenance import portable_recipe, pyradiomics_settings, recorded_recipes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _CHECK_ROWS = 8
 _DAMAGE = (
     BadZipFile,
