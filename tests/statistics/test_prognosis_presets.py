@@ -37,11 +37,14 @@ def _planted(patients=240, seed=0):
     values = np.column_stack([60 + 10 * latent[:, 0], np.exp(latent[:, 1:] / 2)])
     columns = (
         Column("age", "clinical"),
-        Column("rim", "image", None, "core"),
-        Column("regularity", "image", None, "core"),
-        Column("fickle", "image", "t1ce", "core"),
-        Column("like_rim", "image", None, "core"),
-        *(Column(f"noise{n}", "image", (None, "t1ce")[n % 2], "core") for n in range(19)),
+        Column("rim", "image", None, "core", feature="geo_rim"),
+        Column("regularity", "image", None, "core", feature="geo_regularity"),
+        Column("fickle", "image", "t1ce", "core", feature="grad_fickle"),
+        Column("like_rim", "image", None, "core", feature="geo_like_rim"),
+        *(
+            Column(f"noise{n}", "image", (None, "t1ce")[n % 2], "core", feature=f"geo_noise{n}")
+            for n in range(19)
+        ),
     )
     perturbed = values * np.exp(rng.normal(size=(20, *values.shape)) / 50)
     perturbed[:, :, 3] += rng.normal(size=(20, patients))

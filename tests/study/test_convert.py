@@ -153,7 +153,7 @@ def test_the_lookup_replaces_neither_a_key_nor_a_sheet(key, content, tmp_path):
 def test_convert_goes_on_after_it_was_killed(tmp_path):
     write_series(tmp_path / "export", VOXELS, AFFINE)
     script = (
-        "import os, radstudy; from radstudy.study import convert as module\n"
+        "import os, radstudy; from radstudy.study.commands import convert as module\n"
         "module.write_sheet = lambda *_: os._exit(9)\n"
         "radstudy.convert('export', 'out', lookup='lookup.csv', jobs=1)"
     )

@@ -114,3 +114,15 @@ def test_a_model_that_is_cut_short_is_refused(tmp_path):
     (tmp_path / "model").write_bytes((CURRENT / "forest.radstudy").read_bytes()[:-200])
     with pytest.raises(radstudy.RadstudyError, match="damaged"):
         load_model(tmp_path / "model")
+
+
+def test_a_model_keeps_its_image_settings_whatever_a_preset_says_today():
+    released = RELEASED / "format-1"
+    study = {
+        "preset": "priya-2021",
+        "cohort": {"table": str(released / "cases.csv"), "id": "id"},
+        "images": {"t1ce": f"{released}/{{id}}.nii.gz"},
+        "mask": {"path": f"{released}/{{id}}_seg.nii.gz"},
+    }
+    scores = radstudy.predict(released / "images.radstudy", study, cache=False, jobs=1)
+    np.testing.assert_allclose(scores.score, pd.read_csv(released / "images.scores.csv").score)

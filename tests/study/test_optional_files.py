@@ -258,3 +258,12 @@ def test_ans_study_file_runs_on_a_table_like_theirs(tmp_path):
     study = write_study(tmp_path / "study.toml", **_printed("an-2021"), validation={"repeats": 2})
     tables = radstudy.run(study, tmp_path / "out", jobs=1).tables
     assert list(tables["lottery_methods"].groupby("split").size()) == [5, 5]
+
+
+def test_a_patient_with_a_gap_scores_alone_as_in_a_batch(trained, three):
+    batch = radstudy.predict(trained.model, study := _study(three), jobs=1).set_index("id")
+    study.write_text(
+        study.read_text().replace("[cohort]", '[cohort]\ninclude = {case_id = "p102"}')
+    )
+    (alone,) = radstudy.predict(trained.model, study, jobs=1).score
+    assert alone == pytest.approx(batch.score["p102"])

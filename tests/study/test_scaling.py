@@ -108,9 +108,9 @@ def test_only_what_changed_is_extracted_again(demo_cohort, tmp_path, monkeypatch
     shutil.copytree(demo_cohort.parent / "images", tmp_path / "images")
     sections = study_sections(demo_cohort)
     sections["images"]["flair"] = "images/{id}_flair.nii.gz"
-    measured, measure = [], cohort.measure_case
+    measured, measure = [], cohort.measure_regions
     monkeypatch.setattr(
-        cohort, "measure_case", lambda *given: measured.append(1) or measure(*given)
+        cohort, "measure_regions", lambda *given: measured.append(1) or measure(*given)
     )
 
     def extractions(**changes):

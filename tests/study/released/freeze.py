@@ -122,3 +122,4 @@ if __name__ == "__main__":
                     packed.writestr(entry, plain.read(entry))
             scores = target / f"{name}.scores.csv"
             radstudy.predict(model, target / study.name, scores, pages=False, cache=False)
+    shutil.rmtree(target / ".radstudy-results")

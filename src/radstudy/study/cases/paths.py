@@ -17,6 +17,7 @@ from radstudy.runtime.errors import RadstudyError
 from radstudy.study.file.schema import Study
 
 _COLUMN = r"\{([^{}]+)\}"
+_FEWEST_TO_EXPECT_ONE = 6  # a few new patients may well all lack an optional file
 
 
 def case_files(
@@ -28,7 +29,8 @@ def case_files(
     """
     settings, mask, optional = study.settings, study.settings.mask, recipe.optional
     assert mask is not None
-    patterns = _Patterns(study.folder, case_list, checked)
+    are_few = study.for_model and len(case_list.ids) < _FEWEST_TO_EXPECT_ONE
+    patterns = _Patterns(study.folder, case_list, checked or are_few)
     images = {
         name: patterns.images(name, settings.images[name], name in optional.sequences)
         for name in recipe.sequences

@@ -71,7 +71,7 @@ def adapt(
     >>> list(radstudy.adapt("north/model.radstudy", "south.toml", "south.radstudy").patients)
     ['South']
     """
-    locked, loaded = load_model(Path(model)), read_study(study)
+    locked, loaded = load_model(Path(model)), read_study(study, for_model=True)
     with output_file("adapt", output, MODEL, reads=[model, study, *loaded.sheets]) as staged:
         changed, patients, warnings = _adapted(
             locked, loaded, Workers(jobs, scheduler), loaded.cache(cache)

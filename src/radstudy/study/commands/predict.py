@@ -62,7 +62,7 @@ def predict(
     >>> list(scores.columns[:2])
     ['id', 'score']
     """
-    locked, loaded = load_model(Path(model)), read_study(study)
+    locked, loaded = load_model(Path(model)), read_study(study, for_model=True)
     workers, store = Workers(jobs, scheduler), loaded.cache(cache)
     if output is None:
         return _predict(locked, loaded, workers, store)

@@ -62,7 +62,11 @@ def validate(
     >>> radstudy.validate("north/model.radstudy", "south.toml", "tested").headline["metric"]
     'auc'
     """
-    locked, loaded, folder = load_model(Path(model)), read_study(study), Path(output)
+    locked, loaded, folder = (
+        load_model(Path(model)),
+        read_study(study, for_model=True),
+        Path(output),
+    )
     cohort, results = loaded.settings.cohort, Results()
     predicted = OutcomeSettings.parse(locked.outcome, "the model")
     outcome = _matching_outcome(predicted, loaded)

@@ -29,8 +29,13 @@ def _read(name: str) -> dict[str, Any]:
     return tomllib.loads((_FOLDER / f"{name}.toml").read_text("utf-8"))
 
 
-def with_preset(given: dict[str, Any]) -> tuple[dict[str, Any], tuple[tuple[str, str], ...]]:
-    """The study's keys over its preset's, and what the preset has to go without, with why."""
+def with_preset(
+    given: dict[str, Any], for_model: bool = False
+) -> tuple[dict[str, Any], tuple[tuple[str, str], ...]]:
+    """The study's keys over its preset's, and what the preset has to go without, with why.
+
+    A study `for_model` is measured as a locked model says, whatever its preset has since become.
+    """
     name = given.get("preset")
     if name is None:
         return given, ()
@@ -39,6 +44,8 @@ def with_preset(given: dict[str, Any]) -> tuple[dict[str, Any], tuple[tuple[str,
     preset = _read(name)
     del preset["citation"]
     wants = preset.pop("wants", {})
+    if for_model:
+        preset = {key: keys for key, keys in preset.items() if key not in _IMAGE_SECTIONS}
     images, mask = given.get("images"), given.get("mask")
     if not (isinstance(images, dict) and images and isinstance(mask, dict)):
         dropped = [preset.pop(section) for section in _IMAGE_SECTIONS if section in preset]

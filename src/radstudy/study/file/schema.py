@@ -104,6 +104,7 @@ class Study:
     settings: StudySettings
     folder: Path
     went_without: tuple[tuple[str, str], ...] = ()  # what its preset wanted, and why it is absent
+    for_model: bool = False  # whether it gives new cases to a locked model
 
     def cache(self, enabled: bool) -> Cache:
         """A study in a folder that cannot be written to runs without one."""
@@ -125,11 +126,11 @@ class Study:
         return [self.folder / cohort.table, *table_paths(cohort, self.folder)]
 
 
-def read_study(source: StudySource) -> Study:
+def read_study(source: StudySource, *, for_model: bool = False) -> Study:
     """A mapping's paths start from the current folder, as a file's do from its own."""
     if isinstance(source, Mapping):
         keys, name, folder = as_if_read(source), "the study", Path()
     else:
         keys, name, folder = read_toml(path := Path(source)), path.name, path.parent
-    given, went_without = with_preset(with_params(keys, folder))
-    return Study(StudySettings.parse(given, name), folder.absolute(), went_without)
+    given, went_without = with_preset(with_params(keys, folder), for_model)
+    return Study(StudySettings.parse(given, name), folder.absolute(), went_without, for_model)
