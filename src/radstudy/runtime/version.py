@@ -1,3 +1,3 @@
 """The release, for every layer and for the build."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
