@@ -11,6 +11,7 @@ import numpy as np
 
 from radstudy.runtime.arrays import Bools, Floats
 from radstudy.runtime.errors import listing
+from radstudy.runtime.toml import as_toml
 from radstudy.statistics.models.dataset import Cases
 from radstudy.statistics.models.profile import predictor_groups
 from radstudy.statistics.models.steps.impute import Filling
@@ -47,11 +48,12 @@ class Assessment:
 def assess(locked: LockedModel, cases: Cases) -> Assessment:
     """Score the cases that the model can judge, and say what is unlike its training cohort."""
     values, scores = locked.as_in_training(cases), locked.model.score(cases)
-    far = _far_outside(locked, values) & ~_clinical(locked)
+    far_anywhere = _far_outside(locked, values)
+    far = far_anywhere & ~_clinical(locked)
     gross = _far_outside(locked, values, _WIDTHS_OF_A_GROSS_VALUE) & far
     refusals = [""] * len(values)
     for row, reason in (
-        *_far_clinical_values(locked, values),
+        *_far_clinical_values(locked, values, far_anywhere),
         *_other_scales(locked, values),
         *unfamiliar_gaps(locked, cases.values),
         *_far_features(locked, far, _pull(locked, values, gross)),
@@ -112,15 +114,17 @@ def _far_outside(locked: LockedModel, values: Floats, widths: float = 1) -> Bool
     return np.asarray((beyond | ((values < floor) & (values != 0))) & (highest > lowest))
 
 
-def _far_clinical_values(locked: LockedModel, values: Floats) -> Iterator[tuple[int, str]]:
+def _far_clinical_values(
+    locked: LockedModel, values: Floats, far: Bools
+) -> Iterator[tuple[int, str]]:
     """Another unit, or a code for "unknown"."""
-    for row, place in np.argwhere(_far_outside(locked, values) & _clinical_numbers(locked)):
+    for row, place in np.argwhere(far & _clinical_numbers(locked)):
         name = locked.columns[place].name
         yield (
             row,
             f"{name} is {values[row, place]:g}, far from the {_range(locked, place)} of training. "
             "Give it in the same unit or, if it stands for unknown, add "
-            f'missing = {{ "{name}" = [{values[row, place]:g}] }} under [cohort].',
+            f"missing = {{ {as_toml(name)} = [{values[row, place]:g}] }} under [cohort].",
         )
 
 
@@ -207,6 +211,8 @@ def _pull(locked: LockedModel, values: Floats, features: Bools) -> Floats:
 
     The case's own score would hide this where its probability is near 0 or 1 already.
     """
+    if not features.any():
+        return np.zeros(len(values))
     rows, quantiles = locked.check_values.copy(), locked.profile.score_quantiles
     rows[:, locked.target.features] = locked.target.centre
     scores, span = locked.model.outputs(Cases(rows)), np.ptp(quantiles, axis=0)
